@@ -1,7 +1,8 @@
 """askwho tells a Q&A community who should be asked a new question, and why."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from askwho.sources.lazy import lazy_names
 
 if TYPE_CHECKING:
     from askwho.errors import InputError
@@ -26,7 +27,6 @@ __all__ = [
     "write",
 ]
 
-# Loaded on first use, so that a command imports only the libraries it needs.
 _HOMES = {
     "Answerer": "retrieval.answerers",
     "InputError": "errors",
@@ -39,9 +39,4 @@ _HOMES = {
     "read": "sources",
     "write": "sources",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)

@@ -1,7 +1,8 @@
 """Users' files and frames, turned into the posts table. Names load on first use: polars is slow to import."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from askwho.sources.lazy import lazy_names
 
 if TYPE_CHECKING:
     from askwho.sources.moments import parse_moment
@@ -33,9 +34,4 @@ _HOMES = {
     "write": "writing",
     "write_table": "writing",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)
