@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cache
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from askwho.sources.rows import PLACE, Rows
 from askwho.sources.times import as_times
 
 NULL_WORDS = ("", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "<na>", "\\n", "-")
+_LONGEST_NULL_WORD = max(map(len, NULL_WORDS))
 LOST_DIGITS = "is a floating-point number and may have lost digits; store ids as text"
 _TRUTHS = dict.fromkeys(
     ("true", "t", "yes", "y", "1", "1.0", "x", "solution", "accepted"), True
@@ -25,7 +27,7 @@ def typed(rows: Rows, schema: Schema) -> Rows:
     for name, dtype in schema.items():
         column = rows.frame.get_column(name, default=None)
         if column is None or column.null_count() == len(column):
-            columns[name] = pl.Series(name, dtype=dtype).clear(rows.frame.height)
+            columns[name] = _null(name, dtype).new_from_index(0, rows.frame.height)
         elif dtype == TIME:
             times.append(column if column.dtype in (pl.Date, pl.Datetime) else _as_words(column, rows))
         elif dtype == TEXT:
@@ -38,6 +40,12 @@ def typed(rows: Rows, schema: Schema) -> Rows:
             columns[name] = _as_tags(column, rows)
     columns |= {column.name: column for column in as_times(times, rows)}
     return rows.holding(pl.DataFrame([*(columns[name] for name in schema), rows.frame[PLACE]]))
+
+
+@cache
+def _null(name: str, dtype: pl.DataType) -> pl.Series:
+    """Polars repeats a null ten times as fast as it makes one."""
+    return pl.Series(name, [None], dtype)
 
 
 def _null_where(column: pl.Series, mask: pl.Series) -> pl.Series:
@@ -63,7 +71,9 @@ def _as_text(column: pl.Series, rows: Rows) -> pl.Series:
 def _as_words(column: pl.Series, rows: Rows) -> pl.Series:
     """Text that stands for a number, a time or a truth, so that `NULL` cannot be meant as itself."""
     text = _as_text(column, rows).str.strip_chars()
-    return _null_where(text, text.str.head(5).str.to_lowercase().is_in(NULL_WORDS))
+    if not (text.str.len_bytes() <= _LONGEST_NULL_WORD).any():
+        return text
+    return _null_where(text, text.str.head(_LONGEST_NULL_WORD + 1).str.to_lowercase().is_in(NULL_WORDS))
 
 
 def _as_ids(column: pl.Series, rows: Rows) -> pl.Series:
@@ -112,7 +122,7 @@ def _as_tags(column: pl.Series, rows: Rows) -> pl.Series:
         column = text.replace_strict(spellings, as_json, default=None, return_dtype=TEXT).str.json_decode(
             pl.List(TEXT)
         )
-    if column.head(0).explode().dtype.is_nested():
+    if isinstance(column.dtype, pl.List | pl.Array) and column.dtype.inner.is_nested():
         raise InputError(f"{rows.source}: column tags holds nested values; make it a list of names")
     tags = column.cast(pl.List(TEXT))
     tags = tags.list.eval(pl.element().str.strip_chars()).list.filter(pl.element() != "")

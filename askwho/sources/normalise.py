@@ -29,9 +29,10 @@ def merge(exports: Sequence[Export], sites: Sequence[Site], summary: Summary) ->
         for name in SIDE_SCHEMAS
         if (parts := [export.side[name].frame.drop(PLACE) for export in exports if name in export.side])
     }
-    frame = pl.DataFrame(schema=POSTS_SCHEMA)
     if exports:
         frame = _merge_posts([export.posts for export in exports], tables.get("people"), summary)
+    else:
+        frame = pl.DataFrame(schema=POSTS_SCHEMA)
     if "comments" in tables:
         authors = tables["comments"]["author"]
         tables["comments"] = tables["comments"].with_columns(authors.replace(_bots_among(authors), None))
@@ -72,7 +73,8 @@ def _usable_posts(rows: Rows, summary: Summary, questions_only: bool) -> Rows:
 
 def _bots_among(*columns: pl.Series) -> list[str]:
     """An id may begin with its site."""
-    names = {name for column in columns for name in column.filter(column.str.contains(r"\D")).unique()}
+    names = pl.concat(columns)
+    names = names.filter(names.str.contains(r"\D")).unique()
     return [name for name in names if is_bot(name.rpartition(":")[2])]
 
 
@@ -122,12 +124,14 @@ def _merge_posts(tables: Sequence[Rows], people: pl.DataFrame | None, summary: S
 
 
 def _without_question(ids: pl.Series, parents: pl.Series) -> pl.Series:
+    if parents.null_count() == len(parents):
+        return parents.is_not_null()
     return ~parents.is_in(ids.filter(parents.is_null()).implode()).fill_null(True)
 
 
 def _replaced_versions(frame: pl.DataFrame) -> pl.Series:
     """All rows of an id but the last updated; among equals the last read wins."""
-    if frame["id"].hash().sort().n_unique() == frame.height:
+    if frame.height == 1 or frame["id"].hash().sort().n_unique() == frame.height:
         return pl.repeat(False, frame.height, eager=True)
     versions = frame.select("id", "updated_at").with_row_index().sort("updated_at", maintain_order=True)
     return versions.select("index", replaced=~pl.col("id").is_last_distinct()).sort("index")["replaced"]
@@ -137,7 +141,10 @@ def _thread_roots(ids: pl.Series, parents: pl.Series) -> tuple[pl.Series, pl.Ser
     """Each post's topmost ancestor, and which posts have none. Every round doubles the reach."""
     for _ in range(len(ids).bit_length() + 1):
         # Few replies have replies of their own, and a table of just those is small.
-        is_link = parents.is_not_null() & ids.is_in(parents.filter(_without_question(ids, parents)).implode())
+        is_nested = _without_question(ids, parents)
+        if not is_nested.any():
+            return parents, is_nested
+        is_link = parents.is_not_null() & ids.is_in(parents.filter(is_nested).implode())
         if not is_link.any():
             return parents, is_link
         grandparents = parents.replace_strict(ids.filter(is_link), parents.filter(is_link), default=None)

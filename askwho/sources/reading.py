@@ -12,7 +12,6 @@ import polars as pl
 from askwho.errors import InputError
 from askwho.progress import logger
 from askwho.sources import frames
-from askwho.sources.loading import load_paths
 from askwho.sources.normalise import normalise
 from askwho.sources.options import Columns, ReadOptions
 from askwho.sources.posts import Posts
@@ -90,6 +89,9 @@ def _flatten(sources: Sequence[Any]) -> Iterator[Any]:
 
 def _loader(source: Any, options: ReadOptions) -> Callable[[list[Any], ReadOptions, Summary], list[Export]]:
     if isinstance(source, Path):
+        # Rows from a program need none of the file formats.
+        from askwho.sources.loading import load_paths
+
         return load_paths
     is_ours = isinstance(source, Posts) or (isinstance(source, list) and not options.columns)
     return _load_ours if is_ours else _load_frames

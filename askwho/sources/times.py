@@ -13,10 +13,7 @@ _ISO_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:
 def as_times(columns: list[pl.Series], rows: Rows) -> list[pl.Series]:
     """Columns of dates, datetimes or text, as UTC times."""
     quick = [_read_iso(column) for column in columns]
-    unread = [
-        column.filter(times.is_null()).drop_nulls() for column, times in zip(columns, quick, strict=True)
-    ]
-    spellings = [texts.unique(maintain_order=True).to_list() for texts in unread]
+    spellings = [_unread(column, times) for column, times in zip(columns, quick, strict=True)]
     day_first = _settle_day_first(columns, spellings, rows)
     return [
         times.fill_null(_read_spellings(column, texts, day_first, rows)) if texts else times
@@ -28,16 +25,23 @@ def _read_iso(column: pl.Series) -> pl.Series:
     """All that Polars can read without guessing; null for the rest."""
     if column.dtype != pl.String:
         return column.cast(TIME)
-    times = pl.Series(column.name, dtype=TIME).extend_constant(None, len(column))
     # %Y would also take the 01 of 01-02-03.
-    iso = column.set(
-        column.str.slice(4, 1).ne("-").fill_null(False) | column.str.head(4).str.contains("-"), None
+    has_year = column.str.contains("^[^-]{4}-")
+    iso = column if has_year.all() else column.set(~has_year.fill_null(True), None)
+    readings = (
+        iso.str.to_datetime(spelling, time_unit="ms", time_zone="UTC", strict=False, cache=False)
+        for spelling in _ISO_FORMATS
     )
-    for spelling in _ISO_FORMATS:
-        if times.null_count() == iso.null_count():
-            break
-        times = times.fill_null(iso.str.to_datetime(spelling, time_unit="ms", time_zone="UTC", strict=False))
+    times = next(readings)
+    while times.null_count() > iso.null_count() and (more := next(readings, None)) is not None:
+        times = times.fill_null(more)
     return times
+
+
+def _unread(column: pl.Series, times: pl.Series) -> list[str]:
+    if times.null_count() == column.null_count():
+        return []
+    return column.filter(times.is_null()).drop_nulls().unique(maintain_order=True).to_list()
 
 
 def _settle_day_first(columns: list[pl.Series], spellings: list[list[str]], rows: Rows) -> bool | None:

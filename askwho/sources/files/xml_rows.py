@@ -77,7 +77,12 @@ def _cut_batches(path: Path, source: str, columns: Mapping[str, str]) -> Iterato
             """Whole lines, and the closing tag that the last of them must end with."""
             near_end = path.stat().st_size - 100
             for _ in _chunk_numbers(path, source):
-                chunk = file.read(CHUNK_SIZE) + file.readline(CHUNK_SIZE)
+                # Looking ahead for the line's end spares a copy of the chunk.
+                start = file.tell()
+                file.seek(start + CHUNK_SIZE)
+                size = CHUNK_SIZE + len(file.readline(CHUNK_SIZE))
+                file.seek(start)
+                chunk = file.read(size)
                 if file.tell() > near_end:
                     yield chunk + file.read(), f"</{opening[1].decode()}>"
                     return

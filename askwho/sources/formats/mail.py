@@ -7,7 +7,6 @@ from askwho.errors import InputError
 from askwho.progress import track
 from askwho.sources.files.file import File
 from askwho.sources.formats.gathering import Gathered
-from askwho.sources.formats.mail_messages import parse_mail
 from askwho.sources.formats.mail_threads import Mail, parents
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import Export
@@ -28,6 +27,8 @@ def claims(file: File) -> bool:
 
 
 def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Export]:
+    from askwho.sources.formats.mail_messages import parse_mail
+
     posts = Gathered()
     mails: list[Mail] = []
     for file in files:
