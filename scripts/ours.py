@@ -101,12 +101,14 @@ def read_xml(dump: Path) -> Work:
     import askwho
     from askwho.index.batch import batches_of
     from askwho.index.tokens import character_classes, tokenize
+    from askwho.shards import spread
 
     classes = character_classes()
 
     def work(_: int) -> int:
-        for part in batches_of(askwho.read(dump)):
-            tokenize(part.text, len(part.facts), classes)
+        parts = batches_of(askwho.read(dump))
+        for _words in spread(lambda part: tokenize(part.text, len(part.facts), classes), parts):
+            pass
         return 1
 
     return work
