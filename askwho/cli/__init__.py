@@ -1,12 +1,14 @@
 """Argument parsing and printing. Each command imports what it needs when it runs, to start quickly."""
 
 import argparse
+import atexit
 import gc
 import io
 import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from askwho.cli import asking, exporting, indexing, measuring
@@ -53,9 +55,19 @@ def start() -> int:
     logger.setLevel(logging.INFO)
     # Importing makes many objects and little garbage; collecting would be a fifth of a short command.
     gc.set_threshold(200_000)
-    status = main()
-    gc.freeze()
-    return status
+    statuses: list[int] = []
+    # Registered before the command loads its libraries, so their own exit handlers run first.
+    atexit.register(_skip_teardown, statuses)
+    statuses.append(main())
+    return statuses[0]
+
+
+def _skip_teardown(statuses: list[int]) -> None:
+    """Freeing every module takes 40 ms. After a crash, or with output unwritten, Python exits as usual."""
+    if statuses:
+        with suppress(OSError):
+            sys.stdout.flush()
+            os._exit(statuses[0])
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
