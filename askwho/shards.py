@@ -50,11 +50,21 @@ def workers() -> int:
 
 def spread(work: Callable[..., Result], pieces: Iterable[Any], *shared: Any) -> Iterator[Result]:
     """`work(*shared, piece)` for each piece, in order, with only a few pieces in memory at a time."""
-    pieces = iter(pieces)
+    return _spread(_client.get(), work, iter(pieces), shared)
+
+
+def on_threads(work: Callable[..., Result], pieces: Iterable[Any], *shared: Any) -> Iterator[Result]:
+    """As `spread`, for pieces that are too small to send anywhere."""
+    return _spread(None, work, iter(pieces), shared)
+
+
+def _spread(
+    client: Any, work: Callable[..., Result], pieces: Iterator[Any], shared: tuple
+) -> Iterator[Result]:
     first = list(islice(pieces, 2))
     if len(first) < 2:
         yield from (work(*shared, piece) for piece in first)
-    elif (client := _client.get()) is None:
+    elif client is None:
         threads = min(os.cpu_count() or 1, _MOST_THREADS)
         with ThreadPoolExecutor(threads) as pool:
             yield from _in_order(

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 import askwho
 from askwho.retrieval.learned import examples
+from askwho.retrieval.learned.candidates import candidates_for
 from askwho.retrieval.learned.features import GROUPS, WIDTH, columns_of
 from askwho.retrieval.learned.method import LearnedRouter
 from askwho.retrieval.learned.ranker import Ranker
@@ -33,9 +34,12 @@ class Without(LearnedRouter):
             masked = (part._replace(features=part.features * self.kept) for part in course)
             self.fresh = self.stale = Ranker(examples.Course(*masked))
 
-    def candidates(self, query):
-        found = super().candidates(query)
-        return found._replace(features=found.features * self.kept)
+    def scored(self, query):
+        if not query.worked_out:
+            query.worked_out["shared"] = candidates_for(query, self.pace.now(query))
+        found = query.worked_out["shared"]
+        found = found._replace(features=found.features * self.kept)
+        return found, self.fresh.scores(found.features)
 
 
 if __name__ == "__main__":

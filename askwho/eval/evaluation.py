@@ -21,9 +21,8 @@ from askwho.eval.topics import write_topics
 from askwho.eval.trec import open_output, write_qrels, write_run
 from askwho.eval.workload import Trial
 from askwho.progress import track
+from askwho.retrieval.qrec import SIGNALS
 from askwho.sources import write_table
-
-ABLATED_SIGNALS = ("content", "topics", "network")
 
 
 class Evaluation(Mapping[str, Metrics]):
@@ -93,7 +92,7 @@ class Evaluation(Mapping[str, Metrics]):
                 for metric, whole in self["qrec"].items()
                 if metric == "mrr" or metric.startswith("hit@")
             }
-            for signal in ABLATED_SIGNALS
+            for signal in SIGNALS
             if "qrec" in self and (without := self.get(f"qrec-no-{signal}"))
         }
 

@@ -1,7 +1,9 @@
 """The building blocks of everything stored: growing arrays and the objects that hold them."""
 
+import ctypes
+import sys
 from collections.abc import Callable
-from typing import Any, ClassVar, Literal, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numba
 import numpy as np
@@ -22,6 +24,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Casts for kernels: they keep numba to one signature and to 32-bit arithmetic, and type as plain numbers.
 i64: Callable[[Any], int] = cast(Any, np.int64)
+u64: Callable[[Any], int] = cast(Any, np.uint64)  # an index that is not checked for a sign
+u32: Callable[[Any], int] = cast(Any, np.uint32)
 i32: Callable[[Any], int] = cast(Any, np.int32)
 f32: Callable[[Any], float] = cast(Any, np.float32)
 
@@ -39,16 +43,21 @@ class _QuickCache(FunctionCache):
             return self._load_overload(sig, target_context)
 
 
-def kernel(function: Function, inline: Literal["never", "always"] = "never") -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a hot loop on first use, and keep the machine code on disk."""
-    compiled: Any = numba.njit(nogil=True, inline=inline, error_model="numpy")(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
     compiled._cache = _QuickCache(function)
     return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
     """Compile a small step into the kernels that use it, sparing the cost of a call."""
-    return kernel(function, "always")
+    return kernel(function, inline="always")
+
+
+def summing(function: Function) -> Function:
+    """A kernel that may add in any order, and so many numbers at once."""
+    return kernel(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 @intrinsic
@@ -71,6 +80,12 @@ def _prefetch(_: Any, array: Any, place: Any) -> Any:
 
 # In a kernel: start fetching array.flat[place]. On a large site, waiting for memory is most of the work.
 prefetch: Callable[[Array, int], None] = cast(Any, _prefetch)
+
+
+def release_memory() -> None:
+    """Hand freed memory back. glibc would keep it, which on a large site comes to a gigabyte."""
+    if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
+        library.malloc_trim(0)
 
 
 class Stored:

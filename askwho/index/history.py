@@ -35,8 +35,11 @@ class Intake:
         )
 
 
-def _count(classes: Array, texts: tuple[Array, int]) -> Counted:
-    return count_spellings(classes, *texts)
+def _digested(classes: Array, texts: tuple[Array, int]) -> tuple[Counted, Array]:
+    """The posts' words, and a number that changes with their text."""
+    text, posts = texts
+    title, body, tags = digests(text, 3 * posts).reshape(posts, 3).T
+    return count_spellings(classes, text, posts), title + 3 * body + 5 * tags
 
 
 class History(Stored):
@@ -82,12 +85,20 @@ class History(Stored):
                 self._id_of_slot[slot] = ids[place] = ids[place] or self.people[self.person_of.array[slot]]
         return ids
 
-    def name(self, person: int) -> str:
-        return self.labels[self.name_of.array[person]] or self.people[person]
+    def names(self, persons: Array) -> list[str]:
+        names = self.labels.take(self.name_of.array.take(persons))
+        if all(names):
+            return names
+        return [name or id for name, id in zip(names, self.people.take(persons), strict=True)]
 
-    def title(self, row: int) -> str:
-        post = self.posts.array[row]
-        return self.labels[post["title"]] or f"question {self.ids[post['id']]}"
+    def titles(self, rows: Array) -> list[str]:
+        """Of questions; the empty text for `ABSENT`."""
+        posts = self.posts.array
+        titles = self.labels.take(posts["title"][rows])
+        return [
+            "" if row == ABSENT else title or f"question {self.ids[posts['id'][row]]}"
+            for row, title in zip(rows.tolist(), titles, strict=True)
+        ]
 
     def append(self, batches: Iterable[Batch], keep: bool = False) -> Intake:
         """Take in posts. With `keep`, the result holds those that changed something, for a journal."""
@@ -99,8 +110,8 @@ class History(Stored):
                 waiting.append(batch)
                 yield batch.text, len(batch.facts)
 
-        counts = spread(_count, texts(), self.analyser.classes)
-        changes = [self._store(waiting.popleft(), counted, intake, keep) for counted in counts]
+        counts = spread(_digested, texts(), self.analyser.classes)
+        changes = [self._store(waiting.popleft(), *counted, intake, keep) for counted in counts]
         if changes:
             rows, signs, times = map(np.concatenate, zip(*changes, strict=True))
             changes.clear()
@@ -108,11 +119,11 @@ class History(Stored):
         return intake
 
     def _store(
-        self, batch: Batch, counted: Counted, intake: Intake, keep: bool
+        self, batch: Batch, counted: Counted, digest: Array, intake: Intake, keep: bool
     ) -> tuple[Array, Array, Array]:
         """Add the rows that are news. Returns changes to make: row, sign and time."""
         facts = batch.facts
-        rows = self._rows_of(batch)
+        rows = self._rows_of(batch, digest)
         old_rows = self.links.array[rows["id"], NEWEST]
         seen = old_rows != ABSENT
         old = np.zeros(len(rows), POST)
@@ -154,7 +165,7 @@ class History(Stored):
             ),
         )
 
-    def _rows_of(self, batch: Batch) -> Array:
+    def _rows_of(self, batch: Batch, digest: Array) -> Array:
         count = len(batch.facts)
         rows = np.zeros(count, POST)
         for name in ("kind", "time", *_AMENDABLE):
@@ -162,8 +173,7 @@ class History(Stored):
         rows["id"] = self.ids.add(batch.ids)
         rows["thread"] = np.where(rows["kind"] == QUESTION, rows["id"], self.ids.add(batch.parents))
         rows["author"] = self.people.add(batch.authors)
-        title, body, tags = digests(batch.text, 3 * count).reshape(count, 3).T
-        rows["digest"] = title + 3 * body + 5 * tags + 7 * digests(batch.parents, count)
+        rows["digest"] = digest + 7 * digests(batch.parents, count)
         self.links.grow_to(len(self.ids))
         for of_person in (self.name_of, self.description_of, self.slot_of):
             of_person.grow_to(len(self.people))

@@ -24,12 +24,15 @@ def bm25_scores(profiles: tuple, terms: Array, counts: Array) -> Array:
     rows, (lengths, _, _), holders, people, total = profiles
     scores = np.zeros(len(lengths), np.float32)
     per_length = f32(K1 * B * len(lengths) / max(total, 1.0))
+    gains = np.empty(len(lengths), np.float32)
     for place in range(len(terms)):
         slots, held = row_of(rows, terms[place])
         weight = f32(counts[place] * (K1 + 1) * bm25_rarity(people, holders[terms[place]]))
+        # Apart from the additions, the divisions run many at once.
         for cell in range(len(slots)):
-            slot = slots[cell]
-            scores[slot] += weight * bm25_share(held[cell], lengths[slot], per_length)
+            gains[cell] = weight * bm25_share(held[cell], lengths[slots[cell]], per_length)
+        for cell in range(len(slots)):
+            scores[slots[cell]] += gains[cell]
     return scores
 
 

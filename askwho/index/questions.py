@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askwho.index.arrays import Array, Growing, Stored, inlined, kernel
+from askwho.index.arrays import Array, Growing, Stored, f32, inlined, kernel
 from askwho.index.sparse import ROWS_AT_ONCE, Documents, SparseRows, Vector, row_of
 
 # Similar questions are sought among the latest so many.
@@ -27,12 +27,20 @@ def _unit_weights(owners: Array, terms: Array, counts: Array, uses: Array, quest
 
 
 @kernel
-def _similarities(postings: tuple, terms: Array, weights: Array, first: int, last: int, depth: int) -> Array:
+def _similarities(
+    postings: tuple, uses: Array, count: int, words: tuple, first: int, last: int, depth: int
+) -> Array:
     scores = np.zeros(last - first, np.float32)
-    for place in range(len(terms)):
-        questions, held = row_of(postings, terms[place])
+    terms, counts = words
+    weights, square = np.zeros(len(terms)), 0.0
+    for place, term in enumerate(terms):
+        if len(row_of(postings, term)[0]):
+            weights[place] = term_weight(counts[place], count, uses[term])
+            square += weights[place] ** 2
+    for place, term in enumerate(terms):
+        questions, held = row_of(postings, term)
         questions, held = questions[-depth:], held[-depth:]
-        weight = weights[place]
+        weight = f32(weights[place] / np.sqrt(square))
         for cell in range(len(questions)):
             if questions[cell] >= first:
                 scores[np.uint64(questions[cell] - first)] += weight * held[cell]
@@ -64,12 +72,8 @@ class Questions(Stored):
             weights = _unit_weights(owners, terms, counts, self.uses.array, self.count)
             self.postings.add(terms, part["question"][owners], weights * part["sign"][owners])
 
-    def unit(self, words: Vector) -> Vector:
-        """A text's unit-length vector over the terms that some question uses."""
-        used = self.postings.sizes[words.keys] > 0
-        terms, counts = words.keys[used], words.values[used]
-        return Vector(terms, _unit_weights(np.zeros_like(terms), terms, counts, self.uses.array, self.count))
-
-    def similarities(self, unit: Vector, first: int, last: int, depth: int) -> Array:
-        """The cosine with questions first to last, reading each term's latest `depth` uses."""
-        return _similarities(self.postings.parts, *unit, first, last, depth)
+    def similarities(self, words: Vector, last: int, depth: int) -> Array:
+        """A text's cosine with questions `first` to `last`, reading each term's latest `depth` uses."""
+        return _similarities(
+            self.postings.parts, self.uses.array, self.count, (*words,), self.first, last, depth
+        )

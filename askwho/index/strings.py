@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from askwho.index.arrays import Array, Growing, Stored, i64, inlined, kernel, prefetch
+from askwho.index.arrays import Array, Growing, Stored, i64, inlined, kernel, prefetch, u64
 
 ABSENT = -1
 _HASH_START = np.uint64(0xCBF29CE484222325)
@@ -18,11 +18,11 @@ _AHEAD = 32
 
 
 def pack(texts: Iterable[str]) -> Array:
-    return as_bytes("".join([text.replace("\0", " ") + "\0" for text in texts]))
-
-
-def as_bytes(text: str) -> Array:
-    return np.frombuffer(bytearray(text, "utf-8", "replace"), np.uint8)
+    listed = [*texts, ""]
+    joined = "\0".join(listed)
+    if joined.count("\0") >= len(listed):
+        joined = "\0".join([text.replace("\0", " ") for text in listed])
+    return np.frombuffer(bytearray(joined, "utf-8", "replace"), np.uint8)
 
 
 def unpack(packed: Array) -> list[str]:
@@ -113,6 +113,21 @@ def _number(packed: Array, table: Array, letters: Array, starts: Array, count: i
     return look_up(packed, table, letters, starts, count, i64(0))[0][0]
 
 
+@kernel
+def _gather(letters: Array, starts: Array, numbers: Array) -> Array:
+    size = 0
+    for number in numbers:
+        size += 1 if number == ABSENT else starts[number + 1] - starts[number]
+    packed, size = np.zeros(size, np.uint8), 0
+    for number in numbers:
+        if number != ABSENT:
+            for at in range(u64(starts[number]), u64(starts[number + 1] - 1)):
+                packed[u64(size)] = letters[at]
+                size += 1
+        size += 1
+    return packed
+
+
 class Strings(Stored):
     """Distinct texts, numbered in order of arrival. The empty text is `ABSENT`."""
 
@@ -129,6 +144,9 @@ class Strings(Stored):
             return ""
         return self.letters.array[self.starts[number] : self.starts[number + 1] - 1].tobytes().decode()
 
+    def take(self, numbers: Array) -> list[str]:
+        return unpack(_gather(self.letters.array, self.starts, numbers.astype(np.int32, copy=False)))
+
     def packed(self, first: int = 0) -> Array:
         return self.letters.array[self.starts[first] : self.starts[self.count]]
 
@@ -139,8 +157,7 @@ class Strings(Stored):
         return look_up(packed, self.table, self.letters.array, self.starts, self.count, 0)[0]
 
     def number(self, text: str) -> int:
-        packed = as_bytes(text.replace("\0", " ") + "\0")
-        return _number(packed, self.table, self.letters.array, self.starts, self.count)
+        return _number(pack([text]), self.table, self.letters.array, self.starts, self.count)
 
     def add(self, packed: Array) -> Array:
         parts = []

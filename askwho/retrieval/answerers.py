@@ -56,7 +56,7 @@ class Answerers(Sequence[Answerer]):
 
     @cached_property
     def _people(self) -> list[Answerer]:
-        names = map(self._history.name, self._history.person_of.array[self.slots].tolist())
+        names = self._history.names(self._history.person_of.array.take(self.slots))
         chances = [None] * len(self) if self.chances is None else self.chances.tolist()
         reasons = self._reasons(self.slots) if callable(self._reasons) else self._reasons
         return list(map(Answerer, self.ids, names, self.scores.tolist(), reasons, chances))

@@ -41,11 +41,13 @@ def open_questions(index: Index, days: float = 30) -> list[Waiting]:
     return [
         Waiting(
             history.ids[post["id"]],
-            history.title(row),
+            title,
             history.labels[post["url"]],
             partial(Query.from_row, row=row, time=index.clock),
         )
-        for row, post in zip(rows.tolist(), history.posts.array[rows], strict=True)
+        for row, post, title in zip(
+            rows.tolist(), history.posts.array[rows], history.titles(rows), strict=True
+        )
         if not post["closed"]
     ]
 

@@ -2,15 +2,18 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
 from askwho.index.activity import EVER, LAST_ANSWER, LAST_MONTH
 from askwho.index.arrays import MINUTE, Array, kernel
 from askwho.index.profiles import bm25_scores
-from askwho.retrieval.method import Method
+from askwho.retrieval.method import Method, best_of
 from askwho.retrieval.query import Query
-from askwho.retrieval.top import top
+from askwho.shards import on_threads
+
+_QUESTIONS_A_PART = 64
 
 
 class TfIdf(Method):
@@ -27,15 +30,22 @@ def _bm25_lists(profiles: tuple, texts: tuple, askers: Array, vacant: Array, ans
     sizes, start = np.empty(len(ends), np.int64), 0
     for question, end in enumerate(ends):
         found = bm25_scores(profiles, terms[start:end], counts[start:end])
-        for slot in vacant:
-            found[slot] = -np.inf
-        if askers[question] >= 0:
-            found[askers[question]] = -np.inf
-        best = top(found, k, -np.inf, answers)
-        for place, slot in enumerate(best):
-            slots[question, place], scores[question, place] = slot, found[slot]
+        best, best_scores = best_of(found, k, askers[question], vacant, answers)
+        for place in range(len(best)):
+            slots[question, place], scores[question, place] = best[place], best_scores[place]
         sizes[question], start = len(best), end
     return slots, scores, sizes
+
+
+def _bm25_of_many(k: int, queries: Sequence[Query]) -> list[tuple[Array, Array]]:
+    index = queries[0].index
+    terms, counts = zip(*(query.words for query in queries), strict=True)
+    texts = np.cumsum(list(map(len, terms))), np.concatenate(terms), np.concatenate(counts)
+    askers = np.array([index.slot(query.asker) for query in queries])
+    slots, scores, sizes = _bm25_lists(
+        index.words.parts, texts, askers, index.vacant, index.activity.answers.array, min(k, index.slots)
+    )
+    return [(slots[row, :size], scores[row, :size]) for row, size in enumerate(sizes.tolist())]
 
 
 class Bm25(Method):
@@ -45,24 +55,11 @@ class Bm25(Method):
         return query.index.words.bm25(query.words)
 
     def rank_many(self, queries: Sequence[Query], k: int) -> Iterable[tuple[Array, Array]]:
-        if not queries:
-            return []
-        index = queries[0].index
-        terms, counts = zip(*(query.words for query in queries), strict=True)
-        texts = np.cumsum(list(map(len, terms))), np.concatenate(terms), np.concatenate(counts)
-        askers = np.array([index.slot(query.asker) for query in queries])
-        lists = _bm25_lists(
-            index.words.parts,
-            texts,
-            askers,
-            index.vacant.astype(int),
-            index.activity.answers.array,
-            min(k, index.slots),
-        )
-        return [
-            (slots[:size], scores[:size])
-            for slots, scores, size in zip(*lists[:2], lists[2].tolist(), strict=True)
-        ]
+        if queries:
+            # Built here, not by several threads at once.
+            _ = queries[0].index.words, queries[0].index.vacant
+        parts = (queries[at : at + _QUESTIONS_A_PART] for at in range(0, len(queries), _QUESTIONS_A_PART))
+        return chain.from_iterable(on_threads(_bm25_of_many, parts, k))
 
 
 class Lda(Method):

@@ -47,15 +47,15 @@ def experts_on(index: Index, topic: str, k: int) -> Answerers:
     scores = np.bincount(answers["slot"], np.maximum(worth, 0.01), index.slots).astype(np.float32)
 
     def explain(slots: Array) -> list[list[str]]:
-        evidence = Evidence(Query.from_text(index, topic, tags=[topic]))
-        return [facts(slot, evidence) for slot in slots.tolist()]
+        evidence = Evidence(Query.from_text(index, topic, tags=[topic]), slots)
+        return [facts(slot, evidence.matches(place)) for place, slot in enumerate(slots.tolist())]
 
-    def facts(slot: int, evidence: Evidence) -> list[str]:
+    def facts(slot: int, matches: str | None) -> list[str]:
         own = posts[answers["slot"] == slot]
         accepted = f", {count} accepted" if (count := own["accepted"].sum()) else ""
         last = ago(index.clock - own["time"].max())
         record = f"{counted(len(own), 'answer')} on this{accepted}, the last {last}"
-        return [fact for fact in (record, evidence.matches(slot)) if fact]
+        return [fact for fact in (record, matches) if fact]
 
     slots = top(scores, min(k, index.slots), 0.0, index.activity.answers.array)
     return Answerers(index.history, slots, scores[slots], explain)
@@ -104,7 +104,7 @@ def thin_topics(index: Index) -> list[Cover]:
         if not len(slots):
             thin.append(Cover(topic, len(recent), None, None, 0.0))
         elif (share := counts.max() / counts.sum()) >= ONE_PERSONS_SHARE:
-            person = int(index.person_of[slots[counts.argmax()]])
-            history = index.history
-            thin.append(Cover(topic, len(recent), history.people[person], history.name(person), float(share)))
+            person, history = index.person_of[slots[[counts.argmax()]]], index.history
+            (id,), (name,) = history.people.take(person), history.names(person)
+            thin.append(Cover(topic, len(recent), id, name, float(share)))
     return sorted(thin, key=lambda cover: -cover.questions)

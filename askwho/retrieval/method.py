@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askwho.index.arrays import Array, Stored
+from askwho.index.arrays import Array, Stored, kernel
 from askwho.index.index import Index
 from askwho.index.strings import ABSENT, pack
 from askwho.retrieval.query import Query
@@ -35,8 +35,7 @@ class Method(Stored):
 
     def reasons(self, query: Query, slots: Array) -> list[list[str]]:
         """Why these people, in plain words."""
-        evidence = Evidence(query)
-        return [evidence.all_about(slot) for slot in slots.tolist()]
+        return list(map(Evidence(query, slots).all_about, range(len(slots))))
 
 
 class Ranking(NamedTuple):
@@ -51,6 +50,20 @@ def slots_of(index: Index, people: Collection[str]) -> Array:
     return slots[(slots != ABSENT) & (slots < index.slots)]
 
 
+@kernel
+def best_of(scores: Array, k: int, asker: int, vacant: Array, answers: Array) -> tuple[Array, Array]:
+    """The best slots but the asker's and the vacant ones, with their scores. It overwrites `scores`."""
+    for slot in vacant:
+        scores[slot] = -np.inf
+    if asker != ABSENT:
+        scores[asker] = -np.inf
+    slots = top(scores, k, -np.inf, answers)
+    best = np.empty(len(slots), np.float32)
+    for place, slot in enumerate(slots):
+        best[place] = scores[slot]
+    return slots, best
+
+
 def rank(method: Method, query: Query, k: int, without: Array | None = None) -> Ranking:
     """The best k candidates: people with an answer that counts, but never the asker."""
     index, only = query.index, query.only
@@ -63,9 +76,5 @@ def rank(method: Method, query: Query, k: int, without: Array | None = None) -> 
         scores[only] = allowed
     if without is not None:
         scores[without] = -np.inf
-    if len(index.vacant):
-        scores[index.vacant] = -np.inf
-    if (asker := index.slot(query.asker)) != ABSENT:
-        scores[asker] = -np.inf
-    slots = top(scores, min(k, index.slots), -np.inf, index.activity.answers.array)
-    return Ranking(slots, scores.take(slots))
+    k = min(k, index.slots)
+    return Ranking(*best_of(scores, k, index.slot(query.asker), index.vacant, index.activity.answers.array))

@@ -58,12 +58,12 @@ def describe(index: Index, identifier: str) -> Person:
     last = activity.times.array[person, LAST_POST]
     return Person(
         id=history.people[person],
-        name=history.name(person),
+        name=history.names(np.array([person]))[0],
         answers=len(rows),
         questions=int(activity.presence.array[person, QUESTIONS_EVER]),
         last_active=datetime.fromtimestamp(last, UTC) if last else None,
         tags=[analyser.shown(term) for term in terms[is_tag][:SHOWN]],
         words=[analyser.shown(term) for term in terms[~is_tag][:SHOWN]],
-        latest_answers=[history.title(row) for row in rows[::-1][:SHOWN]],
-        similar_people=[history.name(other) for other in similar],
+        latest_answers=history.titles(rows[::-1][:SHOWN]),
+        similar_people=history.names(np.array(similar, int)),
     )

@@ -100,8 +100,7 @@ class Query:
         """The number of the first question compared, and the cosine with it and with each later one."""
         index = self.index
         first = index.questions.first
-        unit = index.questions.unit(self.words)
-        similarities = index.questions.similarities(unit, first, index.asked, USES_READ)
+        similarities = index.questions.similarities(self.words, index.asked, USES_READ)
         if self.own >= first:
             similarities[self.own - first] = 0
         return first, similarities

@@ -1,11 +1,9 @@
 """Facts about a person and a question, in plain words."""
 
-from functools import cached_property
-
 import numpy as np
 
 from askwho.index.activity import EVER, LAST_ANSWER
-from askwho.index.arrays import DAY, HOUR, MINUTE, Array, kernel
+from askwho.index.arrays import DAY, HOUR, MINUTE, Array, i64, kernel, u64
 from askwho.index.ledger import ANSWERED
 from askwho.index.sparse import row_of, seek
 from askwho.index.strings import ABSENT
@@ -13,94 +11,103 @@ from askwho.retrieval.query import Query
 
 MATCHES_SHOWN = 2
 _WEAKEST_MATCH = 0.08
+_UNITS = tuple(
+    (unit, size, (2 if size > DAY else 1) * size)
+    for unit, size in {
+        "year": 365 * DAY,
+        "month": 30 * DAY,
+        "day": DAY,
+        "hour": HOUR,
+        "minute": MINUTE,
+    }.items()
+)
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def ago(seconds: float) -> str:
-    for unit, size in (
-        ("year", 365 * DAY),
-        ("month", 30 * DAY),
-        ("day", DAY),
-        ("hour", HOUR),
-        ("minute", MINUTE),
-    ):
-        if seconds >= (2 if size > DAY else 1) * size:
+    for unit, size, least in _UNITS:
+        if seconds >= least:
             return f"{counted(int(seconds // size), unit)} ago"
     return "just now"
 
 
 @kernel
-def _best_matches(similarities: Array, first: int, rows: Array, roles: Array, question_of: Array) -> Array:
-    best = np.full(MATCHES_SHOWN, ABSENT)
-    strengths = np.full(MATCHES_SHOWN, _WEAKEST_MATCH)
-    for place in range(len(rows) - 1, -1, -1):
-        question = question_of[rows[place]]
-        if roles[place] == ANSWERED + 1 and question >= first:
-            strength = np.float64(similarities[question - first])
-            for kept in range(MATCHES_SHOWN):
-                if strength > strengths[kept]:
-                    strengths[kept], strength = strength, strengths[kept]
-                    best[kept], question = question, best[kept]
+def _best_matches(
+    similar: tuple, timeline: tuple, persons: Array, question_of: Array, row_of_question: Array
+) -> Array:
+    first, similarities = similar
+    best, strengths = np.full((len(persons), MATCHES_SHOWN), ABSENT), np.empty(MATCHES_SHOWN, np.float32)
+    for number, person in enumerate(persons):
+        rows, roles = row_of(timeline, person)
+        for kept in range(MATCHES_SHOWN):
+            strengths[kept] = _WEAKEST_MATCH
+        for place in range(len(rows) - 1, -1, -1):
+            question = question_of[rows[u64(place)]]
+            strength = similarities[u64(max(question - first, 0))]
+            if strength > strengths[-1] and roles[place] == ANSWERED + 1 and question >= first:
+                row = i64(row_of_question[question])
+                for kept in range(MATCHES_SHOWN):
+                    if strength > strengths[kept]:
+                        strengths[kept], strength = strength, strengths[kept]
+                        best[number, kept], row = row, best[number, kept]
     return best
 
 
+@kernel
+def _links(graph: tuple, asker: int, person: int) -> tuple[int, int]:
+    """The answers that they have exchanged, and their shared contacts."""
+    theirs, exchanges = row_of(graph, person)
+    place = seek(theirs, 0, len(theirs), asker)
+    if place < len(theirs) and theirs[place] == asker:
+        return i64(exchanges[place]), 0
+    shared = place = 0
+    for contact in row_of(graph, asker)[0]:
+        place = seek(theirs, place, len(theirs), contact)
+        shared += place < len(theirs) and theirs[place] == contact
+    return 0, shared
+
+
 class Evidence:
-    """Each method gives one sentence, or None where there is nothing to say."""
+    """Each method gives one sentence on the person at that place in `slots`, or None for nothing to say."""
 
-    def __init__(self, query: Query) -> None:
+    def __init__(self, query: Query, slots: Array) -> None:
         self.query = query
-        self.index = query.index
-        self.history = query.index.history
-
-    def all_about(self, slot: int) -> list[str]:
-        return [fact for fact in (self.matches(slot), self.activity(slot), self.link(slot)) if fact]
-
-    def matching_rows(self, slot: int) -> list[int]:
-        """The rows of the questions this person answered that are most like the new one."""
-        first, similarities = self.query.similar
-        rows, roles = self.index.activity.timeline[self.index.person_of[slot]]
-        best = _best_matches(similarities, first, rows, roles, self.index.activity.question_of.array)
-        return [int(self.history.question_rows.array[question]) for question in best if question != ABSENT]
-
-    def matches(self, slot: int) -> str | None:
-        titles = [f'"{self.history.title(row)}"' for row in self.matching_rows(slot)]
-        return f"answered {' and '.join(titles)}" if titles else None
-
-    def activity(self, slot: int) -> str:
-        activity = self.index.activity
-        since = (
-            max(self.query.time, self.index.clock)
-            - activity.times.array[self.index.person_of[slot], LAST_ANSWER]
+        index, activity = query.index, query.index.activity
+        persons = index.history.person_of.array.take(slots)
+        self._persons = persons.tolist()
+        # The rows of the questions that each one answered and that are most like the new one.
+        self.matching_rows = _best_matches(
+            query.similar,
+            activity.timeline.parts,
+            persons,
+            activity.question_of.array,
+            index.history.question_rows.array,
         )
-        count = int(activity.answers.array[slot, EVER])
+        self._titles = index.history.titles(self.matching_rows.ravel())
+        self._last_answers = activity.times.array[:, LAST_ANSWER][persons].tolist()
+        self._answers = activity.answers.array[:, EVER][slots].tolist()
+
+    def all_about(self, place: int) -> list[str]:
+        return [fact for fact in (self.matches(place), self.activity(place), self.link(place)) if fact]
+
+    def matches(self, place: int) -> str | None:
+        titles = '" and "'.join(
+            filter(None, self._titles[MATCHES_SHOWN * place : MATCHES_SHOWN * (place + 1)])
+        )
+        return f'answered "{titles}"' if titles else None
+
+    def activity(self, place: int) -> str:
+        since = max(self.query.time, self.query.index.clock) - self._last_answers[place]
+        count = int(self._answers[place])
         return f"{counted(count, 'answer')}, {'the last ' * (count > 1)}{ago(since)}"
 
-    @cached_property
-    def _askers_links(self) -> dict[int, float]:
+    def link(self, place: int) -> str | None:
         if self.query.asker == ABSENT:
-            return {}
-        people, counts = self.index.graph[self.query.asker]
-        return dict(zip(people.tolist(), counts.tolist(), strict=True))
-
-    def link(self, slot: int) -> str | None:
-        person = int(self.index.person_of[slot])
-        if count := int(self._askers_links.get(person, 0)):
-            return f"has exchanged {counted(count, 'answer')} with the asker"
-        if self._askers_links and (
-            shared := _shared_neighbours(self.index.graph.parts, self.query.asker, person)
-        ):
-            return f"shares {counted(shared, 'contact')} with the asker"
-        return None
-
-
-@kernel
-def _shared_neighbours(graph: tuple, one: int, other: int) -> int:
-    theirs, _ = row_of(graph, other)
-    shared = place = 0
-    for person in row_of(graph, one)[0]:
-        place = seek(theirs, place, len(theirs), person)
-        shared += place < len(theirs) and theirs[place] == person
-    return shared
+            return None
+        exchanged, shared = _links(self.query.index.graph.parts, self.query.asker, self._persons[place])
+        if exchanged:
+            return f"has exchanged {counted(exchanged, 'answer')} with the asker"
+        return f"shares {counted(shared, 'contact')} with the asker" if shared else None

@@ -61,9 +61,9 @@ def test_a_reason_is_given_only_where_it_raises_the_score(router):
     title, tags = EXAMPLE_QUESTIONS[0]
     query, method = Query.from_text(router.index, title, tags=tags), router.method()
     found = router.answerers(query, 30)
-    candidates = method.candidates(query)
+    candidates, scores = method.scored(query)
     places = np.array([candidates.slots.tolist().index(slot) for slot in found.slots])
-    for_subject = gains(candidates, method.ranker(query), places)[:, list(GROUNDS).index("subject")]
+    for_subject = gains(candidates, scores, method.ranker(query), places)[:, list(GROUNDS).index("subject")]
     cites_questions = np.array(
         [any(reason.startswith("answered") for reason in who.reasons) for who in found]
     )

@@ -13,14 +13,14 @@ from askwho.index.activity import (
     day_of,
     traits_of,
 )
-from askwho.index.arrays import DAY, HOUR, Array, f32, kernel
+from askwho.index.arrays import DAY, HOUR, Array, f32, inlined, kernel, summing, u64
 from askwho.index.index import Index
 from askwho.index.sparse import row_of, seek
 from askwho.index.strings import ABSENT
 from askwho.retrieval.learned.conduct import read_activity, read_habits, read_timelines
-from askwho.retrieval.learned.features import FEATURES, as_matrix
+from askwho.retrieval.learned.features import FEATURES, WIDTH
 from askwho.retrieval.learned.subject import match_profiles, tally_votes
-from askwho.retrieval.learned.votes import BALLOTS, HALF_LIVES, SAYS, SUBJECT_BALLOTS, votes_on
+from askwho.retrieval.learned.votes import BALLOTS, HALF_LIVES, KINDS, SAYS, votes_on
 from askwho.retrieval.query import Query
 from askwho.retrieval.top import top
 from askwho.retrieval.walk import LocalPush
@@ -36,7 +36,7 @@ _HALF_TRUST = 500
 # In answers' worth: how much of the community's profile is mixed into a person's.
 _WORD_SMOOTHING, _TOPIC_SMOOTHING = 40.0, 10.0
 _WALK = LocalPush(tolerance=2e-4, spread_rest=False)
-_SUBJECT, _ACTIVITY, _ASKER = range(3)
+_EVERYBODY = np.zeros(0, np.int32)
 
 
 class Candidates(NamedTuple):
@@ -46,61 +46,85 @@ class Candidates(NamedTuple):
     features: Array
     usual: int
     first_stage: Array
+    place_of: Array  # by slot: its place in `slots`, or -1
 
 
-@kernel
+@inlined
+def _activity_share(answers: Array, slot: int, span_says: Array) -> float:
+    share = 0.0
+    for span in range(EVER + 1):
+        share += span_says[span] * answers[u64(slot), span]
+    return share
+
+
+@summing
 def _first_stage(
-    votes: tuple, answers: Array, all_answers: Array, staleness: float, pool: Array
-) -> tuple[Array, Array]:
-    """Everybody's share of each ballot and span, mixed. The staler the index, the less short ones say."""
-    voted_for, weights, cast, _ = votes
-    parts = np.zeros((3, len(answers)), np.float32)
+    votes: tuple, answers: Array, all_answers: Array, staleness: float, pool: Array, barred: tuple
+) -> tuple[Array, Array, Array]:
+    """Everybody's share of each ballot and span, mixed. The staler the index, the less short ones say.
+
+    Returns the scores, and the says of spans and ballots, scaled so that the scores would sum to one.
+    """
+    voters, precedents, starts, weights, cast, _ = votes
+    scores = np.zeros(len(answers), np.float32)
     span_says, ballot_says = np.empty(EVER + 1), np.empty(BALLOTS, np.float32)
     passed_on = 0.0
     for span in range(EVER + 1):
         say = _ACTIVITY_SAYS[span] + passed_on
         passed_on = say * (1 - np.exp2(-staleness / ANSWER_HALF_LIVES[span] / 4))
         span_says[span] = (say - passed_on) / (all_answers[0, span] + 1e-300)
-    trust = all_answers[0, EVER] / (all_answers[0, EVER] + _HALF_TRUST)
-    for ballot in range(BALLOTS):
-        fading = np.exp2(-staleness / HALF_LIVES[ballot] / 4)
-        ballot_says[ballot] = max(trust, 0.25) * SAYS[ballot] * fading / (cast[ballot] + 1e-30)
+    for slot in range(0 if len(pool) else len(answers)):
+        scores[slot] = _activity_share(answers, slot, span_says)
     for slot in pool:
         if 0 <= slot < len(answers):
-            share = 0.0
-            for span in range(EVER + 1):
-                share += span_says[span] * answers[slot, span]
-            parts[_ACTIVITY, slot] = share
-    for vote in range(len(voted_for)):
-        for_subject = for_asker = f32(0)
-        for ballot in range(SUBJECT_BALLOTS):
-            for_subject += ballot_says[ballot] * weights[vote, ballot]
-        for ballot in range(SUBJECT_BALLOTS, BALLOTS):
-            for_asker += ballot_says[ballot] * weights[vote, ballot]
-        parts[_SUBJECT, voted_for[vote]] += for_subject
-        parts[_ASKER, voted_for[vote]] += for_asker
-    scores = np.empty(len(answers), np.float32)
-    for slot in range(len(answers)):
-        scores[slot] = parts[_SUBJECT, slot] + parts[_ACTIVITY, slot] + parts[_ASKER, slot]
-    return scores, parts
+            scores[slot] = _activity_share(answers, slot, span_says)
+
+    trust = all_answers[0, EVER] / (all_answers[0, EVER] + _HALF_TRUST)
+    worth = np.zeros(weights.shape[1], np.float32)
+    for ballot in range(BALLOTS):
+        fading = np.exp2(-staleness / HALF_LIVES[ballot] / 4)
+        ballot_says[ballot] = say = f32(max(trust, 0.25) * SAYS[ballot] * fading / (cast[ballot] + 1e-30))
+        first, end = starts[KINDS[ballot]], starts[KINDS[ballot] + 1]
+        if first < end:
+            for place in range(u64(precedents[first]), u64(precedents[end - 1] + 1)):
+                worth[place] += f32(say) * weights[ballot, place]
+    for vote in range(len(voters)):
+        scores[voters[vote]] += worth[precedents[vote]]
+
+    vacant, asker = barred
+    for slot in vacant:
+        scores[slot] = 0
+    if asker != ABSENT:
+        scores[asker] = 0
+    total = f32(1e-30)
+    for slot in range(len(scores)):
+        total += scores[slot]
+    for span in range(EVER + 1):
+        span_says[span] /= total
+    for ballot in range(BALLOTS):
+        ballot_says[ballot] /= total
+    return scores, span_says, ballot_says
 
 
 @kernel
 def _start_records(
-    out: Array, parts: Array, total: float, slots: Array, question: Array, activity: tuple, votes: tuple
+    out: Array, slots: Array, span_says: Array, question: tuple, activity: tuple, votes: tuple
 ) -> Array:
-    """Fill in the priors and the question's own features. Returns each slot's place among the candidates."""
-    _, _, _, _, all_answers, all_questions, _, _ = activity
-    _, _, cast, answered_share = votes
-    place_of = np.full(parts.shape[1], -1, np.int16)
+    """Fill in the question's own features and the prior. Returns each slot's place among the candidates."""
+    answers, _, times, _, all_answers, all_questions, _, _ = activity
+    asker, traits, time, now, clock = question
+    cast, answered_share = votes[-2:]
+    last_post = 0.0 if asker == ABSENT else times[asker, LAST_POST]
+    hour, weekday = time % DAY / HOUR, (day_of(time) + 3) % 7
+    place_of = np.full(len(answers), -1, np.int16)
     for place, slot in enumerate(slots):
         place_of[slot] = place
-        out[place] = question[0]
         record = out[place]
-        record.subject_prior = parts[_SUBJECT, slot] / total
-        record.activity_prior = parts[_ACTIVITY, slot] / total
-        record.asker_prior = parts[_ASKER, slot] / total
-        record.answered_share = answered_share
+        record.activity_prior = _activity_share(answers, slot, span_says)
+        record.quiet, record.hour, record.weekday = max(time, now) - clock, hour, weekday
+        record.asker_absence, record.answered_share = now - last_post if last_post else 1e9, answered_share
+        for trait in range(len(traits)):
+            record.traits[trait] = traits[trait]
         for column, ballot in enumerate((3, 7, 11)):
             record.precedent_weights[column] = cast[ballot]
         for column, span in enumerate((LAST_MONTH, LAST_HALF_YEAR)):
@@ -120,7 +144,7 @@ def _read_links(out: Array, graph: tuple, asker: int, persons: Array, proximity:
 def _pool(index: Index, voted_for: Array) -> Array:
     """The slots whose activity is looked at."""
     if index.slots <= MAX_POOL:
-        return np.arange(index.slots, dtype=np.int32)
+        return _EVERYBODY
     return np.concatenate([index.entries["slot"][-LATEST_ENTRIES:], voted_for.astype(np.int32)])
 
 
@@ -129,12 +153,14 @@ def candidates_for(query: Query, now: float) -> Candidates:
     index, activity, asker = query.index, query.index.activity, query.asker
     answers, arrays = activity.answers.array, activity.arrays
     votes = (*votes_on(query, now),)
-    first_stage, parts = _first_stage(
-        votes, answers, activity.all_answers, max(query.time - now, 0.0), _pool(index, votes[0])
+    first_stage, span_says, ballot_says = _first_stage(
+        votes,
+        answers,
+        activity.all_answers,
+        max(query.time - now, 0.0),
+        _pool(index, votes[0]),
+        (index.vacant, index.slot(asker)),
     )
-    first_stage[index.vacant] = 0
-    if (own_slot := index.slot(asker)) != ABSENT:
-        first_stage[own_slot] = 0
     slots = top(first_stage, min(CANDIDATES, index.slots), 0.0, answers)
     usual = len(slots)
     if query.only is not None:
@@ -145,24 +171,18 @@ def candidates_for(query: Query, now: float) -> Candidates:
     traits = traits_of(
         asker, float(len(query.words.keys)), activity.presence.array, answers, index.history.slot_of.array
     )
-    last_post = 0.0 if asker == ABSENT else activity.times.array[asker, LAST_POST]
-    question = np.zeros(1, FEATURES)
-    question["quiet"], question["asker_absence"] = (
-        max(query.time, now) - index.clock,
-        now - last_post if last_post else 1e9,
-    )
-    question["hour"], question["weekday"] = query.time % DAY / HOUR, (day_of(query.time) + 3) % 7
-    question["traits"] = traits
-
-    out = np.empty(len(slots), FEATURES)
-    place_of = _start_records(out, parts, float(first_stage.sum()), slots, question, arrays, votes)
-    tally_votes(out, votes, slots, place_of, answers, activity.all_answers)
+    features = np.zeros((len(slots), WIDTH), np.float32)
+    out = np.frombuffer(features, FEATURES)
+    question = asker, traits, query.time, now, index.clock
+    place_of = _start_records(out, slots, span_says, question, arrays, votes)
+    tally_votes(out, votes, ballot_says, slots, place_of, answers, activity.all_answers)
+    answer_count = max(float(activity.all_answers[0, EVER]), 1)
     for field, profiles, text, smoothing in (
         ("word_match", index.words, query.words, _WORD_SMOOTHING),
         ("written_match", index.written, query.words, _WORD_SMOOTHING),
         ("topic_match", index.subjects, query.topics, _TOPIC_SMOOTHING),
     ):
-        terms = smoothing * profiles.total / max(activity.all_answers[0, EVER], 1) + 1
+        terms = smoothing * profiles.total / answer_count + 1
         match_profiles(out[field], profiles.parts, (*text,), slots, place_of, terms)
     read_activity(out, arrays, now - activity.epoch, now, slots, persons)
     read_habits(out, arrays, now - activity.epoch, query.time, slots, traits)
@@ -170,4 +190,4 @@ def candidates_for(query: Query, now: float) -> Candidates:
     read_timelines(out, activity.timeline.parts, places, query.similar, now, query.time, persons)
     if asker != ABSENT and index.graph.sizes[asker]:
         _read_links(out, index.graph.parts, asker, persons, _WALK.proximity(index.graph, asker))
-    return Candidates(slots, as_matrix(out), usual, first_stage)
+    return Candidates(slots, features, usual, first_stage, place_of)

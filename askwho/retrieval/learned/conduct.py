@@ -22,9 +22,9 @@ from askwho.index.activity import (
     day_of,
     hour_of,
 )
-from askwho.index.arrays import DAY, HOUR, Array, Record, f32, inlined, kernel
+from askwho.index.arrays import DAY, HOUR, Array, Record, f32, inlined, kernel, prefetch, summing, u32, u64
 from askwho.index.ledger import ANSWERED, ASKED
-from askwho.index.sparse import row_of
+from askwho.index.sparse import SIZE, START
 
 # Each person's habits start from this many answers' worth of the community's.
 _USUAL_ANSWERS = 2.0
@@ -42,7 +42,8 @@ _HOUR_SPANS = np.array(
 SATURDAY, SUNDAY = 2, 3  # 1970 began on a Thursday
 POSTS_READ = 60
 _LONG_AGO = 1e9
-_FADING_BY_DAY = np.exp2(-np.arange(400)[:, None] / np.array([4, 20, 14, 60])).astype(np.float32)
+_FADING_BY_DAY = np.exp2(-np.arange(400) / np.array([4, 20, 14, 60])[:, None]).astype(np.float32)
+_ANSWER_WEIGHTS = 1 / np.arange(11, 11 + POSTS_READ, dtype=np.float32)
 
 
 @kernel
@@ -71,14 +72,14 @@ def read_activity(
 
 
 @inlined
-def _hours_sum(habits: Array, row: int, span: int, hour: int) -> float:
-    total = 0.0
-    for offset in range(_HOUR_SPANS[span, 1], _HOUR_SPANS[span, 2] + 1):
-        total += habits[row, _HOUR_SPANS[span, 0] + (hour + 24 + offset) % 24]
+def _hours_sum(habits: Array, row: int, hours: Array, span: int) -> float:
+    total = f32(0)
+    for hour in range(24):
+        total += hours[span, hour] * habits[u64(row), u64(_HOUR_SPANS[span, 0] + hour)]
     return total
 
 
-@kernel
+@summing
 def read_habits(
     out: Array, activity: tuple, since_epoch: float, time: float, slots: Array, traits: Array
 ) -> None:
@@ -88,7 +89,14 @@ def read_habits(
         usual[0, column] /= all_habits[0, WEIGHT] + 1e-9
     start = _USUAL_ANSWERS * np.exp2(since_epoch / HABIT_HALF_LIFE)
     hour, day = hour_of(time), day_of(time)
-    usual_hours = [_hours_sum(usual, 0, span, hour) + 1e-3 for span in range(len(_HOUR_SPANS))]
+    hours, usual_hours = np.zeros((len(_HOUR_SPANS), 24), np.float32), np.empty(len(_HOUR_SPANS))
+    for span in range(len(_HOUR_SPANS)):
+        for offset in range(_HOUR_SPANS[span, 1], _HOUR_SPANS[span, 2] + 1):
+            hours[span, (hour + 24 + offset) % 24] = 1
+        usual_hours[span] = _hours_sum(usual, 0, hours, span) + 1e-3
+    for slot in slots:
+        for column in range(0, habits.shape[1], 16):
+            prefetch(habits, slot * habits.shape[1] + column)
     usual_day = usual[0, ASKED_DAYS + day] + 1e-3
     usual_weekend = min(usual[0, ASKED_DAYS + SATURDAY] + usual[0, ASKED_DAYS + SUNDAY] + 1e-3, 0.999)
     for place in range(len(out)):
@@ -111,8 +119,9 @@ def read_habits(
                 traits[trait] - mean
             ) ** 2 / spread
             record.trait_fit[trait] = distances + np.log(f32(usual_spread / spread))
-        for span, share in enumerate(usual_hours):
-            record.hour_lifts[span] = (_hours_sum(habits, slot, span, hour) / share + start) / weight
+        for span in range(len(_HOUR_SPANS)):
+            in_span = _hours_sum(habits, slot, hours, span)
+            record.hour_lifts[span] = (in_span / usual_hours[span] + start) / weight
         record.day_lift = (habits[slot, ASKED_DAYS + day] / usual_day + 3 * start) / (weight + 2 * start)
         weekends = habits[slot, ASKED_DAYS + SATURDAY] + habits[slot, ASKED_DAYS + SUNDAY]
         share = (weekends + 2 * start * usual_weekend) / (weight + start)
@@ -121,81 +130,86 @@ def read_habits(
 
 
 @inlined
-def _days(age: float) -> np.uint64:
-    return np.uint64(min(max(age * (1 / DAY), 0.0), len(_FADING_BY_DAY) - 1.0))
+def _days(age: float) -> int:
+    return u32(min(max(age * (1 / DAY), 0.0), _FADING_BY_DAY.shape[1] - 1.0))
 
 
 @inlined
-def _read_visits(record: Record, times: Array, now: float, time: float) -> None:
-    """`times` run backwards. A visit is a post with an hour's pause after it, a session one with two."""
+def _read_visits(record: Record, times: Array, count: int, now: float, time: float) -> None:
+    """`times` run backwards from infinity. A visit is a post with an hour's pause after it, a session two."""
     this_week = this_month = at_this_hour = in_coming_hours = on_this_day = f32(0)
-    later_time, later_day, first_session, sessions = np.inf, np.uint64(len(_FADING_BY_DAY)), times[0], 0
-    for posted in times:
+    for post in range(count):
+        later, posted = times[post], times[post + 1]
         day = _days(now - posted)
-        this_week += _FADING_BY_DAY[day, 0] * f32(day != later_day)
-        this_month += _FADING_BY_DAY[day, 1] * f32(day != later_day)
-        if sessions < 8 and later_time - posted > 2 * HOUR:
-            sessions, first_session = sessions + 1, posted
-        days_apart = np.uint64(max((time - posted) * (1 / DAY) + 0.5, 0.0))
+        is_new_day = f32((day != _days(now - later)) | (post == 0))
+        this_week += _FADING_BY_DAY[0, day] * is_new_day
+        this_month += _FADING_BY_DAY[1, day] * is_new_day
+        days_apart = u32(max((time - posted) * (1 / DAY) + 0.5, 0.0))
         ahead = posted + days_apart * DAY - time
-        weight = _FADING_BY_DAY[day, 2] * f32((later_time - posted > HOUR) & (now - posted > 6 * HOUR))
+        weight = _FADING_BY_DAY[2, day] * f32((later - posted > HOUR) & (now - posted > 6 * HOUR))
         at_this_hour += weight * f32((ahead > -HOUR) & (ahead < 2 * HOUR))
         in_coming_hours += weight * f32((ahead > 0) & (ahead < 8 * HOUR))
-        on_this_day += weight * f32((days_apart % np.uint64(7) == 0) & (ahead > -2 * HOUR))
-        later_time, later_day = posted, day
+        on_this_day += weight * f32((u32(days_apart % u32(7)) == 0) & (ahead > -2 * HOUR))
     record.days_this_week, record.days_this_month = this_week, this_month
     record.visits_at_this_hour, record.visits_in_coming_hours = at_this_hour, in_coming_hours
     record.visits_on_this_day = on_this_day
-    record.overdue = (now - times[0] + HOUR) * sessions / (abs(times[0] - first_session) + DAY)
+    first_session = sessions = 0
+    for post in range(count):
+        is_session = times[post] - times[post + 1] > 2 * HOUR
+        first_session, sessions = max(first_session, (post + 1) * is_session), sessions + is_session
+        if sessions == 8:
+            break
+    record.overdue = (now - times[1] + HOUR) * sessions / (abs(times[1] - times[first_session]) + DAY)
 
 
-@kernel
+@summing
 def read_timelines(
     out: Array, timeline: tuple, places: tuple, similar: tuple, now: float, time: float, persons: Array
 ) -> None:
     """From each candidate's latest posts."""
+    spans, rows, roles = timeline
     time_of, question_of, asked_at = places
     first, similarities = similar
-    times, questions, likeness = (
-        np.empty(POSTS_READ),
-        np.empty(POSTS_READ, np.int32),
-        np.empty(POSTS_READ, np.float32),
-    )
+    all_times, questions = np.empty((len(out), POSTS_READ + 1)), np.empty((len(out), POSTS_READ), np.int32)
+    ends, counts = np.empty(len(out), np.int64), np.empty(len(out), np.int64)
+    # Everything is fetched first, in loops without branches, so that the reads from memory overlap.
     for place in range(len(out)):
-        record = out[place]
-        rows, roles = row_of(timeline, persons[place])
-        count = min(len(rows), POSTS_READ)
-        # Fetched first, in loops without branches, so that the reads from memory overlap.
-        for post in range(count):
-            row = rows[np.uint64(len(rows) - 1 - post)]
-            times[post], questions[post] = time_of[row], question_of[row]
-        for post in range(count):
-            likeness[post] = similarities[np.uint64(max(questions[post] - first, 0))] * (
-                questions[post] >= first
-            )
-        record.last_role, record.last_delay = roles[-1], times[0] - asked_at[questions[0]]
-        _read_visits(record, times[:count], now, time)
+        size = spans[persons[place], SIZE]
+        ends[place], counts[place] = spans[persons[place], START] + size - 1, min(size, POSTS_READ)
+        for back in range(0, POSTS_READ + 15, 16):
+            prefetch(rows, ends[place] - back)
+            prefetch(roles, ends[place] - back)
+    for place in range(len(out)):
+        all_times[place, 0], end = np.inf, ends[place]
+        for post in range(counts[place]):
+            row = rows[u64(end - post)]
+            all_times[place, post + 1], questions[place, post] = time_of[row], question_of[row]
 
-        record.since_second_answer = record.since_fifth_answer = _LONG_AGO
-        answers, answer_weights = 0, f32(0.2)
+    likeness, answers = np.empty(POSTS_READ, np.float32), np.empty(POSTS_READ + 1, np.uint32)
+    for place in range(len(out)):
+        record, times, end, count = out[place], all_times[place], ends[place], counts[place]
+        if not count:
+            continue
+        record.last_role, record.last_delay = roles[end], times[1] - asked_at[questions[place, 0]]
+        _read_visits(record, times, count, now, time)
+        answered = 0
         for post in range(count):
-            role = roles[np.uint64(len(rows) - 1 - post)] - 1
-            if role == ANSWERED:
-                answers += 1
-                if answers == 1:
-                    record.questions_missed = len(asked_at) - questions[post]
-                elif answers == 2:
-                    record.since_second_answer = now - times[post]
-                elif answers == 5:
-                    record.since_fifth_answer = now - times[post]
-                if answers <= 3:
-                    record.like_last_answers = max(record.like_last_answers, likeness[post])
-                weight = f32(1) / f32(answers + 10)
-                record.like_answers += weight * likeness[post]
-                answer_weights += weight
-            elif role == ASKED:
-                record.like_own_questions = max(record.like_own_questions, likeness[post])
-            else:
-                faded = likeness[post] * _FADING_BY_DAY[_days(now - times[post]), 3]
+            question, role = questions[place, post], roles[u64(end - post)] - 1
+            likeness[post] = alike = similarities[u64(max(question - first, 0))] * f32(question >= first)
+            answers[u64(answered)] = post
+            answered += role == ANSWERED
+            if role == ASKED:
+                record.like_own_questions = max(record.like_own_questions, alike)
+            elif role != ANSWERED:
+                faded = alike * _FADING_BY_DAY[3, _days(now - times[post + 1])]
                 record.like_remarks = max(record.like_remarks, faded)
-        record.like_answers /= answer_weights
+        like_answers, answer_weights = f32(0), f32(0.2)
+        for answer in range(answered):
+            like_answers += _ANSWER_WEIGHTS[answer] * likeness[answers[answer]]
+            answer_weights += _ANSWER_WEIGHTS[answer]
+        record.like_answers = like_answers / answer_weights
+        for answer in range(min(answered, 3)):
+            record.like_last_answers = max(record.like_last_answers, likeness[answers[answer]])
+        record.questions_missed = len(asked_at) - questions[place, answers[0]] if answered else 0
+        record.since_second_answer = now - times[answers[1] + 1] if answered > 1 else _LONG_AGO
+        record.since_fifth_answer = now - times[answers[4] + 1] if answered > 4 else _LONG_AGO

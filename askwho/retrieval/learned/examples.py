@@ -106,7 +106,7 @@ def rehearse(index: Index, accepted_only: bool) -> tuple[Pace, Course, Course]:
         lesson, stale, held = map(int, choices)
         past.advance(history.position_before(moment))
         query = Query.from_row(past, lessons.questions["row"][lesson])
-        slots, features, _, _ = candidates_for(query, pace.now(query))
+        slots, features, *_ = candidates_for(query, pace.now(query))
         labels = (slots[:, None] == lessons.answers_to(lesson)["slot"]).any(axis=1)
         offsets = np.zeros(len(slots), np.float32)
         if held and len(slots):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askwho.index.arrays import Array
+from askwho.index.arrays import Array, i32, kernel
 from askwho.retrieval.learned.candidates import Candidates
 from askwho.retrieval.learned.features import FEATURES, WIDTH, columns_of
 from askwho.retrieval.learned.ranker import Ranker
@@ -17,42 +17,56 @@ GROUNDS = {
 }
 # A ground must raise the score, a logarithm of odds, by this much to be named.
 WORTH_NAMING = 0.15
-_REPLACED = np.array([np.zeros(WIDTH, bool), *(np.isin(np.arange(WIDTH), part) for part in GROUNDS.values())])
+_GROUND_OF_COLUMN = np.full(WIDTH, -1, np.int32)
+for _number, _columns in enumerate(GROUNDS.values()):
+    _GROUND_OF_COLUMN[_columns] = _number
+_GROUND_COUNT = len(GROUNDS)
+_COMING_HOURS = FEATURES.fields["hour_lifts"][1] // 4 + 2  # type: ignore[index]
 
 
-def gains(candidates: Candidates, ranker: Ranker, places: Array) -> Array:
+@kernel
+def _variants(features: Array, places: Array, middling: Array) -> Array:
+    """For each person: their features without each ground in turn."""
+    variants = np.empty((len(places) * _GROUND_COUNT, WIDTH), np.float32)
+    for row in range(len(variants)):
+        place, ground = places[row // _GROUND_COUNT], i32(row % _GROUND_COUNT)
+        for column in range(WIDTH):
+            own, usual = features[place, column], middling[column]
+            variants[row, column] = usual if _GROUND_OF_COLUMN[column] == ground else own
+    return variants
+
+
+def gains(candidates: Candidates, scores: Array, ranker: Ranker, places: Array) -> Array:
     """By person and ground: how far their score falls with a middling candidate's features in its place."""
-    usual = candidates.features[: candidates.usual]
-    middling = np.sort(usual, axis=0)[(len(usual) - 1) // 2]
-    variants = np.where(_REPLACED, middling, candidates.features[places, None]).reshape(-1, WIDTH)
-    scores = ranker.scores(variants).reshape(len(places), len(_REPLACED))
-    return scores[:, :1] - scores[:, 1:]
+    by_column = candidates.features[: candidates.usual].T.copy()
+    by_column.sort()
+    variants = _variants(candidates.features, places, by_column[:, (candidates.usual - 1) // 2].copy())
+    return scores[places, None] - ranker.scores(variants).reshape(len(places), len(GROUNDS))
 
 
-def explain(query: Query, candidates: Candidates, ranker: Ranker, slots: Array) -> list[list[str]]:
+def explain(
+    query: Query, candidates: Candidates, scores: Array, ranker: Ranker, slots: Array
+) -> list[list[str]]:
     """The strongest ground first. Whoever has none, or was not a candidate, gets their activity."""
-    evidence = Evidence(query)
-    place_of = {slot: place for place, slot in enumerate(candidates.slots.tolist())}
-    ranked = [slot for slot in slots.tolist() if slot in place_of]
-    found: dict[int, list[str]] = {}
-    if ranked:
-        places = np.array([place_of[slot] for slot in ranked])
-        records = candidates.features[places].view(FEATURES)[:, 0]
-        lifts = records["hour_lifts"][:, 2:4].max(axis=1).tolist()
-        for slot, lift, by_ground in zip(
-            ranked, lifts, gains(candidates, ranker, places).tolist(), strict=True
-        ):
-            strongest = sorted(zip(by_ground, GROUNDS, strict=True), reverse=True)
-            facts = (_fact(ground, evidence, slot, lift) for gain, ground in strongest if gain > WORTH_NAMING)
-            found[slot] = [fact for fact in facts if fact]
-    return [found.get(slot) or [evidence.activity(slot)] for slot in slots.tolist()]
+    evidence, places = Evidence(query, slots), candidates.place_of.take(slots)
+    reasons: list[list[str]] = [[] for _ in range(len(slots))]
+    if candidates.usual:
+        ranked = (places >= 0).nonzero()[0]
+        places = places[ranked]
+        lifts = candidates.features[places, _COMING_HOURS : _COMING_HOURS + 2].tolist()
+        by_ground = gains(candidates, scores, ranker, places).tolist()
+        for listed, lift, own_gains in zip(ranked.tolist(), lifts, by_ground, strict=True):
+            for gain, ground in sorted(zip(own_gains, GROUNDS, strict=True), reverse=True):
+                if gain > WORTH_NAMING and (fact := _fact(ground, evidence, listed, max(lift))):
+                    reasons[listed].append(fact)
+    return [facts or [evidence.activity(listed)] for listed, facts in enumerate(reasons)]
 
 
-def _fact(ground: str, evidence: Evidence, slot: int, hour_lift: float) -> str | None:
+def _fact(ground: str, evidence: Evidence, listed: int, hour_lift: float) -> str | None:
     if ground == "subject":
-        return evidence.matches(slot)
+        return evidence.matches(listed)
     if ground == "asker":
-        return evidence.link(slot)
+        return evidence.link(listed)
     if ground == "rhythm":
         return "often answers at this time of day" if hour_lift > 1.2 else None
-    return evidence.activity(slot)
+    return evidence.activity(listed)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from askwho.index.activity import ANSWER_HALF_LIVES, REPUTATION, TRAITS
-from askwho.index.arrays import Array
+from askwho.index.arrays import Array, f32, kernel
 from askwho.retrieval.learned.votes import BALLOTS, SUBJECT_BALLOTS
 
 # A match with a profile: BM25, cosine, likelihood ratio, share of the terms' uses, and that share's lift.
@@ -66,10 +66,13 @@ def columns_of(*groups: str) -> Array:
     return np.flatnonzero(np.isin(_FIELD_OF_COLUMN, [name for group in groups for name in GROUPS[group]]))
 
 
-def as_matrix(records: Array) -> Array:
-    return records.view(np.float32).reshape(len(records), WIDTH)
-
-
+@kernel
 def prior_of(matrix: Array) -> Array:
     """The logarithm of the first stage's score, from which the ranker starts."""
-    return np.log(matrix[:, PRIOR_PARTS].sum(axis=1) + np.float32(1e-9))
+    priors = np.empty(len(matrix), np.float32)
+    for row in range(len(matrix)):
+        score = f32(1e-9)
+        for column in PRIOR_PARTS:
+            score += matrix[row, column]
+        priors[row] = np.log(score)
+    return priors

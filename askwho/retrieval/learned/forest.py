@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from askwho.index.arrays import Array, Stored, i64, kernel
+from askwho.index.arrays import Array, Stored, inlined, kernel, u32
 from askwho.retrieval.learned.examples import Examples
 
 LEAVES = 32
@@ -29,22 +29,47 @@ _SETTINGS = {
 }
 
 
+@inlined
+def _left_by(fork: tuple, by_column: Array, row: int) -> int:
+    column, threshold, spared = fork
+    return spared if by_column[column, row] > threshold else u32(0xFFFFFFFF)
+
+
+@inlined
+def _fork(forks: tuple, tree: int, number: int) -> tuple:
+    return forks[0][tree, number], forks[1][tree, number], forks[2][tree, number]
+
+
 @kernel
-def _predict(columns: Array, thresholds: Array, spared: Array, leaves: Array, by_column: Array) -> Array:
+def _predict(forks: tuple, leaves: Array, features: Array) -> Array:
     """Every fork is tried on all rows at once. Going right rules out the leaves to its left."""
-    scores = np.zeros(by_column.shape[1], np.float32)
-    possible = np.empty(len(scores), np.uint32)
+    # Whole vector registers are faster than a remainder of single rows.
+    rows = -(-len(features) // 16) * 16
+    by_column = np.zeros((features.shape[1], rows), np.float32)
+    for row in range(len(features)):
+        for column in range(features.shape[1]):
+            by_column[column, row] = features[row, column]
+    scores, possible = np.zeros(rows, np.float32), np.empty((LEAVES // 8, rows), np.uint32)
     for tree in range(len(leaves)):
-        possible[:] = 0xFFFFFFFF
-        for fork in range(LEAVES - 1):
-            column, threshold, kept = columns[tree, fork], thresholds[tree, fork], spared[tree, fork]
-            for row in range(len(scores)):
-                before = possible[row]
-                possible[row] = np.uint32(before & kept) if by_column[column, row] > threshold else before
-        for row in range(len(scores)):
-            bits = i64(possible[row])
-            scores[row] += leaves[tree, ((bits & -bits) * _DE_BRUIJN >> 27) & (LEAVES - 1)]
-    return scores
+        for group in range(LEAVES // 8):
+            # Eight forks a pass, as starting a pass costs more than trying a fork.
+            a, b = _fork(forks, tree, 8 * group), _fork(forks, tree, 8 * group + 1)
+            c, d = _fork(forks, tree, 8 * group + 2), _fork(forks, tree, 8 * group + 3)
+            e, f = _fork(forks, tree, 8 * group + 4), _fork(forks, tree, 8 * group + 5)
+            g, h = _fork(forks, tree, 8 * group + 6), _fork(forks, tree, 8 * group + 7)
+            for row in range(rows):
+                possible[group, row] = (
+                    _left_by(a, by_column, row) & _left_by(b, by_column, row)
+                    & _left_by(c, by_column, row) & _left_by(d, by_column, row)
+                    & _left_by(e, by_column, row) & _left_by(f, by_column, row)
+                    & _left_by(g, by_column, row) & _left_by(h, by_column, row)
+                )  # fmt: skip
+        for row in range(rows):
+            bits = possible[0, row] & possible[1, row] & possible[2, row] & possible[3, row]
+            possible[0, row] = u32(u32(bits & -bits) * u32(_DE_BRUIJN)) >> 27
+        for row in range(len(features)):
+            scores[row] += leaves[tree, possible[0, row]]
+    return scores[: len(features)]
 
 
 def train_booster(examples: Examples, start: Array) -> Any:
@@ -83,7 +108,4 @@ class Forest(Stored):
         return self._copy(tree, part["right_child"], middle)
 
     def predict(self, features: Array) -> Array:
-        # Whole vector registers are faster than a remainder of single rows.
-        by_column = np.zeros((features.shape[1], -(-len(features) // 32) * 32), np.float32)
-        by_column[:, : len(features)] = features.T
-        return _predict(self.columns, self.thresholds, self.spared, self.leaves, by_column)[: len(features)]
+        return _predict((self.columns, self.thresholds, self.spared), self.leaves, features)

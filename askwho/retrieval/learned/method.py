@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from askwho.index.arrays import Array
+from askwho.index.arrays import Array, f32, kernel
 from askwho.index.index import Index
 from askwho.retrieval.learned.candidates import Candidates, candidates_for
 from askwho.retrieval.learned.examples import rehearse
@@ -12,6 +12,20 @@ from askwho.retrieval.learned.explaining import explain
 from askwho.retrieval.learned.ranker import Ranker
 from askwho.retrieval.method import Method
 from askwho.retrieval.query import Query
+
+
+@kernel
+def _with_the_rest(chances: Array, slots: Array, usual: int, first_stage: Array) -> Array:
+    """Everybody else follows in the first stage's order, below the least likely candidate."""
+    least, scores = f32(1), np.empty(len(first_stage), np.float32)
+    for chance in chances:
+        least = min(least, chance)
+    factor = f32(0.99 * least / first_stage[slots[usual - 1]])
+    for slot in range(len(scores)):
+        scores[slot] = first_stage[slot] * factor
+    for place, slot in enumerate(slots):
+        scores[slot] = chances[place]
+    return scores
 
 
 class LearnedRouter(Method):
@@ -30,27 +44,24 @@ class LearnedRouter(Method):
             self.pace, *courses = rehearse(index, self.accepted_only)
             self.fresh, self.stale = pool.map(Ranker, courses)
 
-    def candidates(self, query: Query) -> Candidates:
-        now = self.pace.now(query)
-        if now not in query.worked_out:
-            query.worked_out[now] = candidates_for(query, now)
-        return query.worked_out[now]
+    def scored(self, query: Query) -> tuple[Candidates, Array]:
+        """The candidates, and the ranker's score for each."""
+        if self not in query.worked_out:
+            candidates = candidates_for(query, self.pace.now(query))
+            query.worked_out[self] = candidates, self.ranker(query).scores(candidates.features)
+        return query.worked_out[self]
 
     def ranker(self, query: Query) -> Ranker:
         return self.stale if self.pace.is_stale(query) else self.fresh
 
     def scores(self, query: Query) -> Array:
-        slots, features, usual, first_stage = self.candidates(query)
+        (slots, features, usual, first_stage, _), scores = self.scored(query)
         if not usual:
             return first_stage
-        chances = self.ranker(query).chances(features, usual)
-        # Everybody else follows in the first stage's order, below the least likely candidate.
-        scores = first_stage * np.float32(0.99 * chances.min() / first_stage[slots[usual - 1]])
-        scores[slots] = chances
-        return scores
+        return _with_the_rest(self.ranker(query).chances(features, scores, usual), slots, usual, first_stage)
 
     def chances(self, scores: Array) -> Array:
         return scores
 
     def reasons(self, query: Query, slots: Array) -> list[list[str]]:
-        return explain(query, self.candidates(query), self.ranker(query), slots)
+        return explain(query, *self.scored(query), self.ranker(query), slots)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askwho.index.arrays import Array, Stored, kernel
+from askwho.index.arrays import Array, Stored, f32, kernel, summing
 from askwho.retrieval.learned.examples import Examples
 
 HIDDEN = 48
@@ -34,6 +34,29 @@ def _softmax_gradient(scores: Array, labels: Array, sizes: Array) -> Array:
     return gradient
 
 
+@kernel
+def _standardise(inputs: Array, centres: Array, scales: Array) -> None:
+    for row in range(len(inputs)):
+        for column in range(len(centres)):
+            value = (inputs[row, column] - centres[column]) * scales[column]
+            inputs[row, column] = min(max(value, f32(-5)), f32(5))
+
+
+@summing
+def _output(hidden: Array, inputs: Array, biases: Array, outer: Array, direct: Array) -> Array:
+    """The scores. `hidden` is given as the inputs' products, and left as the layer's values."""
+    scores = np.empty(len(inputs), np.float32)
+    for row in range(len(inputs)):
+        score = f32(0)
+        for unit in range(HIDDEN):
+            hidden[row, unit] = max(hidden[row, unit] + biases[unit], f32(0))
+            score += hidden[row, unit] * outer[unit]
+        for column in range(len(direct)):
+            score += inputs[row, column] * direct[column]
+        scores[row] = score
+    return scores
+
+
 class Network(Stored):
     """Predicts a correction to a starting score. Features are squashed first, as most are heavy-tailed."""
 
@@ -56,19 +79,15 @@ class Network(Stored):
 
     def predict(self, features: Array) -> Array:
         inputs = self._inputs(features)
-        starts = range(0, len(inputs), _ROWS_ON_ONE_THREAD)
-        return np.concatenate([self._forward(inputs[at : at + _ROWS_ON_ONE_THREAD])[1] for at in starts])
+        hidden = np.empty((len(inputs), HIDDEN), np.float32)
+        for at in range(0, len(inputs), _ROWS_ON_ONE_THREAD):
+            np.dot(inputs[at : at + _ROWS_ON_ONE_THREAD], self.inner, hidden[at : at + _ROWS_ON_ONE_THREAD])
+        return _output(hidden, inputs, self.biases, self.outer, self.direct)
 
     def _inputs(self, features: Array) -> Array:
         inputs = features * self.units
-        np.arcsinh(inputs, out=inputs)
-        inputs -= self.centres
-        inputs *= self.scales
-        return inputs.clip(-5, 5, out=inputs)
-
-    def _forward(self, inputs: Array) -> tuple[Array, Array]:
-        hidden = np.maximum(inputs @ self.inner + self.biases, 0)
-        return hidden, hidden @ self.outer + inputs @ self.direct
+        _standardise(np.arcsinh(inputs, out=inputs), self.centres, self.scales)
+        return inputs
 
     def _train(self, examples: Examples, start: Array, random: np.random.Generator) -> None:
         """Adam with weight decay, its rate falling to nothing over the second half."""
@@ -81,7 +100,8 @@ class Network(Stored):
             sizes = examples.sizes[questions]
             rows = np.repeat(firsts[questions] - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
             inputs = all_inputs.take(rows, axis=0)
-            hidden, scores = self._forward(inputs)
+            hidden = inputs @ self.inner
+            scores = _output(hidden, inputs, self.biases, self.outer, self.direct)
             slope = _softmax_gradient(scores + start[rows], examples.labels[rows], sizes)
             hidden_slope = (hidden > 0) * self.outer * slope[:, None]
             gradients = inputs.T @ hidden_slope, hidden_slope.sum(axis=0), slope @ hidden, slope @ inputs

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from askwho.index.arrays import Array, Stored
+from askwho.index.arrays import Array, Stored, f32, kernel
 from askwho.retrieval.learned.examples import Course, Examples
 from askwho.retrieval.learned.features import columns_of, prior_of
 from askwho.retrieval.learned.forest import Forest, train_booster
@@ -18,10 +18,37 @@ _QUESTION = columns_of("question")
 _LARGEST_SHARE = 0.999
 
 
+@kernel
 def _shares(scores: Array, usual: int) -> Array:
     """A softmax over the usual candidates, so that nobody's chance depends on who else is asked for."""
-    weights = np.exp(scores - scores[:usual].max())
-    return np.minimum(weights / weights[:usual].sum(), _LARGEST_SHARE)
+    shares, highest, total = np.empty(len(scores), np.float32), scores[0], f32(0)
+    for place in range(usual):
+        highest = max(highest, scores[place])
+    for place in range(len(scores)):
+        shares[place] = np.exp(scores[place] - highest)
+        total += shares[place] if place < usual else f32(0)
+    for place in range(len(scores)):
+        shares[place] = min(shares[place] / total, _LARGEST_SHARE)
+    return shares
+
+
+@kernel
+def _context(features: Array, centres: Array, scales: Array) -> Array:
+    context = np.empty((len(features), len(_QUESTION)))
+    for row in range(len(features)):
+        for place, column in enumerate(_QUESTION):
+            value = (np.arcsinh(features[row, column]) - centres[place]) * scales[place]
+            context[row, place] = min(max(value, -3.0), 3.0)
+    return context
+
+
+@kernel
+def _calibrated(shares: Array, base: float, low: float, high: float) -> Array:
+    chances = np.empty(len(shares), np.float32)
+    for place, share in enumerate(shares):
+        odds_against = np.exp(f32(high * np.log1p(-share) - low * np.log(share + f32(1e-30)) - base))
+        chances[place] = 1 / (1 + odds_against)
+    return chances
 
 
 class Ranker(Stored):
@@ -45,13 +72,10 @@ class Ranker(Stored):
             scores += self.trust / 2 * (self.forest.predict(features) + self.network.predict(features))
         return scores
 
-    def chances(self, features: Array, usual: int) -> Array:
-        shares = _shares(self.scores(features), usual)
-        base = self.base + self._context(features[:1]) @ self.context_weights
-        return 1 / (1 + np.exp(self.high * np.log1p(-shares) - self.low * np.log(shares + 1e-30) - base))
-
-    def _context(self, features: Array) -> Array:
-        return ((np.arcsinh(features[:, _QUESTION]) - self.centres) * self.scales).clip(-3, 3)
+    def chances(self, features: Array, scores: Array, usual: int) -> Array:
+        context = _context(features[:1], self.centres, self.scales)[0]
+        base = self.base + context.dot(self.context_weights)
+        return _calibrated(_shares(scores, usual), base, self.low, self.high)
 
     def _calibrate(self, held_out: Examples) -> None:
         """Logistic regression on a share's two logarithms, which keeps the order, and on the question."""
@@ -60,7 +84,7 @@ class Ranker(Stored):
 
         usual = np.r_[-0.5, 1.0, 0.5, np.zeros(len(_QUESTION))]
         weights = usual
-        self.centres = self.scales = np.zeros(len(_QUESTION), np.float32)
+        self.centres = self.scales = np.zeros(len(_QUESTION))
         if len(held_out.sizes):
             squashed = np.arcsinh(held_out.features[:, _QUESTION]).astype(float)
             spreads = squashed.std(axis=0)
@@ -71,7 +95,7 @@ class Ranker(Stored):
                 np.ones_like(shares),
                 np.log(shares + 1e-30),
                 -np.log1p(-shares),
-                self._context(held_out.features),
+                _context(held_out.features, self.centres, self.scales),
             ]
             pull = np.r_[1.0, 5.0, 5.0, np.full(len(_QUESTION), 100.0)]
 

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askwho.index.arrays import DAY, Array, f32, i64, inlined, kernel
+from askwho.index.arrays import DAY, Array, f32, i64, inlined, kernel, prefetch, summing, u32, u64
 from askwho.index.sparse import SIZE, START, row_of
 from askwho.index.strings import ABSENT
 from askwho.retrieval.query import Query
-from askwho.retrieval.top import top
+from askwho.retrieval.top import NO_TIE_BREAK, top
 
 # The kinds of precedent: alike in words, the same among the latest, sharing a tag, and the asker's threads.
 WORDS, LATEST_WORDS, TAGS, ASKER = range(4)
@@ -40,17 +40,18 @@ _BALLOTS = [
 KINDS, POWERS, HALF_LIVES, SAYS = (np.array(column) for column in zip(*_BALLOTS, strict=True))
 BALLOTS = len(_BALLOTS)
 SUBJECT_BALLOTS = int((KINDS != ASKER).sum())
-_FIRST_BALLOT = np.searchsorted(KINDS, np.arange(ASKER + 2))
 # A table is several times faster than an exponential: 32 steps a half-life, for 40 half-lives.
 _FADING = np.exp2(-np.arange(32 * 40) / 32).astype(np.float32)
 _FADING_STEPS = (32 / HALF_LIVES).astype(np.float32)
 
 
 class Votes(NamedTuple):
-    """A row for each answer to a precedent: who gave it, and its weight in every ballot."""
+    """A vote is an answer to a precedent. Both are in order of kind."""
 
-    slots: Array
-    weights: Array
+    slots: Array  # who cast each vote
+    precedents: Array  # on which precedent
+    starts: Array  # of each kind's votes
+    weights: Array  # by ballot and precedent, for the ballot's own kind
     cast: Array  # each ballot's total
     answered_share: float  # of the precedents that are alike in words
 
@@ -70,84 +71,83 @@ def _precedents(
     postings: tuple,
     terms: Array,
     is_tag: Array,
-    threads: Array,
+    asker: tuple,
     no_ties: Array,
 ) -> tuple[Array, Array, Array]:
-    """Question numbers, their likeness, and where each kind ends."""
-    room = MOST_ALIKE + MOST_ALIKE_OF_LATEST + len(threads)
+    """Question numbers, their likeness, and where each kind starts."""
+    timeline, person, question_of, own = asker
+    posts = row_of(timeline, max(person, 0))[0]
+    posts = posts[:0] if person == ABSENT else posts
+    room = MOST_ALIKE + MOST_ALIKE_OF_LATEST + THREADS_OF_THE_ASKER
     for term in terms:
         room += USES_OF_A_TAG * is_tag[term]
-    questions, likeness, ends = np.empty(room, np.int64), np.ones(room, np.float32), np.empty(4, np.int64)
+    questions, likeness, starts = np.empty(room, np.int64), np.ones(room, np.float32), np.zeros(5, np.int64)
     count = 0
     for kind, k, skipped in ((WORDS, MOST_ALIKE, 0), (LATEST_WORDS, MOST_ALIKE_OF_LATEST, LATEST_QUESTIONS)):
         start = max(len(similarities) - skipped, 0) if skipped else 0
         compared = similarities[start:]
         best = top(compared, i64(k), np.float64(0), no_ties)
-        ends[kind] = count = _fill(questions, likeness, count, best, first + start, compared)
+        starts[kind + 1] = count = _fill(questions, likeness, count, best, first + start, compared)
     for term in terms:
         if is_tag[term]:
             uses = row_of(postings, term)[0]
             rarity = np.log((first + len(similarities) + 1) / len(uses))
             for question in uses[-USES_OF_A_TAG:]:
-                questions[count], likeness[count] = question, rarity
+                questions[u64(count)], likeness[u64(count)] = question, rarity
                 count += 1
-    ends[TAGS] = count
-    for question in threads:
-        questions[count] = question
-        count += 1
-    ends[ASKER] = count
-    return questions[:count], likeness[:count], ends
+    starts[ASKER] = count
+    for row in posts[-THREADS_OF_THE_ASKER:]:
+        questions[count] = question_of[row]
+        count += question_of[row] != own
+    starts[ASKER + 1] = count
+    return questions[:count], likeness[:count], starts
 
 
-@kernel
-def _cast(
-    precedents: tuple, answerers: tuple, asked_at: Array, now: float
-) -> tuple[Array, Array, Array, float]:
-    questions, likeness, ends = precedents
+@summing
+def _cast(precedents: tuple, answerers: tuple, asked_at: Array, now: float) -> tuple:
+    questions, likeness, starts = precedents
     spans, answerer_slots, _ = answerers
-    count = 0
-    for question in questions:
-        count += spans[question, SIZE]
-    slots, weights = np.empty(count, np.uint32), np.zeros((count, BALLOTS), np.float32)
-    cast = np.zeros(BALLOTS)
-    count = kind = 0
-    alike = answered = 1e-9
+    ages, voters = np.empty(len(questions), np.float32), np.empty(len(questions), np.float32)
+    cells, firsts = np.empty(len(questions), np.int64), np.zeros(len(questions) + 1, np.int64)
     for place in range(len(questions)):
-        while place >= ends[kind]:
-            kind += 1
-        question, square = questions[place], likeness[place] * likeness[place]
-        start, voters = spans[question, START], spans[question, SIZE]
-        if kind == WORDS:
-            alike, answered = alike + square, answered + square * (voters > 0)
-        if not voters:
-            continue
-        age = f32(now - asked_at[question])
-        for voter in range(voters):
-            slots[count + voter] = answerer_slots[start + voter]
-        for ballot in range(_FIRST_BALLOT[kind], _FIRST_BALLOT[kind + 1]):
-            weight = (
-                likeness[place] if POWERS[ballot] == 1 else square if POWERS[ballot] == 2 else square * square
-            )
-            weight *= _FADING[np.uint64(min(max(age * _FADING_STEPS[ballot], f32(0)), f32(len(_FADING) - 1)))]
-            cast[ballot] += weight * voters
-            for voter in range(voters):
-                weights[count + voter, ballot] = weight
-        count += voters
-    return slots, weights, cast, answered / alike
+        question = u64(questions[place])
+        ages[place], cells[place] = now - asked_at[question], spans[question, START]
+        voters[place], firsts[place + 1] = spans[question, SIZE], firsts[place] + spans[question, SIZE]
+        prefetch(answerer_slots, cells[place])
+    weights, cast = np.empty((BALLOTS, len(questions)), np.float32), np.empty(BALLOTS)
+    for ballot in range(BALLOTS):
+        total, power, steps = f32(0), POWERS[ballot], _FADING_STEPS[ballot]
+        for place in range(u64(starts[KINDS[ballot]]), u64(starts[KINDS[ballot] + 1])):
+            square = likeness[place] * likeness[place]
+            weight = likeness[place] if power == 1 else square if power == 2 else square * square
+            weight *= _FADING[u32(min(max(ages[place] * steps, f32(0)), f32(len(_FADING) - 1)))]
+            weights[ballot, place] = weight
+            total += weight * voters[place]
+        cast[ballot] = total
+    slots, voted_on = np.empty(firsts[-1], np.uint32), np.empty(firsts[-1], np.uint32)
+    for place in range(len(questions)):
+        for vote in range(firsts[place], firsts[place + 1]):
+            slots[u64(vote)] = answerer_slots[u64(cells[place] + vote - firsts[place])]
+            voted_on[u64(vote)] = place
+    alike = answered = 1e-9
+    for place in range(starts[WORDS + 1]):
+        alike, answered = alike + weights[0, place], answered + weights[0, place] * (voters[place] > 0)
+    vote_starts = np.empty(len(starts), np.int64)
+    for kind in range(len(starts)):
+        vote_starts[kind] = firsts[starts[kind]]
+    return slots, voted_on, vote_starts, weights, cast, answered / alike
 
 
 def votes_on(query: Query, now: float) -> Votes:
     index, activity = query.index, query.index.activity
     first, similarities = query.similar
-    rows = activity.timeline.keys.array[:0] if query.asker == ABSENT else activity.timeline[query.asker].keys
-    threads = activity.question_of.array.take(rows[-THREADS_OF_THE_ASKER:])
     precedents = _precedents(
         similarities,
         first,
         index.questions.postings.parts,
         query.words.keys,
         index.history.analyser.is_tag.array,
-        threads[threads != query.own],
-        activity.answers.array[:0],
+        (activity.timeline.parts, query.asker, activity.question_of.array, query.own),
+        NO_TIE_BREAK,
     )
     return Votes(*_cast(precedents, index.answerers.parts, index.asked_at.array, now))
