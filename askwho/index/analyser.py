@@ -13,7 +13,7 @@ import Stemmer
 from askwho.index.arrays import Array, Growing, Stored, i64, kernel
 from askwho.index.languages import NO_LANGUAGE, stop_words_of
 from askwho.index.sparse import Vector
-from askwho.index.strings import ABSENT, Strings, as_bytes, look_up, pack, unpack
+from askwho.index.strings import ABSENT, Strings, look_up, pack, unpack
 from askwho.index.tokens import TAG_MARK, character_classes, count_terms, tokenize
 
 # Accents on Latin and Greek letters, Hebrew and Arabic vowel marks, and the Arabic stretch.
@@ -24,13 +24,12 @@ _character_classes = cache(character_classes)
 
 def fold(words: Sequence[str]) -> list[str]:
     """Without letter case and accents."""
-    if not words:
-        return []
-    text = "\0".join(words)
-    if text.isascii():
-        return text.lower().split("\0")
-    text = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", text).lower().split("\0")
+    return [word.lower() if word.isascii() else _fold_wide(word) for word in words]
+
+
+def _fold_wide(word: str) -> str:
+    bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", word).casefold())
+    return unicodedata.normalize("NFC", bare).lower()
 
 
 @kernel
@@ -95,10 +94,8 @@ class Analyser(Stored):
 
     def analyse(self, title: str, body: str = "", tags: Sequence[str] = ()) -> Vector:
         """The counts of a question's known terms."""
-        tag_lines = "\n".join(tags)
-        joined = f"{title}\0{body}\0{tag_lines}\0"
-        text = as_bytes(joined) if joined.count("\0") == 3 else pack((title, body, tag_lines))
-        return Vector(*self._count_known(text, 1)[1:])
+        _, terms, counts = self._count_known(pack([title, body, "\n".join(tags)]), 1)
+        return Vector(terms, counts)
 
     def analyse_many(self, text: Array, posts: int) -> list[Vector]:
         ends, keys, counts = self._count_known(text, posts)
@@ -119,9 +116,9 @@ class Analyser(Stored):
         return min(spellings, key=len).removeprefix(TAG_MARK)
 
     def _stems(self, spellings: Sequence[str]) -> Array:
-        words = ["" if word in self._stop_words else word for word in fold(spellings)]
-        if self.language == NO_LANGUAGE:
-            return pack(words)
+        stop_words = self._stop_words
         # A stemmer is cheap to make and must not be shared between threads.
-        stem = Stemmer.Stemmer(self.language, 0).stemWord
-        return pack([stem(word) if word.isalpha() else word for word in words])
+        stem = str if self.language == NO_LANGUAGE else Stemmer.Stemmer(self.language, 0).stemWord
+        # The tokenizer has folded ASCII already.
+        words = [word if word.isascii() else _fold_wide(word) for word in spellings]
+        return pack(["" if word in stop_words else stem(word) if word.isalpha() else word for word in words])

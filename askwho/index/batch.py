@@ -1,12 +1,13 @@
 """A slice of the posts table as plain arrays: what an index takes in, and what its journal keeps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from askwho.index.arrays import Array
-from askwho.index.strings import as_bytes, select
+from askwho.index.strings import select
+from askwho.shards import on_threads
 
 if TYPE_CHECKING:
     import polars as pl
@@ -71,8 +72,7 @@ def batches_of(posts: "Posts", descriptions: bool = True, votes: bool = False) -
     if descriptions and len(people := posts.side.people):
         said = pl.col("author").replace_strict(people["id"], people["about"], default=None)
         about = pl.when(pl.col("author").is_first_distinct()).then(said)
-    for part in table.with_columns(about=about).collect().iter_slices(POSTS_A_BATCH):
-        yield _batch(part)
+    yield from on_threads(_batch, table.with_columns(about=about).collect().iter_slices(POSTS_A_BATCH))
 
 
 def _reputation_changes(posts: "Posts") -> "pl.LazyFrame":
@@ -104,10 +104,6 @@ def _batch(part: "pl.DataFrame") -> Batch:
     def seconds(moment: pl.Expr) -> pl.Expr:
         return moment.dt.epoch("ms")
 
-    def packed(*fields: pl.Expr) -> pl.Expr:
-        clean = [field.fill_null("").str.replace_all("\0", " ", literal=True) for field in fields]
-        return pl.concat_str([*clean, pl.lit("")], separator="\0").str.join("")
-
     def of_question(name: str) -> pl.Expr:
         return pl.when(pl.col("kind") == QUESTION).then(pl.col(name))
 
@@ -125,14 +121,32 @@ def _batch(part: "pl.DataFrame") -> Batch:
     for column in numbers:
         in_milliseconds = FACTS[column.name] == np.float64
         facts[column.name] = column.to_numpy() / 1000 if in_milliseconds else column.to_numpy()
-    texts = part.select(
-        ids=packed(pl.col("id")),
-        parents=packed(pl.col("parent_id")),
-        authors=packed(pl.col("author")),
-        names=packed(pl.col("author_name")),
-        titles=packed(of_question("title")),
-        urls=packed(of_question("url")),
-        text=packed(of_question("title"), pl.col("body"), of_question("tags").list.join("\n")),
-        descriptions=packed(nothing, pl.col("about"), nothing),
+    fields = (
+        [pl.col("id")],
+        [pl.col("parent_id")],
+        [pl.col("author")],
+        [pl.col("author_name")],
+        [of_question("title")],
+        [of_question("url")],
+        [of_question("title"), pl.col("body"), of_question("tags").list.join("\n")],
+        [nothing, pl.col("about"), nothing],
     )
-    return Batch(facts, *map(as_bytes, texts.row(0)))
+    return Batch(facts, *_packed(part, fields))
+
+
+def _packed(part: "pl.DataFrame", fields: "Sequence[list[pl.Expr]]") -> list[Array]:
+    """For each list of fields, their texts row by row."""
+    import polars as pl
+
+    def joined(texts: list[pl.Expr]) -> pl.Expr:
+        filled = [text.fill_null("") for text in texts]
+        return pl.concat_str([*filled, pl.lit("")], separator="\0").str.join("").cast(pl.Binary)
+
+    table = part.select(joined(texts).alias(str(number)) for number, texts in enumerate(fields))
+    arrays = [np.frombuffer(bytearray(packed), np.uint8) for packed in table.row(0)]
+    if sum(len(array) - np.count_nonzero(array) for array in arrays) == len(part) * sum(map(len, fields)):
+        return arrays
+    # Some text holds a zero byte of its own.
+    return _packed(
+        part, [[text.str.replace_all("\0", " ", literal=True) for text in texts] for texts in fields]
+    )

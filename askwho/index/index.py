@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from askwho.index.activity import EVER, Activity
-from askwho.index.arrays import DAY, Array, Growing, Stored
+from askwho.index.arrays import DAY, Array, Growing, Stored, release_memory
 from askwho.index.history import History
-from askwho.index.ledger import ANSWERED, ASKED, VOTED, standing
+from askwho.index.ledger import ANSWERED, ASKED, REMARKED, VOTED, standing
 from askwho.index.profiles import Profiles
 from askwho.index.questions import Questions
 from askwho.index.sparse import Documents, SparseRows
@@ -124,18 +124,27 @@ class Index(Stored):
     def _caught_up(self, name: str, part: Part, start: int = 0) -> Part:
         for news in self._news(start, self.position):
             getattr(self, f"_tell_{name}")(part, news)
+        if self.position > ENTRIES_AT_ONCE:
+            release_memory()
         return part
 
     def _at_refresh(self, role: int, *fields: str) -> Array:
         return standing(self.entries[: self.refreshed], role, *fields)
 
-    def _tally(self, chosen: Array, *fields: str) -> Array:
-        """How often each number stands in these fields of the chosen entries: the room that its row needs."""
-        return np.bincount(np.concatenate([self.entries[name][chosen] for name in fields]) + 1)[1:]
+    def _tally(self, roles: tuple[int, ...], *fields: str) -> Array:
+        """How often each number stands in these fields of the roles' entries: the room that its row needs."""
+        counts = np.zeros(0, np.int64)
+        for news in self._news(0, self.position):
+            chosen = np.isin(news.entries["role"], roles)
+            numbers = np.concatenate([news.entries[name][chosen] for name in fields]) + 1
+            more = np.bincount(numbers, minlength=len(counts))
+            more[: len(counts)] += counts
+            counts = more
+        return counts[1:]
 
     @cached_property
     def activity(self) -> Activity:
-        return self._caught_up("activity", Activity(self._tally(self.entries["role"] != VOTED, "author")))
+        return self._caught_up("activity", Activity(self._tally((ASKED, ANSWERED, REMARKED), "author")))
 
     def _tell_activity(self, activity: Activity, news: News) -> None:
         activity.grow_to(len(self.history.posts), len(self.history.people), self.slots, self.asked)
@@ -157,9 +166,7 @@ class Index(Stored):
     @cached_property
     def graph(self) -> SparseRows:
         """Person -> (person, answers between them)."""
-        return self._caught_up(
-            "graph", SparseRows(self._tally(self.entries["role"] == ANSWERED, "asker", "author"))
-        )
+        return self._caught_up("graph", SparseRows(self._tally((ANSWERED,), "asker", "author")))
 
     def _tell_graph(self, graph: SparseRows, news: News) -> None:
         graph.spans.grow_to(len(self.history.people))
@@ -170,9 +177,7 @@ class Index(Stored):
     @cached_property
     def answerers(self) -> SparseRows:
         """Question -> (slot, n for the n-th answerer)."""
-        return self._caught_up(
-            "answerers", SparseRows(self._tally(self.entries["role"] == ANSWERED, "question"))
-        )
+        return self._caught_up("answerers", SparseRows(self._tally((ANSWERED,), "question")))
 
     def _tell_answerers(self, answerers: SparseRows, news: News) -> None:
         answerers.spans.grow_to(self.asked)
