@@ -1,6 +1,7 @@
 """Indexes and evaluates a simulated site of the dissertation's sizes, through the installed command."""
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -10,7 +11,11 @@ from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 
+import ours
+import peers
 import pyarrow.parquet
+from timing import apart, race
+from workload import HELD_OUT, Workload
 
 from askwho.sources.simulated_site import simulate_site
 
@@ -31,6 +36,28 @@ def write_site(path: Path, name: str, share: float) -> None:
             writer.write_table(part)
 
 
+class Site(Workload):
+    """A whole simulated site, to be asked its own last questions."""
+
+    @property
+    def past(self) -> Path:
+        return self.folder.with_name(f"{self.name}.parquet")
+
+    @property
+    def index(self) -> Path:
+        return self.folder.with_name(f"{self.name}.index")
+
+
+def prepare_race(site: Site) -> None:
+    import polars as pl
+
+    asked = pl.scan_parquet(site.past).filter(pl.col("parent_id").is_null()).tail(HELD_OUT // 4)
+    rows = asked.select("title", "body", "tags", "author").collect().to_dicts()
+    site.folder.mkdir(exist_ok=True)
+    (site.folder / "questions.json").write_text(json.dumps(rows))
+    peers.save_lucene(site)
+
+
 def measured(label: str, *arguments: object) -> None:
     started = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-m", "askwho", *map(str, arguments)], stdout=sys.stderr)
@@ -47,7 +74,7 @@ if __name__ == "__main__":
     parser.add_argument("site", choices=SITES)
     parser.add_argument("folder", type=Path, help="for the posts, the index and the results")
     parser.add_argument("--share", type=float, default=1.0, help="of the full size, such as 0.1")
-    parser.add_argument("--steps", default="simulate,index,ask,eval")
+    parser.add_argument("--steps", default="simulate,index,ask,eval", help="also: lucene,race")
     options = parser.parse_args()
     name, steps = f"{options.site}-{options.share:g}", options.steps.split(",")
     options.folder.mkdir(parents=True, exist_ok=True)
@@ -65,3 +92,9 @@ if __name__ == "__main__":
         measured(
             f"simulated {name}, eval", "eval", posts, "--out", options.folder / f"{name}.results", *sample
         )
+    site = Site(name, options.folder / f"{name}.peers", os.cpu_count() or 1)
+    if "lucene" in steps:
+        apart(prepare_race, site)
+    if "race" in steps:
+        for contender, cost in race({"router": ours.router, "Lucene": peers.lucene_search}, site).items():
+            print(f"simulated {name}, {contender}: {cost.seconds * 1e3:.1f} ms a question")
