@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 ROUNDS = 5
 # No further round starts once a row's rounds have taken this long.
-SECONDS_A_ROW = 12
+SECONDS_A_ROW = 25
 _BYTES_A_UNIT = 1 if sys.platform == "darwin" else 1024
 
 # Does round n's work and returns how many items that was. Round 0 is the warm-up.

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from askwho.sources import Posts
 
 QUESTION, REPLY, COMMENT, VOTE = range(4)
-POSTS_A_BATCH = 20_000
+POSTS_A_BATCH = 10_000
 
 FACTS = np.dtype(
     [

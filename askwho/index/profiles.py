@@ -3,7 +3,7 @@
 import numpy as np
 
 from askwho.index.arrays import Array, Growing, Stored, f32, inlined, kernel
-from askwho.index.sparse import Documents, SparseRows, Vector, row_of
+from askwho.index.sparse import Documents, SparseRows, Vector, prefetch_rows, row_of
 
 K1, B = 1.5, 0.75
 
@@ -25,6 +25,7 @@ def bm25_scores(profiles: tuple, terms: Array, counts: Array) -> Array:
     scores = np.zeros(len(lengths), np.float32)
     per_length = f32(K1 * B * len(lengths) / max(total, 1.0))
     gains = np.empty(len(lengths), np.float32)
+    prefetch_rows(rows, terms)
     for place in range(len(terms)):
         slots, held = row_of(rows, terms[place])
         weight = f32(counts[place] * (K1 + 1) * bm25_rarity(people, holders[terms[place]]))

@@ -247,3 +247,13 @@ def row_of(parts: tuple[Array, Array, Array], row: int) -> tuple[Array, Array]:
     start = spans[row, START]
     end = start + spans[row, SIZE]
     return keys[start:end], values[start:end]
+
+
+@inlined
+def prefetch_rows(parts: tuple[Array, Array, Array], rows: Array) -> None:
+    """Start fetching the first cells of all these rows at once."""
+    spans, keys, values = parts
+    for row in rows:
+        for cell in range(spans[row, START], spans[row, START] + min(spans[row, SIZE], 128), 16):
+            prefetch(keys, cell)
+            prefetch(values, cell)

@@ -13,7 +13,7 @@ from askwho.retrieval.method import Method, best_of
 from askwho.retrieval.query import Query
 from askwho.shards import on_threads
 
-_QUESTIONS_A_PART = 64
+_QUESTIONS_A_PART = 128
 
 
 class TfIdf(Method):

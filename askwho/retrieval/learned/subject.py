@@ -5,7 +5,7 @@ import numpy as np
 from askwho.index.activity import EVER, LAST_HALF_YEAR, LAST_MONTH
 from askwho.index.arrays import Array, f32, inlined, kernel, u32, u64
 from askwho.index.profiles import K1, B, bm25_rarity, bm25_share, rarity
-from askwho.index.sparse import TAIL, row_of
+from askwho.index.sparse import TAIL, prefetch_rows, row_of
 from askwho.retrieval.learned.votes import BALLOTS, KINDS, SUBJECT_BALLOTS
 
 # Ballots, each with the span of activity that would explain its votes if the subject did not matter.
@@ -77,6 +77,7 @@ def match_profiles(
     keys, cells = np.empty(len(slots), np.uint32), np.empty(len(slots), np.uint32)
     for place in range(len(slots)):
         own_lengths[place], keys[place] = lengths[slots[place]], slots[place]
+    prefetch_rows(rows, terms)
     query_square = best_bm25 = weight_sum = idf_sum = 1e-9
     for position in range(len(terms)):
         term, count = terms[position], counts[position]
