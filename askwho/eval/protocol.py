@@ -95,6 +95,7 @@ class Experiment:
             ids = table.filter(pl.col("parent_id").is_null(), pl.col("created_at") >= tests.cut)["id"]
         rows = history.links.array[history.ids.find(pack(ids)), NEWEST].tolist()
         self.stream = [Asked(id, row, id in pools, pools.get(id)) for id, row in zip(ids, rows, strict=True)]
+        history.seal()
 
     def run(self) -> Evaluation:
         # Under limits each assignment depends on all the earlier ones, so the stream stays in one piece.

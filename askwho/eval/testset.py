@@ -83,6 +83,8 @@ class TestSet:
         pools = None
         if candidates is not None:
             pools = _draw_pools(history, questions["author"].to_list(), answerers, candidates, random)
+        # A copy, since a frame's texts keep the buffers of the whole table alive.
+        questions = pl.DataFrame(questions.to_dict(as_series=False), questions.schema)
         return cls(cut, questions, answerers, pools, truth, candidates, sample, seed)
 
 

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,7 +18,6 @@ from askwho.index.tokens import TAG_MARK, character_classes, count_terms, tokeni
 # Accents on Latin and Greek letters, Hebrew and Arabic vowel marks, and the Arabic stretch.
 _OPTIONAL_MARKS = re.compile("(?<=[a-zα-ω])[\u0300-\u036f]+|[\u0591-\u05bd\u05c1\u05c2\u064b-\u0652\u0640]")
 _UNSEEN = -2
-_character_classes = cache(character_classes)
 
 
 def fold(words: Sequence[str]) -> list[str]:
@@ -74,7 +72,7 @@ class Analyser(Stored):
     def __init__(self, language: str = "english") -> None:
         self.language = language
         self.stop_words = sorted(set(fold(stop_words_of(language))))
-        self.classes = _character_classes()
+        self.classes = character_classes()
         self.spellings = Strings()
         self.term_of = Growing(np.int32)
         self.terms = Strings()

@@ -75,13 +75,20 @@ def batches_of(posts: "Posts", descriptions: bool = True, votes: bool = False) -
     yield from on_threads(_batch, table.with_columns(about=about).collect().iter_slices(POSTS_A_BATCH))
 
 
+def vote_known_at() -> "pl.Expr":
+    """A vote dated only to the day is known from the next midnight."""
+    import polars as pl
+
+    time = pl.col("created_at")
+    return pl.when(time == time.dt.truncate("1d")).then(time.dt.offset_by("1d")).otherwise(time)
+
+
 def _reputation_changes(posts: "Posts") -> "pl.LazyFrame":
     """Stack Overflow's points, as the dissertation lists them, for the author of each voted post."""
     import polars as pl
 
-    kind, time = pl.col("kind"), pl.col("created_at")
+    kind = pl.col("kind")
     up = pl.when(pl.col("parent_id").is_null()).then(5).otherwise(10)
-    day = time.dt.truncate("1d")
     return (
         posts.side.votes.lazy()
         .filter(kind.is_in(["up", "down", "accept"]))
@@ -90,8 +97,7 @@ def _reputation_changes(posts: "Posts") -> "pl.LazyFrame":
             "author",
             id=pl.format("\x1fvote {} {} {}", "post_id", kind, kind.cum_count().over("post_id", "kind")),
             parent_id="post_id",
-            # A vote dated only to the day is known from the next midnight.
-            created_at=pl.when(time == day).then(day.dt.offset_by("1d")).otherwise(time),
+            created_at=vote_known_at(),
             score=pl.when(kind == "up").then(up).when(kind == "down").then(-2).otherwise(15),
             kind=VOTE,
         )

@@ -67,6 +67,10 @@ class History(Stored):
         self._id_of_slot = np.empty(0, object)
         self._slots_decoded = 0
 
+    def seal(self) -> None:
+        """Free what only taking in posts and finding them by id needs."""
+        del self.links, self.ids.table, self.labels.table
+
     def position_before(self, time: float) -> int:
         """How many entries were known strictly before this time."""
         return int(self.known.array.searchsorted(time))

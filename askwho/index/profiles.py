@@ -100,7 +100,7 @@ class Profiles(Stored):
 
         `spare` is the share by which the profiles are expected to grow.
         """
-        by_slot = [(texts, rows[order := np.argsort(of)], of[order]) for texts, rows, of in sources]
+        by_slot = [(texts, rows[np.argsort(of)], np.sort(of)) for texts, rows, of in sources]
         expected = sum(texts.holders(rows, of, terms) for texts, rows, of in by_slot)
         self.rows = SparseRows((np.asarray(expected) * (1 + spare)).astype(int), tails=True)
         for texts, rows, of in by_slot:

@@ -1,6 +1,7 @@
 """Cuts posts into words, straight from their bytes: markup out, `C++` and `node.js` whole."""
 
 import unicodedata
+from functools import cache
 from html.entities import name2codepoint
 
 import numpy as np
@@ -51,6 +52,7 @@ _ASCII[1:128] = [
 ]
 
 
+@cache
 def character_classes() -> Array:
     """Each character's part in a word. It is saved with an index, as it follows the Unicode version."""
     classes = np.array([unicodedata.category(chr(point))[0] in "LMN" for point in range(0x10000)], np.uint8)

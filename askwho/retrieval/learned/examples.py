@@ -22,6 +22,8 @@ LONGEST_STALENESS = 730 * DAY
 # All the first stage's best are kept for training, and a sample of the rest.
 ALWAYS_KEPT = 15
 SHARE_KEPT = 0.15
+# One question's features, labels and offsets.
+Question = tuple[Array, Array, Array]
 
 
 class Pace(Stored):
@@ -52,7 +54,7 @@ class Examples(NamedTuple):
     sizes: Array
 
     @classmethod
-    def join(cls, questions: list[tuple[Array, Array, Array]]) -> "Examples":
+    def join(cls, questions: list[Question]) -> "Examples":
         nothing = np.zeros((0, WIDTH), np.float32), np.zeros(0, bool), np.zeros(0, np.float32)
         features, labels, offsets = map(np.concatenate, zip(nothing, *questions, strict=True))
         return cls(
@@ -97,9 +99,17 @@ def _plan(lessons: Lessons, index: Index) -> tuple[Pace, Array]:
 
 def rehearse(index: Index, accepted_only: bool) -> tuple[Pace, Course, Course]:
     """The pace, then examples for a fresh index and for a stale one."""
-    lessons, history = Lessons.of(index, accepted_only), index.history
+    lessons = Lessons.of(index, accepted_only)
     pace, plan = _plan(lessons, index)
-    found: list[list[list[tuple[Array, Array, Array]]]] = [[[], []], [[], []]]
+    # The rehearsal's index is gone before the examples are copied together.
+    fresh, stale = (Course(*map(Examples.join, parts)) for parts in _replay(index, lessons, pace, plan))
+    return pace, fresh, stale
+
+
+def _replay(index: Index, lessons: Lessons, pace: Pace, plan: Array) -> list[list[list[Question]]]:
+    """By whether they are stale, then by whether they are held out."""
+    history = index.history
+    found: list[list[list[Question]]] = [[[], []], [[], []]]
     random = np.random.default_rng(0)
     past = Index(history, history.position_before(plan[0, 0]), index.topics) if len(plan) else index
     for moment, *choices in track(plan.tolist(), "learning from past questions"):
@@ -115,5 +125,4 @@ def rehearse(index: Index, accepted_only: bool) -> tuple[Pace, Course, Course]:
             offsets[ALWAYS_KEPT:] = -np.log(SHARE_KEPT)
             kept = labels | (offsets == 0) | (random.random(len(slots)) < SHARE_KEPT)
             found[stale][held].append((features[kept], labels[kept], offsets[kept]))
-    fresh, stale_course = (Course(*map(Examples.join, parts)) for parts in found)
-    return pace, fresh, stale_course
+    return found
