@@ -40,10 +40,12 @@ def _column(text: str) -> tuple[str, str]:
     return ours.strip(), theirs
 
 
-def add_sources(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "sources", nargs="+", metavar="SOURCE", help="an export: a file, folder, glob or archive"
+def add_sources(parser: argparse.ArgumentParser, optional: bool = False) -> None:
+    sources = parser.add_argument(
+        "sources", nargs="+", default=[], metavar="SOURCE", help="an export: a file, folder, glob or archive"
     )
+    # With nargs="*", argparse would take no source that follows an option.
+    sources.required = not optional
     add = parser.add_argument_group("reading").add_argument
     add(
         "--column",

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import matplotlib
@@ -112,6 +112,27 @@ def histogram(counts: np.ndarray, counted: str, holders: str) -> str:
     return _chart(draw, counted, holders)
 
 
+def roc(curves: Mapping[str, Sequence[float]]) -> str:
+    def draw(axes: Axes) -> None:
+        for colour, (name, curve) in zip(_COLOURS, curves.items(), strict=False):
+            axes.plot(np.linspace(0, 1, len(curve)), curve, color=colour, label=name)
+        axes.plot([0, 1], [0, 1], color="#888888", linestyle=":", label="chance")
+        axes.legend(loc="lower right")
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        _percentages(axes)
+
+    return _chart(draw, "negative cases flagged", "positive cases found")
+
+
+def bars(shares: Mapping[str, float], measured: str) -> str:
+    def draw(axes: Axes) -> None:
+        axes.barh(list(shares)[::-1], list(shares.values())[::-1], color=_COLOURS[0])
+        axes.grid(axis="y", visible=False)
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+    return _chart(draw, measured, "", width=5.6)
+
+
 def _look(place: int) -> dict[str, Any]:
     return {"color": _COLOURS[place % len(_COLOURS)], "marker": _MARKERS[place % len(_MARKERS)]}
 
@@ -133,14 +154,16 @@ def _logarithmic(axes: Axes, which: str) -> None:
         axis.set_minor_formatter(NullFormatter())
 
 
-def _chart(draw: Callable[[Axes], None], x: str, y: str, legend: list[str] | None = None) -> str:
+def _chart(
+    draw: Callable[[Axes], None], x: str, y: str, legend: list[str] | None = None, width: float = 3.6
+) -> str:
     svg = io.StringIO()
     # The salt keeps element ids repeatable, and different between the charts of one page.
     with matplotlib.rc_context({**_STYLE, "svg.hashsalt": x}), warnings.catch_warnings():
         warnings.filterwarnings(
             "ignore", "Glyph .* missing"
         )  # the browser draws the text, with its own fonts
-        figure = Figure(figsize=(9, 3.5) if legend else (3.6, 2.8), layout="constrained")
+        figure = Figure(figsize=(9, 3.5) if legend else (width, 2.8), layout="constrained")
         axes = figure.add_subplot(xlabel=x, ylabel=y)
         draw(axes)
         if legend:

@@ -1,33 +1,18 @@
 """report.html: an evaluation on one page that needs no other file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from html import escape
 from typing import TYPE_CHECKING
 
 from askwho.eval import charts, significance
 from askwho.eval.metrics import SHORT_LIST
+from askwho.eval.page import page, paragraph, table
 from askwho.eval.statistics import CommunityStatistics
 from askwho.eval.tables import ablation_rows, describe, label, show, show_interval, show_p
 
 if TYPE_CHECKING:
     from askwho.eval.evaluation import Evaluation
 
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1c2330; background: #fff; max-width: 62rem;
-       margin: 2rem auto; padding: 0 1rem }
-h1 { margin-bottom: 0 } h2 { margin: 2.5rem 0 .3rem } h3 { margin: 1.6rem 0 .2rem }
-p { color: #4d5666; margin: .3rem 0 .8rem }
-.scroll { overflow-x: auto }
-table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
-th, td { padding: .3rem .6rem; text-align: right; vertical-align: top; border-bottom: 1px solid #e3e6eb }
-thead th { border-bottom: 2px solid #9aa3b2; vertical-align: bottom }
-td { white-space: nowrap } tr > :first-child { text-align: left }
-small { display: block; color: #667085; font-size: .75rem }
-svg { width: 100%; height: auto }
-.columns { display: grid; grid-template-columns: repeat(auto-fit, minmax(17rem, 1fr)); gap: 1rem 2rem;
-           margin-bottom: 1.5rem }
-.columns svg { max-width: 24rem }
-"""
 _PROTOCOLS = {
     "frozen": "Each method knew only the posts from before that date.",
     "replay": "Each method knew the posts from before the question that it was ranking for.",
@@ -55,20 +40,16 @@ _COMMUNITY_ROWS = {
 
 
 def render_report(evaluation: "Evaluation") -> str:
-    return "\n".join(
+    return page(
+        "askwho evaluation",
         [
-            '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">',
-            '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f"<title>askwho evaluation</title><style>{_STYLE}</style></head><body>",
-            "<h1>askwho evaluation</h1>",
-            _paragraph(f"{describe(evaluation)}. {_PROTOCOLS.get(evaluation.protocol, '')}"),
+            paragraph(f"{describe(evaluation)}. {_PROTOCOLS.get(evaluation.protocol, '')}"),
             *_accuracy(evaluation),
             *_ablation(evaluation),
             *_workload(evaluation),
             *_load(evaluation),
             *_community(evaluation.community),
-            "</body></html>",
-        ]
+        ],
     )
 
 
@@ -76,7 +57,7 @@ def _accuracy(evaluation: "Evaluation") -> Iterable[str]:
     first = next(iter(evaluation))
     metrics = [metric for metric in evaluation[first] if metric == "mrr" or metric.startswith("hit@")]
     yield "<h2>Accuracy</h2>"
-    yield _paragraph(
+    yield paragraph(
         "MRR is the mean of 1 / rank of the first person listed who really answered; hit@k is the share of "
         "questions with such a person among the first k. Under each figure is its 95% confidence interval."
     )
@@ -89,9 +70,9 @@ def _accuracy(evaluation: "Evaluation") -> Iterable[str]:
         header.insert(2, "p (MRR)")
         for method, row in zip(evaluation, rows, strict=True):
             row.insert(2, "" if method == first else escape(show_p(evaluation.p_values[method]["mrr"])))
-    yield _table(header, rows)
+    yield table(header, rows)
     if evaluation.p_values:
-        yield _paragraph(f"▲ ▼ Higher or lower than {first} at p < 0.05. Tests are {significance.TESTS}.")
+        yield paragraph(f"▲ ▼ Higher or lower than {first} at p < 0.05. Tests are {significance.TESTS}.")
     yield "<h3>Hit rate against the length of the list</h3>"
     yield charts.hit_rate_by_depth(
         {method: found.hit_curve for method, found in evaluation.measurements.items()}
@@ -112,8 +93,8 @@ def _ablation(evaluation: "Evaluation") -> Iterable[str]:
     if evaluation.ablation:
         header, *rows = ablation_rows(evaluation)
         yield "<h2>What each of QRec's signals adds</h2>"
-        yield _paragraph("The relative drop without the signal. Below zero, QRec did better without it.")
-        yield _table(header, rows)
+        yield paragraph("The relative drop without the signal. Below zero, QRec did better without it.")
+        yield table(header, rows)
 
 
 def _workload(evaluation: "Evaluation") -> Iterable[str]:
@@ -121,14 +102,14 @@ def _workload(evaluation: "Evaluation") -> Iterable[str]:
         return
     limits = next(iter(evaluation.trials.values())).limits
     yield "<h2>Hit rate under a daily cap</h2>"
-    yield _paragraph(
+    yield paragraph(
         f"Every question after the cut, answered or not, was sent on arrival to at most "
         f"{limits.per_question} people. The hit rate is the share of test questions that reached somebody "
         f"who answered. The cap that was asked for is {limits.daily_cap} a day."
     )
     yield charts.hit_rate_by_cap(evaluation.capped_hits)
     caps = next(iter(evaluation.capped_hits.values()))
-    yield _table(
+    yield table(
         ["method", *(f"{cap} a day" for cap in caps)],
         ([escape(method), *map(show, hits.values())] for method, hits in evaluation.capped_hits.items()),
     )
@@ -137,7 +118,7 @@ def _workload(evaluation: "Evaluation") -> Iterable[str]:
 def _load(evaluation: "Evaluation") -> Iterable[str]:
     short = min(SHORT_LIST, evaluation.depth)
     yield "<h2>Effect on the community</h2>"
-    yield _paragraph(
+    yield paragraph(
         "Loss of anarchy is the share of the best answer's score that is lost if only the listed people "
         "answer. A person's load is their sum of 1 / rank over all lists. Overload compares it with the "
         "number of test questions they answered (0 is a match, -1 is never listed); load to others went to "
@@ -152,13 +133,13 @@ def _load(evaluation: "Evaluation") -> Iterable[str]:
             for method, metrics in evaluation.items()
         ]
         yield f"<h3>With lists of {depth:,}</h3>"
-        yield _table(["method", *(heading for heading, _ in _LOAD_COLUMNS.values())], rows)
+        yield table(["method", *(heading for heading, _ in _LOAD_COLUMNS.values())], rows)
     loads = {method: found.loads[short] for method, found in evaluation.measurements.items()}
     if any(load.any() for load in loads.values()):
         yield f"<h3>Load distribution, with lists of {short}</h3>"
         yield charts.load_distribution(loads)
         yield f"<h3>Hit rate against load, with lists of {short}</h3>"
-        yield _paragraph("Towards the top left, a method finds answerers without leaning on one person.")
+        yield paragraph("Towards the top left, a method finds answerers without leaning on one person.")
         points = {
             name: (row[f"busiest_share@{short}"], row[f"hit@{short}"]) for name, row in evaluation.items()
         }
@@ -168,32 +149,21 @@ def _load(evaluation: "Evaluation") -> Iterable[str]:
 def _community(community: CommunityStatistics) -> Iterable[str]:
     summary = community.summary
     yield "<h2>The community</h2>"
-    yield _paragraph(
+    yield paragraph(
         "Over all posts, before and after the cut. Answer lift is how many times likelier a person is to "
         "answer a question if they have answered in its tag before; it needs tags."
     )
     yield '<div class="columns">'
-    yield _table(
+    yield table(
         ["statistic", "value"],
         ([name, show(summary[key], style)] for key, (name, style) in _COMMUNITY_ROWS.items()),
     )
     if summary["tags"]:
         tags = ([escape(tag), f"{count:,}"] for tag, count in summary["top_tags"].items())
-        yield _table(["most used tags", "questions"], tags)
+        yield table(["most used tags", "questions"], tags)
     yield '</div><div class="columns">'
     yield charts.tail(community.answers_per_person, "answers per person", "people")
     yield charts.histogram(community.words_per_question, "words per question", "questions")
     if summary["tags"]:
         yield charts.tail(community.questions_per_tag, "questions per tag", "tags")
     yield "</div>"
-
-
-def _paragraph(text: str) -> str:
-    return f"<p>{escape(text)}</p>"
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Cells are HTML."""
-    head = "".join(f"<th>{cell}</th>" for cell in header)
-    body = "\n".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows)
-    return f'<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>\n{body}\n</tbody></table></div>'

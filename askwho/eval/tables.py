@@ -65,15 +65,15 @@ def text_table(evaluation: "Evaluation") -> str:
         interval = show_interval(evaluation.intervals[method]["mrr"])
         figures = (show(metrics[metric], style) for metric, (_, style) in columns.items())
         rows.append([method, show(metrics["mrr"]), interval, *[p] * bool(others), *figures])
-    lines = [describe(evaluation), "", *_align(rows), ""]
+    lines = [describe(evaluation), "", *align(rows), ""]
     if others:
         lines.append(f"p: MRR against {first}, by a paired t-test with Holm's correction.")
     lines.append("to others: share of the load sent to people who answered no test question.")
     if evaluation.ablation:
-        lines += ["", "Relative drop when qrec loses a signal:", *_align(ablation_rows(evaluation))]
+        lines += ["", "Relative drop when qrec loses a signal:", *align(ablation_rows(evaluation))]
     return "\n".join(lines)
 
 
-def _align(rows: list[list[str]]) -> list[str]:
+def align(rows: list[list[str]]) -> list[str]:
     name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return ["  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]) for name, *cells in rows]

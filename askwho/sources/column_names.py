@@ -54,6 +54,8 @@ _SYNONYMS: Mapping[str, Mapping[str, str]] = {
         "reputation": "karma",
         "joined_at": "joined join_date registered_at creation_date created_at",
         "warnings": "warning_count warnings_count",
+        "grade": "grade_level",
+        "device": "device_type client_type",
     },
     "votes": {"kind": "vote_type_id vote_type type", "created_at": _CREATED},
     "comments": {"id": "comment_id", "author": _AUTHOR, "created_at": _CREATED, "body": _BODY},

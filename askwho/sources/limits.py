@@ -2,23 +2,18 @@
 
 import os
 from difflib import get_close_matches
-from pathlib import Path
 
 import polars as pl
 
 from askwho.errors import InputError
 from askwho.sources.columns import typed
-from askwho.sources.files import TABLE_FILES
-from askwho.sources.files.file import File
+from askwho.sources.own_table import read_own_table
 from askwho.sources.posts import LIMITS_SCHEMA
-from askwho.sources.rows import column_key, exact_names, our_name
+from askwho.sources.rows import column_key, our_name
 
 
 def read_limits(path: str | os.PathLike[str]) -> pl.DataFrame:
-    path = Path(path).expanduser()
-    if path.suffix.lower() not in TABLE_FILES or not path.is_file():
-        raise InputError(f"{path}: give an existing table of limits ({', '.join(TABLE_FILES)})")
-    rows = TABLE_FILES[path.suffix.lower()].read_rows(File(path, str(path)), exact_names)
+    rows = read_own_table(path, "limits")
     # A misspelt column would quietly let somebody be asked who had said no.
     names = [name for name in rows.header if our_name(name) not in LIMITS_SCHEMA]
     known = [*map(column_key, LIMITS_SCHEMA), "cap", "away", "tags"]

@@ -42,6 +42,8 @@ SIDE_SCHEMAS: Mapping[str, Schema] = {
         "reputation": COUNT,
         "joined_at": TIME,
         "warnings": COUNT,
+        "grade": COUNT,
+        "device": TEXT,
     },
     "votes": {"post_id": TEXT, "kind": TEXT, "created_at": TIME},
     "comments": {"id": TEXT, "post_id": TEXT, "author": TEXT, "created_at": TIME, "body": TEXT},
@@ -64,6 +66,7 @@ LIMITS_SCHEMA: Schema = {
     "opt_out": pl.Boolean(),
     "muted_tags": pl.List(TEXT),
 }
+GOLD_SCHEMA: Schema = {"id": TEXT, "label": TEXT}
 ID_COLUMNS = ("id", "parent_id", "post_id", "accepted_id", "thread", "author", "person", "friend")
 PERSON_COLUMNS = ("author", "person", "friend")
 REQUIRED_COLUMNS = ("id", "parent_id", "author", "created_at")

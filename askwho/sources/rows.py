@@ -12,14 +12,14 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from askwho.errors import InputError
-from askwho.sources.posts import LIMITS_SCHEMA, POSTS_SCHEMA, SIDE_SCHEMAS
+from askwho.sources.posts import GOLD_SCHEMA, LIMITS_SCHEMA, POSTS_SCHEMA, SIDE_SCHEMAS
 from askwho.sources.summary import Summary
 
 PLACE = "_place"
 BATCH_ROWS = 50_000
 HEADER_WITHIN_ROWS = 30
 MAX_ROW_SIZE = 16 * 2**20
-KNOWN_COLUMNS = frozenset(POSTS_SCHEMA).union(LIMITS_SCHEMA, *SIDE_SCHEMAS.values())
+KNOWN_COLUMNS = frozenset(POSTS_SCHEMA).union(GOLD_SCHEMA, LIMITS_SCHEMA, *SIDE_SCHEMAS.values())
 
 # From a header to our name for each column that we use.
 Naming: TypeAlias = Callable[[Sequence[str]], dict[str, str]]

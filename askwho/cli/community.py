@@ -1,0 +1,223 @@
+"""The command for community health."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from askwho.cli.options import Commands, Options, add_command, add_json, add_sources, positive, posts_of
+from askwho.cli.printing import harmless, print_json, print_table
+from askwho.errors import InputError
+from askwho.progress import logger
+
+if TYPE_CHECKING:
+    from askwho.community import Findings, Model
+
+TASKS = {
+    "answers": "answers likely to be deleted or voted down",
+    "struggling": "people who keep answering badly",
+    "stars": "newcomers likely to be among the best in a year",
+    "difficult": "questions that many people will have",
+    "experts": "who will give the best answers next",
+    "moderation": "questions likely to be closed or deleted",
+    "report": "all of these on one page",
+}
+_SETTINGS = ("answers", "share", "feedback", "top", "weeks", "posts", "size", "basis", "tag", "grammar")
+_DESIGN = ("protocol", "classifier", "inputs", "optimiser", "vectors", "gold", "folds", "train_share", "seed")
+_DRAFT_FIELDS = ("title", "body", "tags", "author", "parent_id", "created_at")
+MAX_DRAFT_BYTES = 2**20
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "community", community)
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.description = "\n".join(
+        [f"{community.__doc__}\n", *(f"  {name:11} {what}" for name, what in TASKS.items())]
+    )
+    parser.add_argument("task", choices=TASKS, metavar="TASK", help="one of the above")
+    add_sources(parser, optional=True)
+    add = parser.add_argument
+    add("-k", type=positive, metavar="N", help="how many to list (default: 20, or 10 in the report)")
+    add("--model", metavar="DIR", help="apply the model in this folder; if there is none, train and save it")
+    add("--draft", metavar="FILE", help="judge this text, its first line the title; or a post as .json")
+    add("--out", metavar="DIR", help="where the report goes, or an evaluation's predictions and metrics")
+    add_json(parser)
+
+    add = parser.add_argument_group("task settings").add_argument
+    add("--answers", type=positive, metavar="X", help="struggling: at least so many answers (default: 10)")
+    add("--share", type=float, metavar="Y", help="struggling: this share of them bad (default: 0.7)")
+    add("--no-feedback", dest="feedback", action="store_const", const=False, help="struggling: ignore votes")
+    add("--top", type=float, metavar="PERCENT", help="stars: such as 1 (default: 10)")
+    add("--weeks", type=positive, metavar="T", help="stars: judge by the first T weeks (default: 4)")
+    add("--posts", type=positive, metavar="T", help="stars: judge by the first T posts instead")
+    add("--size", type=float, metavar="SHARE", help="stars: use this share of the people")
+    add("--basis", type=positive, metavar="N", help="the label: 1 or 2 for difficult, 1 to 4 for experts")
+    add("--tag", help="difficult and experts: within this tag")
+    add("--grammar", action="store_const", const=True, help="moderation: add spaCy's features")
+
+    add = parser.add_argument_group("measuring").add_argument
+    add("--evaluate", action="store_true", help="measure the task instead of listing")
+    add("--protocol", choices=("forward", "paper"), help="default: forward, or paper with --grid")
+    add("--grid", action="store_true", help="run every setting of the paper's tables")
+    add("--classifier", metavar="NAME", help="default, logistic, svm, tree, forest, adaboost, mlp or lstm")
+    add("--inputs", choices=("language", "vectors", "both"), help="the features, word vectors, or both")
+    add("--optimiser", choices=("adam", "rmsprop"), help="for mlp and lstm (default: adam)")
+    add("--vectors", metavar="FILE", help="word vectors in word2vec's format (default: trained on the posts)")
+    add("--gold", metavar="FILE", help="a table of id and label to test against")
+    add("--folds", type=positive, metavar="N", help="for the paper protocol (default: 10)")
+    add("--train-share", type=float, metavar="SHARE", help="paper protocol: train on this share, unbalanced")
+    add("--seed", type=int, metavar="N", help="for samples and classifiers (default: 0)")
+
+
+def _given(options: Options, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def _refuse(options: Options, why: str, *names: str) -> None:
+    for name in names:
+        if getattr(options, name) is not None and (name == "feedback" or getattr(options, name) is not False):
+            raise InputError(f"--{'no-' * (name == 'feedback')}{name.replace('_', '-')} {why}")
+
+
+def community(options: Options) -> None:
+    """Find the posts and people that need a look."""
+    if not options.sources and not options.model:
+        raise InputError("name a SOURCE, such as a dump or a table of posts")
+    if options.task == "report":
+        _refuse(
+            options,
+            "is for a single task, not the report",
+            "evaluate",
+            "grid",
+            "model",
+            "draft",
+            "json",
+            *_SETTINGS,
+            *_DESIGN,
+        )
+        _report(options)
+    elif options.evaluate:
+        _refuse(options, "is for listing: leave it or --evaluate out", "model", "draft", "k")
+        _evaluate(options)
+    else:
+        _refuse(options, "needs --evaluate", "grid", "out", *_DESIGN)
+        _list(options)
+
+
+def _report(options: Options) -> None:
+    from askwho.community import report
+
+    out = Path(options.out or "community.html")
+    path = out if out.suffix.lower() in (".html", ".htm") else out / "report.html"
+    report(posts_of(options), path, **_given(options, "k"))
+    print(f"The report is {path}")
+
+
+def _evaluate(options: Options) -> None:
+    from askwho.community import evaluate, evaluate_grid
+    from askwho.community.design import task_and_design
+    from askwho.eval.tables import show
+
+    chosen = _given(options, *_SETTINGS, *_DESIGN)
+    # A wrong setting should not wait for a long read.
+    task_and_design(options.task, {"protocol": "paper"} | chosen)
+    if not options.grid:
+        assessment = evaluate(options.task, posts_of(options), **chosen)
+        if options.out:
+            assessment.write(options.out)
+        if options.json:
+            print_json(assessment.figures)
+        else:
+            print("\n".join(map(harmless, repr(assessment).splitlines())))
+        return
+    _refuse(options, "keeps one setting's predictions: leave it or --grid out", "out")
+    cells = evaluate_grid(options.task, posts_of(options), **chosen)
+    if options.json:
+        print_json([{"settings": settings, **assessment} for settings, assessment in cells])
+        return
+    rivals = list(dict.fromkeys(name for _, found in cells for name in found["rivals"]))
+    rows = [
+        [
+            " ".join(f"{name}={value}" for name, value in settings.items()) or "default",
+            f"{found['test_positives']:,}",
+            *(show(found.get(measure)) for measure in ("accuracy", "f1", "auc")),
+            *(show(found["rivals"].get(name, {}).get("auc")) for name in rivals),
+        ]
+        for settings, found in cells
+    ]
+    print_table(
+        [["settings", "positives", "accuracy", "F1", "AUC", *(f"{name} AUC" for name in rivals)], *rows]
+    )
+
+
+def _read_draft(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_DRAFT_BYTES:
+        raise InputError(f"{path}: a draft may have 1 MiB at most; give one post")
+    try:
+        text = path.read_text("utf-8-sig")
+        if path.suffix.lower() != ".json":
+            title, _, body = text.strip().partition("\n")
+            return {"title": title.lstrip("# ").strip(), "body": body.strip()}
+        post = json.loads(text)
+    except ValueError as error:
+        raise InputError(f"{path}: cannot be read ({error}); save it as UTF-8 text or JSON") from None
+    if not isinstance(post, dict) or not all(
+        isinstance(post.get(name) or "", str) for name in ("title", "body", "created_at")
+    ):
+        raise InputError(f"{path}: give one object, with any of {', '.join(_DRAFT_FIELDS)} as text")
+    return {name: post.get(name) for name in _DRAFT_FIELDS}
+
+
+def _saved_model(options: Options) -> "Model":
+    from askwho.community import Model
+
+    model = Model.load(options.model)
+    if model.task.name != options.task:
+        raise InputError(f"{options.model}: holds a model for {model.task.name}; name another folder")
+    for name, value in _given(options, *_SETTINGS).items():
+        if getattr(model.task, name, None) != value:
+            raise InputError(f"{options.model}: was trained with another {name}; name a new folder")
+    return model
+
+
+def _list(options: Options) -> None:
+    from askwho.community import Findings, Model
+    from askwho.community.model import is_saved, require_free
+    from askwho.community.tasks import make_task
+
+    settings, draft = _given(options, *_SETTINGS), options.draft and _read_draft(Path(options.draft))
+    make_task(options.task, settings)
+    posts = None
+    if options.model and (is_saved(options.model) or not options.sources):
+        model, posts = _saved_model(options), posts_of(options) if options.sources else None
+    else:
+        if options.model:
+            require_free(Path(options.model))
+        model = Model.fit(options.task, posts_of(options), **settings)
+        if options.model:
+            model.save(options.model)
+            logger.info("Saved the model in %s", options.model)
+    if draft:
+        findings = Findings([model.knowing(posts).check(**draft)], model.label, model.notes, [])
+    else:
+        findings = model.findings(posts, **_given(options, "k"))
+    if options.json:
+        print_json({"task": options.task, **findings.as_json()})
+    else:
+        _print(findings)
+
+
+def _print(findings: "Findings") -> None:
+    print(f"Likely to be {findings.label}:" if findings else f"None found that may be {findings.label}.")
+    for rank, finding in enumerate(findings, 1):
+        what = finding.name if finding.id in (finding.name, "draft") else f"{finding.name} (id {finding.id})"
+        print(
+            f"{rank:2}. {harmless(what)}"
+            + ("" if finding.chance is None else f", {finding.chance:.1%} chance")
+        )
+        for line in filter(None, [*finding.reasons, finding.url]):
+            print(f"      {harmless(line)}")
+    for note in findings.notes:
+        print(note)
+    if findings.absent:
+        logger.info("Absent from this source: %s.", ", ".join(findings.absent))

@@ -1,0 +1,83 @@
+"""Every task's list and charts, on one page that needs no other file."""
+
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from askwho.community.assessment import Assessment
+from askwho.community.design import Design
+from askwho.community.model import Finding, Model
+from askwho.community.protocols import Study
+from askwho.community.tasks import TASKS
+from askwho.errors import InputError
+from askwho.eval import charts
+from askwho.eval.page import link, page, paragraph, table
+from askwho.eval.trec import open_output
+from askwho.progress import track
+
+if TYPE_CHECKING:
+    from askwho.sources import Source
+
+HEADINGS = {
+    "answers": "Weak answers",
+    "struggling": "People who are struggling",
+    "stars": "Rising stars",
+    "difficult": "Difficult questions",
+    "experts": "Experts",
+    "moderation": "Questions likely to be closed",
+}
+_FEATURES_DRAWN = 8
+
+
+def report(posts: "Source", path: str | os.PathLike[str], k: int = 10) -> None:
+    """A task that the source lacks the labels for says so in its place."""
+    study = Study(posts)
+    end = datetime.fromtimestamp(study.record(TASKS["answers"]()).end, UTC)
+    parts = [
+        paragraph(
+            f"{len(study.posts):,} posts, to {end:%Y-%m-%d}. The lists are guesses, for a person to review."
+        ),
+        "<p>" + " · ".join(f'<a href="#{name}">{heading}</a>' for name, heading in HEADINGS.items()) + "</p>",
+    ]
+    for name, heading in track(HEADINGS.items(), "tasks"):
+        parts.append(f'<h2 id="{name}">{heading}</h2>')
+        try:
+            parts += _section(study, name, k)
+        except InputError as error:
+            parts.append(paragraph(f"Not available: {error}."))
+    with open_output(Path(path)) as file:
+        file.write(page("askwho community report", parts).encode())
+
+
+def _section(study: Study, name: str, k: int) -> Iterator[str]:
+    task = TASKS[name]()
+    findings = Model.on(task, study.record(task)).findings(k=k)
+    yield paragraph(" ".join([f"Likely to be {findings.label}.", *findings.notes]))
+    if findings:
+        yield table(["who" if task.about_people else "post", "chance", "why"], map(_row, findings), "list")
+    else:
+        yield paragraph("There is nobody to list at present.")
+    yield from _measured(study.run(task, Design()))
+
+
+def _row(finding: Finding) -> list[str]:
+    chance = "" if finding.chance is None else f"{finding.chance:.0%}"
+    name = f"{link(finding.name, finding.url)}<small>id {escape(finding.id)}</small>"
+    return [name, chance, "<br>".join(map(escape, finding.reasons))]
+
+
+def _measured(assessment: Assessment) -> Iterator[str]:
+    yield "<h3>How far to trust it</h3>"
+    yield paragraph(" ".join([f"{assessment.heading()}.", *assessment["notes"]]))
+    if assessment["auc"] is not None:
+        header, *rows = assessment.rows()
+        yield table(header, ([escape(cell) for cell in row] for row in rows))
+        curves = {"model": assessment["roc"], "best single feature": assessment["baseline"]["roc"]}
+        weights = dict(list(assessment["importance"].items())[:_FEATURES_DRAWN])
+        drawn = charts.roc(curves) + charts.bars(weights, "share of the model's say")
+        yield f'<div class="pair">{drawn}</div>'
+    if absent := "; ".join(assessment["absent"]):
+        yield f"<details><summary>Features absent from this source</summary>{paragraph(absent)}</details>"
