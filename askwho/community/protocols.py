@@ -13,7 +13,16 @@ from askwho.community.classifiers import Inputs
 from askwho.community.design import Design, task_and_design
 from askwho.community.record import Record
 from askwho.community.table import Table
-from askwho.community.task import MOST_CASES, Cases, Task, can_learn, ids_of, rule_of_thumb, teachable
+from askwho.community.task import (
+    MIN_OF_A_CLASS,
+    MOST_CASES,
+    Cases,
+    Task,
+    can_learn,
+    ids_of,
+    rule_of_thumb,
+    teachable,
+)
 from askwho.community.trial import Folds, Trial
 from askwho.errors import InputError
 from askwho.index.arrays import Array
@@ -143,7 +152,7 @@ class Study:
         if len(tested):
             table = self._table(task, record, cases.keys.astype(np.int64).tobytes(), cases.times.tobytes())
             figures["absent"], scores = table.absent(), rule_of_thumb(task, table)
-            if all(can_learn(cases.labels[learnt]) for learnt, _ in folds):
+            if all(can_learn(cases.labels[learnt], 2 if is_paper else MIN_OF_A_CLASS) for learnt, _ in folds):
                 trial = Trial(
                     task,
                     record,

@@ -114,8 +114,8 @@ def ids_of(task: Task, record: Record, keys: Array) -> list[str]:
     return record.people.gather(keys).to_list() if task.about_people else record.texts("id", keys)
 
 
-def can_learn(labels: Array) -> bool:
-    return bool(MIN_OF_A_CLASS <= labels.sum() <= len(labels) - MIN_OF_A_CLASS)
+def can_learn(labels: Array, least: int = MIN_OF_A_CLASS) -> bool:
+    return bool(least <= labels.sum() <= len(labels) - least)
 
 
 def rule_of_thumb(task: Task, table: Table) -> Array:

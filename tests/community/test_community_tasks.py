@@ -83,7 +83,7 @@ def test_the_test_periods_labels_do_not_reach_the_model(judged):
         ("struggling", {"classifier": "svm", "answers": 4, "share": 0.5}),
         ("struggling", {"classifier": "logistic", "answers": 4, "share": 0.5, "feedback": False}),
         ("difficult", {"classifier": "adaboost"}),
-        ("experts", {"classifier": "forest", "basis": 1}),
+        ("experts", {"classifier": "forest", "basis": 2}),
     ],
 )
 def test_the_paper_protocol_is_balanced_and_explained(judged, name, options):
