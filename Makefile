@@ -7,7 +7,8 @@ demo: .venv/installed
 	$(BIN)/askwho demo
 
 test: .venv/installed-test
-	$(BIN)/python -m pytest -q
+	$(BIN)/askwho demo > /dev/null  # compiles once, before the tests share the result
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from askwho.errors import InputError
     from askwho.eval.protocol import evaluate
     from askwho.retrieval.answerers import Answerer
+    from askwho.retrieval.forgetting import forget
     from askwho.retrieval.method import Method
     from askwho.retrieval.router import Router
     from askwho.retrieval.workload.limits import Limits, Preferences
@@ -23,6 +24,7 @@ __all__ = [
     "Router",
     "cluster",
     "evaluate",
+    "forget",
     "read",
     "write",
 ]
@@ -36,6 +38,7 @@ _HOMES = {
     "Router": "retrieval.router",
     "cluster": "shards",
     "evaluate": "eval.protocol",
+    "forget": "retrieval.forgetting",
     "read": "sources",
     "write": "sources",
 }

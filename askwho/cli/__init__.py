@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-from askwho.cli import asking, community, exporting, indexing, measuring
+from askwho.cli import asking, community, exporting, indexing, measuring, serving
 from askwho.cli.printing import harmless
 from askwho.errors import InputError
 from askwho.progress import logger
@@ -42,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (indexing, asking, measuring, community, exporting):
+    for group in (indexing, asking, measuring, community, serving, exporting):
         group.add_commands(commands)
     return parser
 

@@ -89,7 +89,7 @@ def run(options: Options) -> None:
     if options.open:
         questions = open_questions(router.index, options.days)
     else:
-        questions = questions_from(router.index, options.questions)
+        questions = questions_from(router, options.questions)
     method = router.method(options.method)
     if limits is None:
         route_to_file(

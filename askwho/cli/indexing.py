@@ -14,7 +14,8 @@ from askwho.cli.printing import print_answerers
 
 
 def add_commands(commands: Commands) -> None:
-    add_command(commands, "demo", demo)
+    parser = add_command(commands, "demo", demo)
+    parser.add_argument("--out", metavar="DIR", help="keep its index here, to try the other commands on")
 
     parser = add_command(commands, "download", download)
     parser.add_argument("site", metavar="SITE", help="such as beer, or superuser.com")
@@ -36,8 +37,12 @@ def add_commands(commands: Commands) -> None:
     add_index(parser)
     add_sources(parser)
 
+    parser = add_command(commands, "forget", forget)
+    add_index(parser)
+    parser.add_argument("person", metavar="PERSON", help="their id")
 
-def demo(_: Options) -> None:
+
+def demo(options: Options) -> None:
     """Route a few questions in a small simulated community, and measure the methods on it."""
     from askwho import Router, evaluate, read
     from askwho.sources.simulated import EXAMPLE_QUESTIONS, simulate
@@ -45,6 +50,8 @@ def demo(_: Options) -> None:
     print("This community is simulated: its people, questions and figures are not real.", flush=True)
     posts = read(simulate())
     router = Router.fit(posts)
+    if options.out:
+        router.save(options.out)
     for title, tags in EXAMPLE_QUESTIONS:
         print(f"\n{title}  [{', '.join(tags)}]")
         print_answerers(router.ask(title, tags=tags, k=3))
@@ -80,8 +87,7 @@ def index(options: Options) -> None:
     Folder(options.out).require_writable()
     router = Router.unfitted(posts_of(options), options.until, **settings_of(options))
     router.save(options.out)
-    # Whatever asking still has to compile is compiled now, while a wait is expected.
-    list(router.ask("", asker=router.ask("", method="active").ids[0]))
+    router.warm_up()
     print(f"{options.out}: {router}")
 
 
@@ -98,3 +104,11 @@ def update(options: Options) -> None:
         intake = router.update(posts)
         router.save(options.index)
     print(f"{intake}\n{options.index}: {router}")
+
+
+def forget(options: Options) -> None:
+    """Remove a person's data from an index's folder, and keep it out of later imports."""
+    from askwho import forget
+
+    forget(options.index, options.person)
+    print(f"{options.index}: that person is forgotten")

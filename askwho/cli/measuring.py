@@ -39,6 +39,9 @@ def add_commands(commands: Commands) -> None:
         metavar="a,b",
         help=f"any of {METHODS.replace(' (the default)', '')} (default: the first ten)",
     )
+    add(
+        "--no-retraining", dest="retraining", action="store_false", help="replay without the refresh schedule"
+    )
     add("--ablation", action="store_true", help="also run qrec without each of its three signals")
     add("--candidates", type=_candidates, metavar="all|N", help="rank everybody (the default) or N people")
     add("--sample", type=positive, metavar="N", help="test on N of the questions, drawn at random")
@@ -64,7 +67,7 @@ def evaluate(options: Options) -> None:
     # A misspelt name should not wait for a long read.
     contenders_of(options.methods, options.ablation, Settings())
     Path(options.out).mkdir(parents=True, exist_ok=True)
-    names = ("cut", "protocol", "ablation", "candidates", "sample", "depth")
+    names = ("cut", "protocol", "ablation", "retraining", "candidates", "sample", "depth")
     chosen = {name: getattr(options, name) for name in names}
     chosen["limits"] = limits_of(options)
     evaluation = Experiment(posts_of(options), options.methods, **chosen, **settings_of(options)).run()

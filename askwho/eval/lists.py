@@ -13,7 +13,6 @@ from askwho.eval.run import Run
 from askwho.eval.topics import is_topic_file, read_topics
 from askwho.eval.trec import write_run
 from askwho.index.build import seconds
-from askwho.index.index import Index
 from askwho.index.strings import ABSENT, pack
 from askwho.progress import logger, track
 from askwho.retrieval.backlog import Waiting
@@ -21,6 +20,8 @@ from askwho.retrieval.query import Query
 from askwho.retrieval.router import People, Router
 from askwho.shards import spread, workers
 from askwho.sources import read_questions, write_table
+from askwho.sources.joining import remembered
+from askwho.sources.sites import site_called
 
 # Answerers, or only their ids where no reasons are written.
 Listed = Sequence[Any]
@@ -43,13 +44,17 @@ def _is_table(path: str) -> bool:
     return Path(path).suffix.lower() in _TABLES
 
 
-def questions_from(index: Index, path: str) -> list[Waiting]:
+def questions_from(router: Router, path: str) -> list[Waiting]:
     """The questions in any source or TREC topic file."""
-    frame = (
-        read_topics(path)
-        if is_topic_file(path)
-        else read_questions(path).filter(pl.col("parent_id").is_null())
-    )
+    index = router.index
+    if is_topic_file(path):
+        frame = read_topics(path)
+    else:
+        posts = read_questions(path)
+        site = site_called(remembered(posts)[0].name or None, router.settings.sites)
+        # In an index of several sites, people's ids begin with their site's.
+        prefix = "" if remembered(posts)[0].people_prefix else site.people_prefix
+        frame = posts.filter(pl.col("parent_id").is_null()).with_columns(author=prefix + pl.col("author"))
     if frame.is_empty():
         raise InputError(f"{path}: holds no question to route")
     if held := int((index.history.ids.find(pack(frame["id"])) != ABSENT).sum()):

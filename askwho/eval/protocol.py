@@ -49,6 +49,7 @@ class Asked(NamedTuple):
 class Plan(NamedTuple):
     start: int
     replay: bool
+    retraining: bool
     methods: dict[str, Method]
     settings: Settings
     depth: int
@@ -69,6 +70,7 @@ class Experiment:
         sample: int | None = None,
         depth: int = 1000,
         ablation: bool = False,
+        retraining: bool = True,
         limits: Limits | None = None,
         **settings: Any,
     ) -> None:
@@ -84,7 +86,7 @@ class Experiment:
         votes = chosen.activity == "reputation"
         index = build_index(table, tests.cut, chosen.language, descriptions=False, votes=votes)
         self.history = history = index.history
-        self.plan = Plan(index.position, protocol == "replay", contenders, chosen, depth, limits)
+        self.plan = Plan(index.position, protocol == "replay", retraining, contenders, chosen, depth, limits)
 
         ids = tests.questions["id"]
         pools = dict.fromkeys(ids) | {
@@ -144,7 +146,7 @@ def _rank_shard(
     number = 0
     for asked in track(stream, "ranking test questions"):
         if plan.replay:
-            index.advance(history.position_before(history.posts.array["time"][asked.row]))
+            index.advance(history.position_before(history.posts.array["time"][asked.row]), plan.retraining)
         # All are fitted before any is asked, so that training's index and this one are not built together.
         fitted = {name: router.method(method) for name, method in methods.items()}
         query = Query.from_row(index, asked.row)

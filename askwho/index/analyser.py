@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import pairwise
+from operator import sub
 from typing import NamedTuple
 
 import numpy as np
@@ -92,21 +92,34 @@ class Analyser(Stored):
 
     def analyse(self, title: str, body: str = "", tags: Sequence[str] = ()) -> Vector:
         """The counts of a question's known terms."""
-        _, terms, counts = self._count_known(pack([title, body, "\n".join(tags)]), 1)
-        return Vector(terms, counts)
+        return self.analyse_many(pack([title, body, "\n".join(tags)]), 1)[0][0]
 
-    def analyse_many(self, text: Array, posts: int) -> list[Vector]:
-        ends, keys, counts = self._count_known(text, posts)
-        return [Vector(keys[start:end], counts[start:end]) for start, end in pairwise([0, *ends.tolist()])]
-
-    def _count_known(self, text: Array, posts: int) -> tuple[Array, Array, Array]:
+    def analyse_many(self, text: Array, posts: int) -> list[tuple[Vector, int]]:
+        """For each post: its known terms, and how many terms it has, known or not."""
         known = self.spellings
         terms, weights, ends, unseen = _find_terms(
             text, posts, self.classes, known.table, known.letters.array, known.starts, self.term_of.array
         )
         if len(unseen):
-            terms[terms == _UNSEEN] = self.terms.find(self._stems(unpack(unseen)))
-        return count_terms(terms, weights, ends)
+            terms[terms == _UNSEEN] = self._number_unseen(self._stems(unpack(unseen)))
+        ends, keys, counts = count_terms(terms, weights, ends)
+        ends = ends.tolist()
+        lengths = list(map(sub, ends, [0, *ends]))
+        if len(unseen) and not (is_known := keys < len(self.terms)).all():
+            ends = np.concatenate(([0], is_known.cumsum())).take(ends).tolist()
+            keys, counts = keys[is_known], counts[is_known]
+        return [
+            (Vector(keys[start:end], counts[start:end]), length)
+            for start, end, length in zip([0, *ends], ends, lengths, strict=False)
+        ]
+
+    def _number_unseen(self, stems: Array) -> list[int]:
+        """Stems that are not in the vocabulary get numbers beyond it."""
+        first, new = len(self.terms), dict[str, int]()
+        return [
+            new.setdefault(stem, first + len(new)) if stem and term == ABSENT else term
+            for stem, term in zip(unpack(stems), self.terms.find(stems).tolist(), strict=True)
+        ]
 
     def shown(self, term: int) -> str:
         """A term as people write it: the shortest spelling that was seen."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from askwho.index.arrays import Array
-from askwho.index.strings import select
+from askwho.index.strings import blank, select
 from askwho.shards import on_threads
 
 if TYPE_CHECKING:
@@ -49,6 +49,26 @@ class Batch(NamedTuple):
         labels = (select(packed, chosen) for packed in self[1:-2])
         texts = (select(packed, np.repeat(chosen, 3)) for packed in self[-2:])
         return Batch(self.facts[chosen], *labels, *texts)
+
+    def to_bytes(self) -> bytes:
+        """Each part's size in eight bytes, then the parts."""
+        return b"".join(part.tobytes() for part in (np.array([part.nbytes for part in self], "<i8"), *self))
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Batch":
+        sizes = np.frombuffer(stored, "<i8", len(cls._fields))
+        facts, *texts = np.split(
+            np.frombuffer(bytearray(stored), np.uint8)[sizes.nbytes :], sizes.cumsum()[:-1]
+        )
+        return cls(facts.view(FACTS), *texts)
+
+    def without(self, theirs: Array) -> "Batch":
+        """Less these posts. Their questions stay, without author or text, so that the answers still count."""
+        if not theirs.any():
+            return self
+        labels = (blank(packed, theirs) for packed in self[3:-2])
+        texts = (blank(packed, np.repeat(theirs, 3)) for packed in self[-2:])
+        return Batch(*self[:3], *labels, *texts).only(~theirs | (self.facts["kind"] == QUESTION))
 
 
 def batches_of(posts: "Posts", descriptions: bool = True, votes: bool = False) -> Iterator[Batch]:

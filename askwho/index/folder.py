@@ -23,7 +23,9 @@ from askwho.progress import logger
 
 FORMAT = 1
 MANIFEST = "askwho.json"
-_OWN_NAMES = re.compile(r"snapshot-[0-9a-f]{32}|askwho\.lock|desk\.sqlite|askwho\.json\.new")
+_OWN_NAMES = re.compile(
+    r"snapshot-[0-9a-f]{32}|(askwho|serve)\.lock|desk\.sqlite(-journal)?|askwho\.json\.new"
+)
 
 
 class Version(NamedTuple):

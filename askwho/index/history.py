@@ -1,7 +1,8 @@
 """The facts of a community: its posts as term counts, its people and its ledger. It only grows."""
 
+import hashlib
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,11 +12,12 @@ from askwho.index.arrays import Array, Growing, Stored
 from askwho.index.batch import QUESTION, REPLY, Batch
 from askwho.index.ledger import ENTRY, NEWEST, POST, enter_changes, give_slots
 from askwho.index.sparse import Documents
-from askwho.index.strings import ABSENT, Strings, digests
+from askwho.index.strings import ABSENT, Strings, digests, unpack
 from askwho.shards import spread
 
 # On a larger site ids are decoded as they are needed, so that opening it reads little.
 _IDS_DECODED_AT_ONCE = 100_000
+PARENT_FACTOR = 7
 _AMENDABLE = ("score", "accepted", "closed", "version")
 
 
@@ -35,6 +37,16 @@ class Intake:
         )
 
 
+def fingerprint(person: str) -> str:
+    """All that is kept of somebody who is forgotten."""
+    return hashlib.sha256(person.encode(errors="replace")).hexdigest()
+
+
+def are_forgotten(people: Sequence[str], fingerprints: Collection[str]) -> Array:
+    known = set(fingerprints)
+    return np.array([fingerprint(person) in known for person in people], bool)
+
+
 def _digested(classes: Array, texts: tuple[Array, int]) -> tuple[Counted, Array]:
     """The posts' words, and a number that changes with their text."""
     text, posts = texts
@@ -44,6 +56,9 @@ def _digested(classes: Array, texts: tuple[Array, int]) -> tuple[Counted, Array]
 
 class History(Stored):
     """A row is one version of a post. A slot is a person who has answered, in order of first answer."""
+
+    # The fingerprints of people whose posts are never taken in.
+    forgotten: Sequence[str] = ()
 
     def __init__(self, analyser: Analyser) -> None:
         self.analyser = analyser
@@ -106,21 +121,29 @@ class History(Stored):
 
     def append(self, batches: Iterable[Batch], keep: bool = False) -> Intake:
         """Take in posts. With `keep`, the result holds those that changed something, for a journal."""
-        intake = Intake()
         waiting: deque[Batch] = deque()
 
         def texts() -> Iterator[tuple[Array, int]]:
-            for batch in batches:
+            for batch in map(self.without_forgotten, batches):
                 waiting.append(batch)
                 yield batch.text, len(batch.facts)
 
         counts = spread(_digested, texts(), self.analyser.classes)
-        changes = [self._store(waiting.popleft(), *counted, intake, keep) for counted in counts]
-        if changes:
+        return self.append_counted(((waiting.popleft(), *counted) for counted in counts), keep)
+
+    def append_counted(self, parts: Iterable[tuple[Batch, Counted, Array]], keep: bool = False) -> Intake:
+        """As `append`, given each batch's words and digests."""
+        intake = Intake()
+        if changes := [self._store(*part, intake, keep) for part in parts]:
             rows, signs, times = map(np.concatenate, zip(*changes, strict=True))
             changes.clear()
             self._enter(rows, signs, times)
         return intake
+
+    def without_forgotten(self, batch: Batch) -> Batch:
+        return (
+            batch.without(are_forgotten(unpack(batch.authors), self.forgotten)) if self.forgotten else batch
+        )
 
     def _store(
         self, batch: Batch, counted: Counted, digest: Array, intake: Intake, keep: bool
@@ -177,7 +200,7 @@ class History(Stored):
         rows["id"] = self.ids.add(batch.ids)
         rows["thread"] = np.where(rows["kind"] == QUESTION, rows["id"], self.ids.add(batch.parents))
         rows["author"] = self.people.add(batch.authors)
-        rows["digest"] = digest + 7 * digests(batch.parents, count)
+        rows["digest"] = digest + PARENT_FACTOR * digests(batch.parents, count)
         self.links.grow_to(len(self.ids))
         for of_person in (self.name_of, self.description_of, self.slot_of):
             of_person.grow_to(len(self.people))

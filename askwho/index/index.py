@@ -80,10 +80,14 @@ class Index(Stored):
         for name in PARTS:
             getattr(self, name)
 
-    def advance(self, position: int) -> None:
+    @property
+    def is_refresh_due(self) -> bool:
+        return self._refresh_after(self.refreshed) <= self.position
+
+    def advance(self, position: int, refresh: bool = True) -> None:
         """Move on to this position in the ledger. However it is reached, the result is the same."""
         last_due = self.refreshed
-        while (due := self._refresh_after(last_due)) <= position:
+        while refresh and (due := self._refresh_after(last_due)) <= position:
             last_due = due
         if last_due > self.refreshed:
             # A refresh depends on the ledger alone, so all but the last can be skipped.

@@ -35,6 +35,12 @@ def select(packed: Array, chosen: Array) -> Array:
     return packed[np.repeat(chosen, sizes)]
 
 
+def blank(packed: Array, chosen: Array) -> Array:
+    """With empty texts at the true places of `chosen`."""
+    sizes = np.diff(np.flatnonzero(packed == 0), prepend=-1)
+    return packed[~np.repeat(chosen, sizes) | (packed == 0)]
+
+
 @inlined
 def _hash_from(packed: Array, start: int) -> tuple[np.uint64, int]:
     """The FNV-1a hash of the text that begins at `start`, and where it ends."""

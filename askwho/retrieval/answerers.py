@@ -1,7 +1,7 @@
 """What asking returns."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, overload
 
@@ -52,7 +52,7 @@ class Answerers(Sequence[Answerer]):
         return None
 
     def as_json(self) -> dict[str, Any]:
-        return {"answerers": [asdict(answerer) for answerer in self], "note": self.note}
+        return {"answerers": [dict(vars(answerer)) for answerer in self], "note": self.note}
 
     @cached_property
     def _people(self) -> list[Answerer]:

@@ -35,7 +35,7 @@ def _questions_on(index: Index, topic: str) -> Array:
     return (matched == matched.max()) & (matched > 0)
 
 
-def experts_on(index: Index, topic: str, k: int) -> Answerers:
+def experts_on(index: Index, topic: str, k: int, without: Array) -> Answerers:
     """An answer is worth 1, plus 1 if accepted, plus or minus half the logarithm of its score."""
     answers = standing(index.entries, ANSWERED)
     answers = answers[_questions_on(index, topic)[answers["question"]]]
@@ -57,6 +57,7 @@ def experts_on(index: Index, topic: str, k: int) -> Answerers:
         record = f"{counted(len(own), 'answer')} on this{accepted}, the last {last}"
         return [fact for fact in (record, matches) if fact]
 
+    scores[without] = 0
     slots = top(scores, min(k, index.slots), 0.0, index.activity.answers.array)
     return Answerers(index.history, slots, scores[slots], explain)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -23,12 +23,16 @@ USES_READ = 4000
 class Query:
     """`asker` is a person's number, or `ABSENT`; `time` is in seconds since 1970.
 
+    `length` counts its terms, also those that are not in `words` because the index has never met them.
     `own` is the question's number where the index already holds it, so that it is not its own precedent.
     """
 
-    def __init__(self, index: Index, words: Vector, asker: int, time: float, own: int = ABSENT) -> None:
+    def __init__(
+        self, index: Index, words: Vector, length: int, asker: int, time: float, own: int = ABSENT
+    ) -> None:
         self.index = index
         self.words = words
+        self.length = length
         self.asker = asker
         self.time = time
         self.own = own
@@ -46,17 +50,17 @@ class Query:
         asker: str | None = None,
         time: float | None = None,
     ) -> "Query":
-        words = index.history.analyser.analyse(title, body, tags)
-        return cls(index, words, index.person(asker), index.clock if time is None else time)
+        ((words, length),) = index.history.analyser.analyse_many(pack([title, body, "\n".join(tags)]), 1)
+        return cls(index, words, length, index.person(asker), index.clock if time is None else time)
 
     @classmethod
     def from_row(cls, index: Index, row: int, time: float | None = None) -> "Query":
         """A question in the index's history, by default at the time it was asked."""
         post = index.history.posts.array[row]
         time = float(post["time"]) if time is None else time
-        own = int(post["question"])
+        own, words = int(post["question"]), index.history.texts[row]
         return cls(
-            index, index.history.texts[row], int(post["author"]), time, own if own < index.asked else ABSENT
+            index, words, len(words.keys), int(post["author"]), time, own if own < index.asked else ABSENT
         )
 
     @classmethod
@@ -65,16 +69,19 @@ class Query:
         texts = (
             (row.get("title") or "", row.get("body") or "", "\n".join(row.get("tags") or ())) for row in rows
         )
-        words = index.history.analyser.analyse_many(pack(chain.from_iterable(texts)), len(rows))
+        analysed = index.history.analyser.analyse_many(pack(chain.from_iterable(texts)), len(rows))
         askers = index.history.people.find(
             pack("" if (who := row.get("author")) is None else str(who) for row in rows)
         )
         times = [seconds(parse_moment(at)) if (at := row.get("created_at")) else index.clock for row in rows]
-        return list(map(cls, repeat(index), words, askers.tolist(), times))
+        return [
+            cls(index, *text, asker, time)
+            for text, asker, time in zip(analysed, askers.tolist(), times, strict=True)
+        ]
 
     def anew(self) -> "Query":
         """A copy that keeps its signals to itself: they are as long as the community."""
-        return Query(self.index, self.words, self.asker, self.time, self.own)
+        return Query(self.index, self.words, self.length, self.asker, self.time, self.own)
 
     def tags(self) -> list[str]:
         """Those of its tags that the index knows, in lower case."""

@@ -1,8 +1,10 @@
 """The library's front door: an index, and the methods fitted to it."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -13,6 +15,7 @@ from askwho.index.arrays import Array
 from askwho.index.batch import Batch, batches_of
 from askwho.index.build import build_index, posts_before, seconds
 from askwho.index.folder import Folder, Version
+from askwho.index.forgetting import forgotten_people, history_without
 from askwho.index.history import Intake
 from askwho.index.index import Index
 from askwho.index.strings import ABSENT
@@ -26,7 +29,8 @@ from askwho.retrieval.person import Person, describe
 from askwho.retrieval.query import Query
 from askwho.retrieval.settings import Settings
 from askwho.retrieval.workload.desk import Desk
-from askwho.retrieval.workload.limits import Limits
+from askwho.retrieval.workload.limits import Limits, Preferences
+from askwho.retrieval.workload.offers import day_at
 from askwho.sources.moments import parse_moment
 
 if TYPE_CHECKING:
@@ -62,6 +66,10 @@ class Router:
     def __init__(self, index: Index, settings: Settings) -> None:
         self.index = index
         self.settings = settings
+        # People's own limits, from the folder that it was loaded from.
+        self.preferences: Mapping[str, Preferences] = {}
+        # How many of the desk's posts it has taken in since its snapshot.
+        self.unfolded = 0
         self._methods: dict[str, Method] = {}
         self._fitted_at: dict[str, int] = {}
         self._origin: tuple[str, Version] | None = None
@@ -103,15 +111,29 @@ class Router:
         if list(map(tuple, self.settings.sites)) != sites:
             self.settings.sites, self._unsaved = sites, None
         batches = batches_of(table, votes=self.settings.activity == "reputation")
-        refreshed = self.index.refreshed
         intake = self.index.history.append(batches, keep=self._unsaved is not None)
+        self.refresh()
+        if self._unsaved is not None and intake.batches:
+            self._unsaved.append(intake.batches)
+        return intake
+
+    def refresh(self) -> None:
+        """Catch up with the history, and retrain if the schedule says so."""
+        refreshed = self.index.refreshed
         self.index.advance(len(self.index.history.ledger))
         if self.index.refreshed != refreshed:
             self._unsaved = None
             self.prepare()
-        elif self._unsaved is not None and intake.batches:
-            self._unsaved.append(intake.batches)
-        return intake
+
+    def receive(self, numbered: Iterable[tuple[int, Batch]]) -> list[Intake]:
+        """Take in posts from the folder's desk, one after another, without retraining."""
+        intakes = []
+        for self.settings.received, batch in numbered:
+            self._unsaved, self.unfolded = None, self.unfolded + 1
+            intakes.append(self.index.history.append([batch]))
+        if intakes:
+            self.index.advance(len(self.index.history.ledger), refresh=False)
+        return intakes
 
     def method(self, method: str | Method | None = None) -> Method:
         """A built-in method by name, or the caller's own, fitted to the index as of its last refresh."""
@@ -134,6 +156,11 @@ class Router:
         self.index.complete()
         return methods
 
+    def warm_up(self) -> None:
+        """Compile or load whatever asking needs now, while a wait is expected."""
+        for asker in self.ask("", k=1, method="active").ids:
+            list(self.ask("zzz", asker=asker))
+
     def ask(
         self,
         title: str,
@@ -147,9 +174,9 @@ class Router:
         exclude: People | None = None,
     ) -> Answerers:
         """Who should be asked. `at` defaults to the last post; `only` and `exclude` are people's ids."""
-        time = None if at is None else seconds(parse_moment(at))
+        moment = None if at is None else seconds(parse_moment(at))
         who = None if asker is None else str(asker)
-        query = Query.from_text(self.index, title or "", body or "", listed(tags), who, time)
+        query = Query.from_text(self.index, title or "", body or "", listed(tags), who, moment)
         return self.answerers(query, k, method, only, exclude)
 
     def ask_many(
@@ -158,6 +185,8 @@ class Router:
         """As `ask`, for rows with any of `title`, `body`, `tags`, `author` and `created_at`."""
         chosen, history = self.method(method), self.index.history
         queries = Query.many(self.index, list(questions))
+        if self.preferences:
+            return [self.answerers(query, k, method) for query in queries]
         return [
             Answerers(history, slots, scores, partial(_reasons, chosen, query), chosen.chances(scores))
             for query, (slots, scores) in zip(queries, chosen.rank_many(queries, _checked(k)), strict=True)
@@ -173,6 +202,9 @@ class Router:
     ) -> Answerers:
         chosen = self.method(method)
         query.only = self._slots(only)
+        if self.preferences:
+            day = day_at(max(query.time, time.time()))
+            exclude = [*listed(exclude), *Limits(people=self.preferences).unavailable(day, query.tags())]
         slots, scores = rank(chosen, query, _checked(k), self._slots(exclude))
         return Answerers(
             self.index.history, slots, scores, partial(chosen.reasons, query), chosen.chances(scores)
@@ -191,12 +223,14 @@ class Router:
         """Share out questions, by default the open ones. The folder remembers it if the block ends well."""
         moment = datetime.now(UTC) if at is None else parse_moment(at)
         waiting = open_questions(self.index) if questions is None else questions
-        with Desk.opened(folder) as desk:
+        with Desk.opened(folder) as desk, desk.transaction():
+            limits = (limits or Limits()).with_people(desk.preferences())
+            limits = replace(limits, daily_cap=min(limits.daily_cap, desk.daily_cap() or limits.daily_cap))
             assigned = assign_backlog(
                 self.index,
                 waiting,
                 self.method(method),
-                limits or Limits(),
+                limits,
                 desk,
                 seconds(moment),
                 self._slots(only),
@@ -211,7 +245,8 @@ class Router:
 
     def experts(self, topic: str, k: int = 10) -> Answerers:
         """Who has answered most and best on a tag or some words, however long ago."""
-        return experts_on(self.index, topic, _checked(k))
+        opted_out = [person for person, own in self.preferences.items() if own.opt_out]
+        return experts_on(self.index, topic, _checked(k), slots_of(self.index, opted_out))
 
     def thin_topics(self) -> list[Cover]:
         """The topics that rest on one person, or on nobody who is still active."""
@@ -224,7 +259,7 @@ class Router:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Replace the index in this folder in one step. After an update, only the new posts are written."""
         folder = Folder(path)
-        place, posts = os.path.realpath(path), len(self.index.history.posts)
+        place = os.path.realpath(path)
         with folder.locked():
             version = folder.version()
             same_place = version is not None and self._origin is not None and self._origin[0] == place
@@ -232,6 +267,12 @@ class Router:
                 raise InputError(
                     f"{path}: another writer changed this index; load it again and repeat the update"
                 )
+            if not same_place:
+                self.settings.received = 0
+            if Desk.exists(path):
+                with Desk.opened(path) as desk:
+                    self._forget(desk.forgotten())
+            posts = len(self.index.history.posts)
             if (
                 same_place
                 and version is not None
@@ -243,7 +284,16 @@ class Router:
             else:
                 state = {"methods": self.prepare(), "index": self.index, "settings": self.settings}
                 version, self._journal_start = folder.replace(state), posts
-        self._origin, self._unsaved = (place, version), []
+        self._origin, self._unsaved, self.unfolded = (place, version), [], 0
+
+    def _forget(self, fingerprints: Sequence[str]) -> None:
+        history = self.index.history
+        if set(fingerprints) <= set(history.forgotten):
+            return
+        history.forgotten, self._unsaved = sorted({*history.forgotten, *fingerprints}), None
+        if forgotten_people(history, history.forgotten).any():
+            history = history_without(history, history.forgotten)
+            self.index, self._methods, self._fitted_at = Index(history, len(history.ledger)), {}, {}
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Router":
@@ -258,4 +308,8 @@ class Router:
             history.append(batches)
         if updates:
             router.index.advance(len(history.ledger))
+        if Desk.exists(path):
+            with Desk.opened(path) as desk:
+                router.preferences = desk.preferences()
+                router.receive(desk.batches_after(router.settings.received))
         return router

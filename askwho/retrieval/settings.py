@@ -17,8 +17,10 @@ class Settings(Stored):
     activity: str = "answers"
     shortlist: int = 0
     seed: int = 0
-    # Not a choice: the sites that the posts came from, and what their ids begin with.
+    # Not choices: the sites that the posts came from, with what their ids begin with,
     sites: Sequence[Sequence[str]] = ((),)
+    # and the number of the last post taken from the folder's desk.
+    received: int = 0
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():

@@ -84,6 +84,11 @@ def sites_in(table: pl.DataFrame) -> list[Site]:
     return [Site(*(part or "" for part in row)) for row in table.select(*SIDE_SCHEMAS["sites"]).rows()]
 
 
+def site_called(host: str | None, sites: Sequence[Sequence[str]]) -> Site:
+    """Among an index's sites; one without prefixes where it has none of that name."""
+    return next((site for known in sites if host in ((site := Site(*known)).name, site.prefix[:-1])), Site())
+
+
 def kept_apart(
     exports: Sequence[Export], site: str | None = None, known: Sequence[Site] = (), held: Lookup | None = None
 ) -> tuple[list[Export], list[Site]]:

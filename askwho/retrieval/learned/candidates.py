@@ -111,10 +111,9 @@ def _start_records(
     out: Array, slots: Array, span_says: Array, question: tuple, activity: tuple, votes: tuple
 ) -> Array:
     """Fill in the question's own features and the prior. Returns each slot's place among the candidates."""
-    answers, _, times, _, all_answers, all_questions, _, _ = activity
-    asker, traits, time, now, clock = question
+    answers, _, _, _, all_answers, all_questions, _, _ = activity
+    last_post, traits, time, now, clock = question
     cast, answered_share = votes[-2:]
-    last_post = 0.0 if asker == ABSENT else times[asker, LAST_POST]
     hour, weekday = time % DAY / HOUR, (day_of(time) + 3) % 7
     place_of = np.full(len(answers), -1, np.int16)
     for place, slot in enumerate(slots):
@@ -148,6 +147,24 @@ def _pool(index: Index, voted_for: Array) -> Array:
     return np.concatenate([index.entries["slot"][-LATEST_ENTRIES:], voted_for.astype(np.int32)])
 
 
+def _asker_on_asking(query: Query) -> tuple[Array, float]:
+    """The question's traits and its asker's last post, leaving out the question if the index holds it."""
+    index, activity, asker = query.index, query.index.activity, query.asker
+    if query.own == ABSENT:
+        traits = traits_of(
+            asker,
+            float(query.length),
+            activity.presence.array,
+            activity.answers.array,
+            index.history.slot_of.array,
+        )
+        return traits, 0.0 if asker == ABSENT else activity.times.array.item(asker, LAST_POST)
+    times = np.zeros(0) if asker == ABSENT else activity.time_of.array[activity.timeline[asker].keys]
+    return activity.traits.array[query.own], float(
+        times[times < index.asked_at.array[query.own]].max(initial=0)
+    )
+
+
 def candidates_for(query: Query, now: float) -> Candidates:
     """Features as they would stand at `now`, which is the index's clock or a little later."""
     index, activity, asker = query.index, query.index.activity, query.asker
@@ -168,12 +185,10 @@ def candidates_for(query: Query, now: float) -> Candidates:
         slots = np.concatenate([slots, named[top(first_stage[named], CANDIDATES, -1.0, answers[:0])]])
     persons = index.person_of.take(slots)
 
-    traits = traits_of(
-        asker, float(len(query.words.keys)), activity.presence.array, answers, index.history.slot_of.array
-    )
+    traits, last_post = _asker_on_asking(query)
     features = np.zeros((len(slots), WIDTH), np.float32)
     out = np.frombuffer(features, FEATURES)
-    question = asker, traits, query.time, now, index.clock
+    question = last_post, traits, query.time, now, index.clock
     place_of = _start_records(out, slots, span_says, question, arrays, votes)
     tally_votes(out, votes, ballot_says, slots, place_of, answers, activity.all_answers)
     answer_count = max(float(activity.all_answers[0, EVER]), 1)

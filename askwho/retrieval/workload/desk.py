@@ -1,59 +1,130 @@
-"""What was sent to whom, kept in SQLite beside the index, where it outlives a rebuild."""
+"""What a folder keeps beside its index, in SQLite, where it outlives a rebuild."""
 
+import json
 import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from askwho.errors import InputError
 from askwho.index.arrays import DAY
+from askwho.index.batch import Batch
+from askwho.index.history import fingerprint
+from askwho.retrieval.workload.limits import Preferences
 
 FILE = "desk.sqlite"
 FORMAT = 1
-_TABLES = (
-    "CREATE TABLE IF NOT EXISTS sent (question TEXT, person TEXT, time REAL, PRIMARY KEY (question, person))",
-    "CREATE INDEX IF NOT EXISTS sent_by_time ON sent (time)",
-)
+_TABLES = {
+    "sent": "question TEXT, person TEXT, time REAL, PRIMARY KEY (question, person)",
+    "passed": "question TEXT, person TEXT, PRIMARY KEY (question, person)",
+    "preferences": "person TEXT PRIMARY KEY, json TEXT",
+    "choices": "name TEXT PRIMARY KEY, value",
+    "forgotten": "fingerprint TEXT PRIMARY KEY",
+    # The service's: posts as they came, webhooks seen, questions that await an answer, and notices to send.
+    "received": "number INTEGER PRIMARY KEY, id TEXT, person TEXT, version REAL, json TEXT, batch BLOB",
+    "deliveries": "key TEXT PRIMARY KEY, time REAL",
+    "waiting": "question TEXT PRIMARY KEY, rounds INTEGER, due REAL",
+    "outbox": "id TEXT PRIMARY KEY, question TEXT, person TEXT, made REAL, attempts INTEGER, due REAL",
+}
+_INDEXES = {"sent": "time", "received": "id", "deliveries": "time", "waiting": "due", "outbox": "due"}
+_PERSONAL = ("sent", "passed", "preferences", "received", "outbox")
 
 
 class Desk:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+    def __init__(self, folder: str | os.PathLike[str], patience: float = 600) -> None:
+        """`patience` is how many seconds to wait for another writer."""
+        self.path = Path(folder, FILE)
+        with self._explained():
+            self._connection = sqlite3.connect(self.path, timeout=patience, isolation_level=None)
+            self.run("PRAGMA secure_delete = ON")
+            if self.value("PRAGMA user_version") > FORMAT:
+                raise InputError(f"{self.path}: a newer askwho wrote this file; upgrade askwho")
+            if self.value("SELECT count(*) FROM sqlite_master WHERE type = 'table'") < len(_TABLES):
+                with self.transaction():
+                    for table, columns in _TABLES.items():
+                        self.run(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
+                    for table, column in _INDEXES.items():
+                        self.run(f"CREATE INDEX IF NOT EXISTS {table}_by_{column} ON {table} ({column})")
+                    self.run(f"PRAGMA user_version = {FORMAT}")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{self.path}: cannot be read or written ({error})") from error
 
     @classmethod
     @contextmanager
     def opened(cls, folder: str | os.PathLike[str]) -> Iterator["Desk"]:
-        """One transaction: other writers wait, and nothing is recorded unless the block ends well."""
-        path = Path(folder, FILE)
-        try:
-            with closing(sqlite3.connect(path, timeout=600, isolation_level=None)) as connection:
-                connection.execute("BEGIN IMMEDIATE")
-                if connection.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-                    raise InputError(f"{path}: a newer askwho wrote this file; upgrade askwho")
-                for statement in (*_TABLES, f"PRAGMA user_version = {FORMAT}"):
-                    connection.execute(statement)
-                yield cls(connection)
-                connection.execute("COMMIT")
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"{path}: cannot keep the record of assignments ({error})") from error
+        with closing(cls(folder)) as desk, desk._explained():
+            yield desk
+
+    @staticmethod
+    def exists(folder: str | os.PathLike[str]) -> bool:
+        return Path(folder, FILE).exists()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Other writers wait. If the block ends well all of it is on disk, and otherwise none."""
+        self.run("BEGIN IMMEDIATE")
+        with self._connection:
+            yield
+
+    def run(self, statement: str, *values: Any) -> list[Any]:
+        return self._connection.execute(statement, values).fetchall()
+
+    def value(self, statement: str, *values: Any) -> Any:
+        """The first cell, or None."""
+        return next((row[0] for row in self.run(statement, *values)), None)
 
     def asked(self, question: str) -> list[str]:
-        rows = self._connection.execute(
-            "SELECT person FROM sent WHERE question = ? ORDER BY rowid", [question]
-        )
-        return [person for (person,) in rows]
+        return [
+            who for (who,) in self.run("SELECT person FROM sent WHERE question = ? ORDER BY rowid", question)
+        ]
 
-    def load(self, time: float) -> Counter[str]:
-        """How many questions each person has been sent on this UTC day."""
-        midnight = time - time % DAY
-        rows = self._connection.execute(
-            "SELECT person FROM sent WHERE time >= ? AND time < ?", [midnight, midnight + DAY]
-        )
-        return Counter(person for (person,) in rows)
+    def load(self, time: float, days: int = 1) -> Counter[str]:
+        """How many questions each person has been sent on this UTC day, or in so many days up to it."""
+        end = time - time % DAY + DAY
+        counts = "SELECT person, count(*) FROM sent WHERE time >= ? AND time < ? GROUP BY person"
+        return Counter(dict(self.run(counts, end - days * DAY, end)))
 
     def record(self, question: str, people: Iterable[str], time: float) -> None:
-        self._connection.executemany(
-            "INSERT INTO sent VALUES (?, ?, ?)", [(question, who, time) for who in people]
-        )
+        for person in people:
+            self.run("INSERT INTO sent VALUES (?, ?, ?)", question, person, time)
+
+    def preferences(self) -> dict[str, Preferences]:
+        rows = self.run("SELECT person, json FROM preferences")
+        return {person: Preferences.from_json(json.loads(text)) for person, text in rows}
+
+    def prefer(self, person: str, own: Preferences) -> None:
+        self.run("DELETE FROM preferences WHERE person = ?", person)
+        if own != Preferences():
+            self.run("INSERT INTO preferences VALUES (?, ?)", person, json.dumps(own.as_json()))
+
+    def daily_cap(self) -> int | None:
+        """The service's, if one has run here."""
+        cap: int | None = self.value("SELECT value FROM choices WHERE name = 'daily_cap'")
+        return cap
+
+    def batches_after(self, number: int) -> list[tuple[int, Batch]]:
+        rows = self.run("SELECT number, batch FROM received WHERE number > ? ORDER BY number", number)
+        return [(number, Batch.from_bytes(stored)) for number, stored in rows]
+
+    def forgotten(self) -> list[str]:
+        return [code for (code,) in self.run("SELECT fingerprint FROM forgotten ORDER BY fingerprint")]
+
+    def holds(self, person: str) -> bool:
+        return any(self.run(f"SELECT 1 FROM {table} WHERE person = ? LIMIT 1", person) for table in _PERSONAL)
+
+    def forget(self, person: str) -> None:
+        with self.transaction():
+            self.run("INSERT OR IGNORE INTO forgotten VALUES (?)", fingerprint(person))
+            for table in _PERSONAL:
+                self.run(f"DELETE FROM {table} WHERE person = ?", person)

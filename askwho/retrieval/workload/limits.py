@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
+from typing import Any
 
 from askwho.errors import InputError
 from askwho.index.analyser import fold
@@ -17,6 +18,30 @@ class Preferences:
     away: tuple[tuple[date, date], ...] = ()
     opt_out: bool = False
     muted_tags: frozenset[str] = frozenset()
+
+    def as_json(self) -> dict[str, Any]:
+        """An open end of an absence is None."""
+        away = [
+            {
+                "first": None if first == date.min else str(first),
+                "last": None if last == date.max else str(last),
+            }
+            for first, last in self.away
+        ]
+        return {**vars(self), "away": away, "muted_tags": sorted(self.muted_tags)}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Preferences":
+        away = tuple(
+            (
+                date.fromisoformat(days["first"] or str(date.min)),
+                date.fromisoformat(days["last"] or str(date.max)),
+            )
+            for days in stored["away"]
+        )
+        if any(last < first for first, last in away):
+            raise InputError("an absence ends before it begins: swap its first and last day")
+        return cls(stored["daily_cap"], away, stored["opt_out"], frozenset(fold(stored["muted_tags"])))
 
     def joined(self, other: "Preferences") -> "Preferences":
         """The stricter of the two, on every count."""

@@ -35,6 +35,11 @@ class Dispatcher:
         self._turn_to(time)
         return sum(count >= self.limits.cap(person) for person, count in self.load.items())
 
+    def resume(self, limits: Limits, load: Counter[str], time: float) -> None:
+        """Go on under these limits, with the day's load as others may have added to it."""
+        self._turn_to(time)
+        self.limits, self.load = limits, load
+
     def assign(self, offers: Offers, time: float) -> list[int]:
         """The places in `offers` of those who get the question."""
         self._turn_to(time)

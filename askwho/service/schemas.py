@@ -1,0 +1,150 @@
+"""What the API takes and gives."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _whole(value: object) -> object:
+    """12.0 is the id 12, as in a table."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+Id = Annotated[str, Field(min_length=1, max_length=1000, coerce_numbers_to_str=True), BeforeValidator(_whole)]
+Moment = Annotated[str, Field(max_length=100, coerce_numbers_to_str=True, examples=["2027-01-02T09:30:00Z"])]
+Count = Annotated[int, Field(ge=-(2**53), le=2**53)]
+Text = Annotated[str, Field(max_length=2**20)]
+Tags = Annotated[list[Text], Field(max_length=1000)]
+# The others are fitted when first asked, which would hold up every request.
+MethodName = Literal["router", "qrec", "tfidf", "bm25", "lda", "white", "active", "recent", "random"]
+
+
+class Strict(BaseModel):
+    """A misspelt field is an error: it might have been an opt-out."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+class Post(BaseModel):
+    """A row of the posts table. Other fields are ignored."""
+
+    id: Id
+    parent_id: Id | Literal[""] | None = Field(None, description="null for a question")
+    author: Id | Literal[""] | None = None
+    created_at: Moment
+    title: Text | None = None
+    body: Text | None = None
+    tags: Tags | Text | None = None
+    author_name: Text | None = None
+    url: Text | None = None
+    score: Count | None = None
+    accepted: bool | None = None
+    views: Count | None = None
+    comments: Count | None = None
+    favorites: Count | None = None
+    updated_at: Moment | None = None
+    closed_at: Moment | None = None
+    deleted_at: Moment | None = None
+
+
+class Question(Strict):
+    title: Text
+    body: Text | None = None
+    tags: Tags | Text | None = None
+    asker: Id | Literal[""] | None = None
+    k: int = Field(10, ge=1, le=1000)
+    at: Moment | None = Field(None, description="by default the time of the last post")
+    method: MethodName | None = None
+    only: list[Id] | None = None
+    exclude: list[Id] | None = None
+    links: bool = Field(False, description="add each person's matching questions")
+
+
+class Link(BaseModel):
+    id: str
+    title: str
+    url: str | None
+
+
+class Answerer(BaseModel):
+    id: str
+    name: str
+    score: float
+    reasons: list[str]
+    chance: float | None
+    matches: list[Link] = Field([], description="with `links`")
+
+
+class Answerers(BaseModel):
+    answerers: list[Answerer]
+    note: str | None
+
+
+class Assigned(BaseModel):
+    assigned: list[Answerer] = Field(description="those whom this request sent the question to")
+
+
+class Receipt(Assigned):
+    id: str
+    outcome: Literal["new", "edited", "deleted", "repeated", "ignored"]
+
+
+class HookReceipt(BaseModel):
+    redelivery: bool
+    posts: list[Receipt]
+
+
+class Assignment(Strict):
+    question: Id
+
+
+class Pass(Assignment):
+    person: Id
+
+
+class Absence(Strict):
+    """UTC days, both included. Either end may be left open."""
+
+    first: date | None = None
+    last: date | None = None
+
+
+class OwnLimits(Strict):
+    daily_cap: int | None = Field(None, ge=0, le=10**6, description="null for the service's own")
+    away: list[Absence] = Field([], max_length=100)
+    muted_tags: Tags = []
+    opt_out: bool = False
+
+
+class Holder(BaseModel):
+    id: str
+    name: str
+    sent_at: str
+    passed: bool
+
+
+class OpenQuestion(Link):
+    asked_at: str
+    people: list[Holder]
+
+
+class OpenQuestions(BaseModel):
+    total: int
+    questions: list[OpenQuestion]
+
+
+class Load(BaseModel):
+    id: str
+    name: str
+    today: int
+    week: int
+    daily_cap: int
+
+
+class Health(BaseModel):
+    status: Literal["ok"]

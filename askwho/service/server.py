@@ -1,0 +1,49 @@
+"""Running the service in this process."""
+
+import gc
+import socket
+from pathlib import Path
+
+import uvicorn
+from filelock import FileLock, Timeout
+
+from askwho.errors import InputError
+from askwho.index.folder import Folder
+from askwho.progress import logger
+from askwho.service.app import make_app
+from askwho.service.config import Config
+from askwho.sources import Summary
+
+
+def _listen(config: Config) -> socket.socket:
+    family = socket.AF_INET6 if ":" in config.host else socket.AF_INET
+    try:
+        listener = socket.create_server((config.host, config.port), family=family)
+    except OSError as error:
+        raise InputError(
+            f"cannot listen on {config.host}, port {config.port} ({error.strerror}): choose another"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def run(config: Config) -> None:
+    Folder(config.folder).require_version()
+    lock = FileLock(Path(config.folder, "serve.lock"))
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        raise InputError(
+            f"{config.folder}: another `askwho serve` is using this folder; stop that one"
+        ) from None
+    # Reading each post would otherwise print a summary.
+    logger.addFilter(lambda record: not isinstance(next(iter(record.args or ()), None), Summary))
+    with lock:
+        app, listener = make_app(config), _listen(config)
+        host = f"[{config.host}]" if ":" in config.host else config.host
+        print(f"Serving {config.folder} at http://{host}:{listener.getsockname()[1]}", flush=True)
+        gc.freeze()
+        settings = uvicorn.Config(
+            app, log_level="warning", access_log=False, server_header=False, proxy_headers=False, ws="none"
+        )
+        uvicorn.Server(settings).run([listener])
