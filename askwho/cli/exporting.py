@@ -21,8 +21,9 @@ def export(options: Options) -> None:
     from askwho.eval.trec import encode_id
     from askwho.retrieval.lucene_text import write_profiles, write_queries
 
-    index = Router.load(options.index).index
-    questions = [] if options.questions is None else questions_from(index, options.questions)
+    router = Router.load(options.index)
+    index = router.index
+    questions = [] if options.questions is None else questions_from(router, options.questions)
     profiles, topics = Path(options.out, "profiles"), Path(options.out, "topics.json")
     if Path(options.out).resolve().is_relative_to(Path(options.index).resolve()):
         raise InputError(f"{options.out}: an index's folder holds nothing else: choose another --out")
