@@ -1,7 +1,6 @@
 """The command for community health."""
 
 import argparse
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,8 +23,6 @@ TASKS = {
 }
 _SETTINGS = ("answers", "share", "feedback", "top", "weeks", "posts", "size", "basis", "tag", "grammar")
 _DESIGN = ("protocol", "classifier", "inputs", "optimiser", "vectors", "gold", "folds", "train_share", "seed")
-_DRAFT_FIELDS = ("title", "body", "tags", "author", "parent_id", "created_at")
-MAX_DRAFT_BYTES = 2**20
 
 
 def add_commands(commands: Commands) -> None:
@@ -40,6 +37,7 @@ def add_commands(commands: Commands) -> None:
     add("-k", type=positive, metavar="N", help="how many to list (default: 20, or 10 in the report)")
     add("--model", metavar="DIR", help="apply the model in this folder; if there is none, train and save it")
     add("--draft", metavar="FILE", help="judge this text, its first line the title; or a post as .json")
+    add("--parent", metavar="ID", help="answers: the question that the draft answers")
     add("--out", metavar="DIR", help="where the report goes, or an evaluation's predictions and metrics")
     add_json(parser)
 
@@ -83,6 +81,8 @@ def community(options: Options) -> None:
     """Find the posts and people that need a look."""
     if not options.sources and not options.model:
         raise InputError("name a SOURCE, such as a dump or a table of posts")
+    if not (options.draft and options.task == "answers"):
+        _refuse(options, "is for a --draft of the task answers", "parent")
     if options.task == "report":
         _refuse(
             options,
@@ -150,24 +150,6 @@ def _evaluate(options: Options) -> None:
     )
 
 
-def _read_draft(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MAX_DRAFT_BYTES:
-        raise InputError(f"{path}: a draft may have 1 MiB at most; give one post")
-    try:
-        text = path.read_text("utf-8-sig")
-        if path.suffix.lower() != ".json":
-            title, _, body = text.strip().partition("\n")
-            return {"title": title.lstrip("# ").strip(), "body": body.strip()}
-        post = json.loads(text)
-    except ValueError as error:
-        raise InputError(f"{path}: cannot be read ({error}); save it as UTF-8 text or JSON") from None
-    if not isinstance(post, dict) or not all(
-        isinstance(post.get(name) or "", str) for name in ("title", "body", "created_at")
-    ):
-        raise InputError(f"{path}: give one object, with any of {', '.join(_DRAFT_FIELDS)} as text")
-    return {name: post.get(name) for name in _DRAFT_FIELDS}
-
-
 def _saved_model(options: Options) -> "Model":
     from askwho.community import Model
 
@@ -175,17 +157,22 @@ def _saved_model(options: Options) -> "Model":
     if model.task.name != options.task:
         raise InputError(f"{options.model}: holds a model for {model.task.name}; name another folder")
     for name, value in _given(options, *_SETTINGS).items():
-        if getattr(model.task, name, None) != value:
-            raise InputError(f"{options.model}: was trained with another {name}; name a new folder")
+        if getattr(model.task, name) != value:
+            raise InputError(
+                f"{options.model}: was trained with {name}={getattr(model.task, name)}; name a new folder"
+            )
     return model
 
 
 def _list(options: Options) -> None:
     from askwho.community import Findings, Model
+    from askwho.community.drafts import read_draft
     from askwho.community.model import is_saved, require_free
     from askwho.community.tasks import make_task
 
-    settings, draft = _given(options, *_SETTINGS), options.draft and _read_draft(Path(options.draft))
+    settings, draft = _given(options, *_SETTINGS), None
+    if options.draft:
+        draft = read_draft(Path(options.draft)) | ({"parent_id": options.parent} if options.parent else {})
     make_task(options.task, settings)
     posts = None
     if options.model and (is_saved(options.model) or not options.sources):
@@ -197,18 +184,18 @@ def _list(options: Options) -> None:
         if options.model:
             model.save(options.model)
             logger.info("Saved the model in %s", options.model)
-    if draft:
+    if draft is not None:
         findings = Findings([model.knowing(posts).check(**draft)], model.label, model.notes, [])
     else:
         findings = model.findings(posts, **_given(options, "k"))
     if options.json:
         print_json({"task": options.task, **findings.as_json()})
     else:
-        _print(findings)
+        _print(findings, "Its chance of being" if options.draft else "Likely to be")
 
 
-def _print(findings: "Findings") -> None:
-    print(f"Likely to be {findings.label}:" if findings else f"None found that may be {findings.label}.")
+def _print(findings: "Findings", heading: str) -> None:
+    print(f"{heading} {findings.label}:" if findings else f"None found that may be {findings.label}.")
     for rank, finding in enumerate(findings, 1):
         what = finding.name if finding.id in (finding.name, "draft") else f"{finding.name} (id {finding.id})"
         print(

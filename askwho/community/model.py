@@ -1,9 +1,9 @@
 """A task learned from a community: its list to act on, and its verdict on a draft."""
 
 import os
-import re
+import textwrap
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from askwho.community.blend import Blend
+from askwho.community.findings import Finding, Findings
+from askwho.community.history import extended
+from askwho.community.reasons import reasons_for
 from askwho.community.record import Record
 from askwho.community.sheet import Sheet
 from askwho.community.table import Table
@@ -38,41 +41,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 _WEIGHTS, _POSTS = "model", "posts.parquet"
-REASONS_GIVEN = 3
-# In log odds.
-WORTH_NAMING = 0.05
-_YES_OR_NO = re.compile(r"\b(is|has|was|starts|ends)\b")
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A post or person. `chance` is None where there was too little to learn from; `score` still ranks."""
-
-    id: str
-    name: str
-    score: float
-    chance: float | None
-    reasons: list[str]
-    url: str | None = None
-
-
-class Findings(list[Finding]):
-    """Likeliest first. `label` says what they are likely to be."""
-
-    def __init__(self, findings: Sequence[Finding], label: str, notes: list[str], absent: list[str]) -> None:
-        super().__init__(findings)
-        self.label, self.notes, self.absent = label, notes, absent
-
-    def as_json(self) -> dict[str, Any]:
-        return {"findings": list(map(asdict, self)), **vars(self)}
-
-
-def _shown(name: str, value: float) -> str:
-    if np.isnan(value):
-        return "none"
-    if value in (0, 1) and _YES_OR_NO.search(name):
-        return "yes" if value else "no"
-    return f"{value:,.0f}" if abs(value) >= 10 else f"{round(value, 3) + 0:.2g}"
+_NAME_WIDTH = 70
 
 
 class Model:
@@ -105,10 +74,13 @@ class Model:
         keys, times = task.current(record, is_new)
         settled = task.settled(record)
         reasons, scores, absent = [[reason] for reason in settled.values()], [1.0] * len(settled), []
+        notes = self.notes
         if len(keys):
             table = Table.of(task.features(record, keys, times))
             absent = table.absent()
             ranking = self._scores(table, task.words(record, keys))
+            if np.isnan(ranking).all():
+                notes.append(f"That is not known here, so {len(keys):,} could not be ranked.")
             best = np.argsort(-ranking, kind="stable")[
                 : min(k, (ranking > (0 if self.blend else task.rule_floor)).sum())
             ]
@@ -121,7 +93,7 @@ class Model:
             Finding(id, name, score, score if self.blend else None, why, url)
             for id, name, score, why, url in found
         ]
-        return Findings(findings[:k], self.label, self.notes, absent)
+        return Findings(findings[:k], self.label, notes, absent)
 
     @property
     def notes(self) -> list[str]:
@@ -150,55 +122,27 @@ class Model:
         record = self.record
         time = record.end + 1 if created_at is None else seconds(parse_moment(created_at))
         who, question = (None if id is None else str(id) for id in (author, parent_id))
-        # A model that has seen titles alone would take a body for a very long title.
-        body = body if record.has("body") or not title else None
+        name = title or textwrap.shorten(body or "", _NAME_WIDTH, placeholder="...")
+        if question is not None:
+            # An answer has no title: a text file's first line is part of its body.
+            title, body = None, "\n".join(filter(None, (title, body)))
+        elif title and not record.has("body"):
+            body = None
         sheet = Sheet.draft(record, title, body, listed(tags), who, question, time)
         table, words = Table.of(self.task.post_features(record, sheet)), sheet.words()
         (score,), (reasons,) = self._scores(table, words).tolist(), self._reasons(table, words)
-        return Finding("draft", title or "", score, score if self.blend else None, reasons)
+        return Finding("draft", name, score, score if self.blend else None, reasons)
 
     def _with(self, posts: "Source | None") -> tuple[Record, Array | None]:
-        """The record with these posts in it, and which rows they added. Another community stands alone."""
-        if posts is None:
-            return self.record, None
-        given, held = read(posts), self.record.table
-        shared = given.join(held, on="id")
-        agrees = (shared["created_at"] == shared["created_at_right"]).sum() >= len(shared) / 2
-        sites = [set(table.side.sites["site"].drop_nulls()) for table in (given, held)]
-        is_later = len(shared) or given.is_empty() or given["created_at"][-1] >= held["created_at"][-1]
-        if not (agrees and is_later) or (all(sites) and sites[0].isdisjoint(sites[1])):
-            return Record(self.task.scope(given)), None
-        record = Record(self.task.scope(read(held, given)))
-        is_new = ~record.table["id"].is_in(held["id"].implode()).to_numpy()
-        return record, is_new if is_new.any() else None
+        return (self.record, None) if posts is None else extended(self.task, self.record, read(posts))
+
+    def _reasons(self, table: Table, words: Words | None) -> list[list[str]]:
+        return reasons_for(self.task, self.blend, table, words)
 
     def _scores(self, table: Table, words: Words | None) -> Array:
         if self.blend is None:
             return rule_of_thumb(self.task, table)
         return self.blend.chances(self.blend.inputs(table, words))
-
-    def _reasons(self, table: Table, words: Words | None) -> list[list[str]]:
-        if (blend := self.blend) is None:
-            name = self.task.rule_of_thumb[0]
-            return [
-                [f"{name}: {_shown(name, value)}"] for value in table.columns([name]).values[:, 0].tolist()
-            ]
-        inputs = blend.inputs(table, words)
-        parts = np.where(inputs == blend.usual, 0, blend.contributions(inputs))
-        telling = blend.wording.telling(words) if blend.wording and words else [[]] * len(inputs)
-
-        def reason(row: int, column: int) -> str | None:
-            if column == len(blend.names):
-                return f"like earlier such posts in: {', '.join(telling[row])}" if telling[row] else None
-            name = blend.names[column]
-            value, usual = _shown(name, inputs[row, column]), _shown(name, blend.usual[column])
-            return None if value == usual else f"{name}: {value} (usually {usual})"
-
-        reasons = []
-        for row, order in enumerate(np.argsort(-parts, axis=1)[:, : 2 * REASONS_GIVEN].tolist()):
-            named = (reason(row, column) for column in order if parts[row, column] > WORTH_NAMING)
-            reasons.append(list(filter(None, named))[:REASONS_GIVEN] or ["nothing stands out"])
-        return reasons
 
     def _names(self, record: Record, keys: Array) -> list[str]:
         if self.task.about_people:
@@ -215,11 +159,11 @@ class Model:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Into a new or empty folder, in one step. It holds a copy of the posts, as history for new ones."""
-        path = Path(folder).expanduser()
+        path = Path(folder).expanduser().resolve()
         require_free(path)
-        path.absolute().parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         state = {"format": FORMAT, "task": self.task.name, "settings": asdict(self.task), "label": self.label}
-        with TemporaryDirectory(prefix=".askwho-", dir=path.absolute().parent) as staging:
+        with TemporaryDirectory(prefix=".askwho-", dir=path.parent) as staging:
             (draft := Path(staging, "folder")).mkdir()
             write_snapshot(state | {"blend": self.blend}, draft / _WEIGHTS)
             write(self.record.table, draft / _POSTS)
@@ -234,15 +178,16 @@ class Model:
             )
         try:
             state = read_snapshot(path / _WEIGHTS)
-            is_newer = state["format"] > FORMAT
-        except (OSError, ValueError, KeyError, EOFError) as error:
+            if state["format"] <= FORMAT:
+                task = make_task(state["task"], state["settings"])
+                return cls(task, Record(read(path / _POSTS)), state["blend"], state["label"])
+        except (InputError, OSError, ValueError, KeyError, EOFError) as error:
+            # A reader's own mend, after the semicolon, is for exports.
+            fault = str(error).partition(";")[0]
             raise InputError(
-                f"{path}: the model is damaged ({error}); remove the folder and train again"
+                f"{path}: the model is damaged ({fault}); remove the folder and train again"
             ) from None
-        if is_newer:
-            raise InputError(f"{path}: a newer askwho wrote this model; upgrade askwho")
-        task = make_task(state["task"], state["settings"])
-        return cls(task, Record(read(path / _POSTS)), state["blend"], state["label"])
+        raise InputError(f"{path}: a newer askwho wrote this model; upgrade askwho")
 
 
 def is_saved(folder: str | os.PathLike[str]) -> bool:

@@ -11,19 +11,11 @@ from askwho.community import measures, vectors
 from askwho.community.assessment import Assessment
 from askwho.community.classifiers import Inputs
 from askwho.community.design import Design, task_and_design
+from askwho.community.folds import Split
 from askwho.community.record import Record
 from askwho.community.table import Table
-from askwho.community.task import (
-    MIN_OF_A_CLASS,
-    MOST_CASES,
-    Cases,
-    Task,
-    can_learn,
-    ids_of,
-    rule_of_thumb,
-    teachable,
-)
-from askwho.community.trial import Folds, Trial
+from askwho.community.task import MIN_OF_A_CLASS, Cases, Task, can_learn, ids_of, rule_of_thumb
+from askwho.community.trial import Trial
 from askwho.errors import InputError
 from askwho.index.arrays import Array
 from askwho.progress import logger, track
@@ -31,8 +23,6 @@ from askwho.sources import read
 
 if TYPE_CHECKING:
     from askwho.sources import Source
-
-MOST_OF_A_CLASS = 5000
 
 
 def evaluate(task: str, posts: "Source", protocol: str = "forward", **options: Any) -> Assessment:
@@ -63,29 +53,6 @@ def evaluate_grid(
     return results
 
 
-def _balanced(places: Array, labels: Array, random: np.random.Generator) -> Array:
-    sides = [random.permutation(places[labels[places] == label]) for label in (0, 1)]
-    size = min(*map(len, sides), MOST_OF_A_CLASS)
-    return np.concatenate([side[:size] for side in sides])
-
-
-def _forward_folds(usable: Array, cases: Cases, truth: Array, cut: float) -> Folds:
-    past = usable[cases.times[usable] < cut][-MOST_CASES:]
-    return [(past, np.flatnonzero((cases.times >= cut) & ~np.isnan(truth)))]
-
-
-def _paper_folds(cases: Cases, truth: Array, design: Design) -> Folds:
-    random, labelled = np.random.default_rng(design.seed), np.flatnonzero(~np.isnan(cases.labels))
-    tested = np.flatnonzero(~np.isnan(truth))
-    if design.train_share:
-        learnt = random.permutation(labelled)[: min(int(design.train_share * len(labelled)), MOST_CASES)]
-        return [(learnt, np.setdiff1d(tested, learnt))]
-    tested = _balanced(tested, truth, random)
-    learnt = _balanced(labelled, cases.labels, random) if design.gold else tested
-    folds = (tested[fold :: design.folds] for fold in range(design.folds))
-    return [(np.setdiff1d(learnt, fold), fold) for fold in folds if len(fold)]
-
-
 class Study:
     """Experiments on one community. What one has worked out, the next uses again."""
 
@@ -108,60 +75,18 @@ class Study:
         )
 
     def run(self, task: Task, design: Design, detailed: bool = True) -> Assessment:
-        is_paper, classifier, kind = (
-            design.protocol == "paper",
-            design.classifier_for(task),
-            design.inputs_for(task),
-        )
+        is_paper, kind = design.protocol == "paper", design.inputs_for(task)
         record = self.record(task, is_paper)
-        cases = task.cases(record)
-        truth = _gold(design.gold, ids_of(task, record, cases.keys)) if design.gold else cases.labels
-        judged = cases.only(~np.isnan(cases.labels) | ~np.isnan(truth))
-        cut = np.inf if is_paper or not len(judged.keys) else task.cut(judged)
-        cases = cases._replace(labels=task.labels_at(record, cases, cut))
-        folds = (
-            _paper_folds(cases, truth, design)
-            if is_paper
-            else _forward_folds(teachable(task, record, cases), cases, truth, cut)
-        )
-        used = np.unique(np.concatenate([np.zeros(0, int), *(part for fold in folds for part in fold)]))
-        cases, truth = cases.only(used), truth[used]
-        folds = [(used.searchsorted(learnt), used.searchsorted(tested)) for learnt, tested in folds]
-        tested = np.concatenate([used[:0], *(fold[1] for fold in folds)])
-        figures: dict[str, Any] = {
-            "task": task.name,
-            "protocol": design.protocol,
-            "classifier": classifier,
-            "label": task.label(record)
-            + (" in training, and the gold label in the test" if design.gold else ""),
-            "cut": None if cut == np.inf else datetime.fromtimestamp(cut, UTC).isoformat(),
-            "test_cases": len(tested),
-            "test_positives": int(truth[tested].sum()),
-        }
-        scores = np.full(len(used), np.nan)
-        labels = truth[tested].astype(int)
-        unmeasured = measures.ranking(labels[:0], scores[:0])
-        figures |= unmeasured | {
-            "baseline": {"feature": None, **unmeasured},
-            "rivals": {},
-            "absent": [],
-            "notes": [],
-        }
-        if is_paper:
-            figures |= dict.fromkeys(("accuracy", "precision", "recall", "f1", "confusion"))
+        cases, truth, folds, cut = Split.of(task, record, design)
+        tested = np.concatenate([np.zeros(0, int), *(fold[1] for fold in folds)])
+        labels, scores = truth[tested].astype(int), np.full(len(truth), np.nan)
+        figures = _unmeasured(task, record, design, cut, labels)
         if len(tested):
             table = self._table(task, record, cases.keys.astype(np.int64).tobytes(), cases.times.tobytes())
             figures["absent"], scores = table.absent(), rule_of_thumb(task, table)
             if all(can_learn(cases.labels[learnt], 2 if is_paper else MIN_OF_A_CLASS) for learnt, _ in folds):
-                trial = Trial(
-                    task,
-                    record,
-                    cases,
-                    table,
-                    design,
-                    self._inputs(record, cases, table, kind, design, cut),
-                    [],
-                )
+                inputs = self._inputs(record, cases, table, kind, design, cut)
+                trial = Trial(task, record, cases, table, design, inputs, [])
                 for learnt, fold in track(folds, "training on each fold"):
                     scores[fold] = trial.scores(learnt, fold)
                 if measures.is_measurable(labels):
@@ -169,7 +94,7 @@ class Study:
         if figures["auc"] is None:
             figures["notes"].append(
                 f"Too few positive cases for a figure: it takes {measures.MIN_POSITIVES} in the test, "
-                "and some of each class in training."
+                "and some of each class in both training and test."
             )
         order = np.sort(tested)
         predictions = {
@@ -193,11 +118,22 @@ class Study:
         return Inputs(features, *vectors.sequences_of(record, cases.keys, model))
 
 
-def _gold(path: str, ids: list[str]) -> Array:
-    from askwho.sources.gold import read_gold
-
-    label_of = dict(read_gold(path).iter_rows())
-    truth = np.array([label_of.get(id, np.nan) for id in ids], float)
-    if np.isnan(truth).all():
-        raise InputError(f"{path}: none of its ids is a case of this task; use the ids of the source")
-    return truth
+def _unmeasured(task: Task, record: Record, design: Design, cut: float, labels: Array) -> dict[str, Any]:
+    """What an experiment is, with None for each figure."""
+    ranking = measures.ranking(labels[:0], np.zeros(0))
+    decisions = ("accuracy", "precision", "recall", "f1", "confusion") if design.protocol == "paper" else ()
+    return {
+        "task": task.name,
+        "protocol": design.protocol,
+        "classifier": design.classifier_for(task),
+        "label": task.label(record) + (" in training, and the gold label in the test" if design.gold else ""),
+        "cut": None if cut == np.inf else datetime.fromtimestamp(cut, UTC).isoformat(),
+        "test_cases": len(labels),
+        "test_positives": int(labels.sum()),
+        **ranking,
+        "baseline": {"feature": None, **ranking},
+        "rivals": {},
+        "absent": [],
+        "notes": [],
+        **dict.fromkeys(decisions),
+    }

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from askwho.community.assessment import Assessment
 from askwho.community.design import Design
-from askwho.community.model import Finding, Model
+from askwho.community.findings import Finding
+from askwho.community.model import Model
 from askwho.community.protocols import Study
 from askwho.community.tasks import TASKS
 from askwho.errors import InputError

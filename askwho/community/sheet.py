@@ -29,7 +29,7 @@ class Sheet(NamedTuple):
     def of(cls, record: Record, rows: Array) -> "Sheet":
         threads = record.thread[rows]
         authors, titles, bodies = (record.texts(name, rows) for name in ("author", "title", "body"))
-        tags = record.texts("tags", threads)
+        tags = record.texts("tags", np.where(threads == NOBODY, rows, threads))
         return cls(record.person[rows], record.time[rows], threads, authors, titles, bodies, tags)
 
     @classmethod

@@ -9,13 +9,12 @@ from askwho.community import classifiers, measures
 from askwho.community.blend import WORDING, Blend
 from askwho.community.classifiers import Inputs
 from askwho.community.design import DEFAULT, Design
+from askwho.community.folds import Folds
 from askwho.community.record import Record
 from askwho.community.table import Table
 from askwho.community.task import Cases, Task
 from askwho.index.arrays import Array
 
-# Each fold's places among the cases: to learn from, and to test.
-Folds = list[tuple[Array, Array]]
 _EXPLAINED = 1000
 _FOLDS_EXPLAINED = 3
 

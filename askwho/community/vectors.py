@@ -35,7 +35,9 @@ def trained_vectors(record: Record, before: float, seed: int) -> Any:
     )
     model.build_vocab(texts)
     if not len(model.wv):
-        raise InputError("the posts have too little text to train word vectors on: give a file of vectors")
+        raise InputError(
+            "too little text to train word vectors on: give --vectors FILE, or --inputs language"
+        )
     epochs = int(np.clip(5_000_000 // model.corpus_total_words, 2, 20))
     model.train(texts, total_examples=len(texts), epochs=epochs)
     return model.wv

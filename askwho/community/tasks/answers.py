@@ -41,7 +41,7 @@ class Answers(Task):
         if not has_deleted_answers(record):
             record.require("score", "answers", "an answer is judged by that or by `deleted_at`")
         rows = np.flatnonzero(record.is_answer)
-        score = record.score[rows] if record.has("score") else np.ones(len(rows))
+        score = np.ones(len(rows)) if np.isnan(record.score[rows]).all() else record.score[rows]
         labels = np.where(~np.isnan(record.deleted[rows]) | (score < 0), 1, np.where(score > 0, 0, np.nan))
         return Cases(rows, record.time[rows], labels, np.fmax(record.time[rows], record.deleted[rows]))
 
@@ -51,7 +51,9 @@ class Answers(Task):
     def post_features(self, record: Record, sheet: Sheet) -> Groups:
         persons, threads, posted = sheet.persons, sheet.threads, sheet.times
         if (threads == NOBODY).any():
-            raise InputError("an answer needs its question: give that question's id as `parent_id`")
+            raise InputError(
+                "an answer needs its question: give that question's id as --parent, or as `parent_id`"
+            )
         # The paper read each person's totals from the export.
         times = np.full(len(posted), np.inf) if record.hindsight else posted
         askers, profiles, text = record.person[threads], record.profiles, prose.measure(sheet.bodies)

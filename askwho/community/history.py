@@ -1,0 +1,39 @@
+"""Further posts, set beside those that a model holds."""
+
+import polars as pl
+
+from askwho.community.record import Record
+from askwho.community.task import Task
+from askwho.index.arrays import Array
+from askwho.progress import logger
+from askwho.sources import Posts, read
+
+
+def _sign_of_another_community(given: Posts, held: Posts) -> str | None:
+    given_sites, held_sites = (set(table.side.sites["site"].drop_nulls()) for table in (given, held))
+    if given_sites and held_sites:
+        return "name another site" if given_sites.isdisjoint(held_sites) else None
+    shared = given.join(held, on="id")
+    if len(shared):
+        agreeing = (shared["created_at"] == shared["created_at_right"]).sum()
+        return "have the model's ids with other dates" if agreeing < len(shared) / 2 else None
+    # Posts may arrive late, so an early date counts only where they do not answer the model's questions.
+    threads = given.join(held, left_on="parent_id", right_on="id")
+    answered = (threads["created_at"] >= threads["created_at_right"]).sum()
+    if given.is_empty() or answered or given["created_at"][-1] >= held["created_at"][-1]:
+        return None
+    return "end before the model's and share no thread with them"
+
+
+def extended(task: Task, record: Record, given: Posts) -> tuple[Record, Array | None]:
+    """The record with these posts in it, and which rows they added. Another community stands alone."""
+    held = record.table
+    if not record.has("body"):
+        # A model that has seen titles alone would take a body for a very long title.
+        given = read(given.with_columns(body=pl.lit(None, pl.String)))
+    if sign := _sign_of_another_community(given, held):
+        logger.info("These posts %s, so they are judged as another community's, on their own history.", sign)
+        return Record(task.scope(given)), None
+    whole = Record(task.scope(read(held, given)))
+    is_new = ~whole.table["id"].is_in(held["id"].implode()).to_numpy()
+    return whole, is_new if is_new.any() else None
