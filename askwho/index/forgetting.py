@@ -55,6 +55,7 @@ def _parts(old: History, rows: Array, theirs: Array) -> Iterator[tuple[Batch, Co
         posts, facts = old.posts.array[part], np.zeros(len(part), FACTS)
         for name in ("kind", "accepted", "closed", "score", "time", "version"):
             facts[name] = posts[name]
+        facts["closed"] |= emptied
         facts["deleted"] = np.where(posts["live"], np.nan, posts["version"])
         authors = np.where(emptied, ABSENT, posts["author"])
         parents = pack(old.ids.take(np.where(posts["kind"] == QUESTION, ABSENT, posts["thread"])))

@@ -5,6 +5,7 @@ import os
 from askwho.errors import InputError
 from askwho.index.folder import Folder
 from askwho.index.history import fingerprint
+from askwho.index.strings import ABSENT
 from askwho.retrieval.router import Router
 from askwho.retrieval.workload.desk import Desk
 
@@ -20,10 +21,8 @@ def forget(folder: str | os.PathLike[str], person: str | int) -> None:
             raise InputError(
                 f"{folder}: nobody has the id {person!r}; `askwho person` finds an id from a name"
             )
-        if index.slots - len(index.vacant) == 1 and index.slot(index.person(person)) not in (
-            -1,
-            *index.vacant,
-        ):
+        has_answers = index.slot(index.person(person)) not in (ABSENT, *index.vacant)
+        if has_answers and index.slots - len(index.vacant) == 1:
             raise InputError(
                 f"{folder}: nobody else has answered, so no index would be left; delete the folder"
             )

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import UTC, date, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -14,7 +13,7 @@ from askwho.index.activity import EVER
 from askwho.index.arrays import Array
 from askwho.index.batch import Batch, batches_of
 from askwho.index.build import build_index, posts_before, seconds
-from askwho.index.folder import Folder, Version
+from askwho.index.folder import Folder
 from askwho.index.forgetting import forgotten_people, history_without
 from askwho.index.history import Intake
 from askwho.index.index import Index
@@ -25,6 +24,7 @@ from askwho.retrieval.experts import Cover, experts_on, thin_topics
 from askwho.retrieval.held import held_posts
 from askwho.retrieval.method import Method, rank, slots_of
 from askwho.retrieval.methods import DEFAULT, SAVED, make_method
+from askwho.retrieval.origin import Origin
 from askwho.retrieval.person import Person, describe
 from askwho.retrieval.query import Query
 from askwho.retrieval.settings import Settings
@@ -37,11 +37,6 @@ if TYPE_CHECKING:
     from askwho.sources import Source
 
 People = str | int | Iterable[str | int]
-
-# Opening an index replays its journal, so a long one is folded into a new snapshot.
-MAX_JOURNAL_UPDATES = 50
-MAX_JOURNAL_SHARE = 0.02
-MIN_JOURNAL_POSTS = 2000
 
 
 def listed(items: People | None) -> list[str]:
@@ -72,9 +67,7 @@ class Router:
         self.unfolded = 0
         self._methods: dict[str, Method] = {}
         self._fitted_at: dict[str, int] = {}
-        self._origin: tuple[str, Version] | None = None
-        self._unsaved: list[list[Batch]] | None = None
-        self._journal_start = 0
+        self._origin = Origin()
 
     def __str__(self) -> str:
         index = self.index
@@ -109,12 +102,12 @@ class Router:
 
         table, sites = joining(read(posts), self.settings.sites, partial(held_posts, self.index.history))
         if list(map(tuple, self.settings.sites)) != sites:
-            self.settings.sites, self._unsaved = sites, None
+            self.settings.sites, self._origin.unsaved = sites, None
         batches = batches_of(table, votes=self.settings.activity == "reputation")
-        intake = self.index.history.append(batches, keep=self._unsaved is not None)
+        intake = self.index.history.append(batches, keep=self._origin.unsaved is not None)
         self.refresh()
-        if self._unsaved is not None and intake.batches:
-            self._unsaved.append(intake.batches)
+        if self._origin.unsaved is not None and intake.batches:
+            self._origin.unsaved.append(intake.batches)
         return intake
 
     def refresh(self) -> None:
@@ -122,14 +115,14 @@ class Router:
         refreshed = self.index.refreshed
         self.index.advance(len(self.index.history.ledger))
         if self.index.refreshed != refreshed:
-            self._unsaved = None
+            self._origin.unsaved = None
             self.prepare()
 
     def receive(self, numbered: Iterable[tuple[int, Batch]]) -> list[Intake]:
         """Take in posts from the folder's desk, one after another, without retraining."""
         intakes = []
         for self.settings.received, batch in numbered:
-            self._unsaved, self.unfolded = None, self.unfolded + 1
+            self._origin.unsaved, self.unfolded = None, self.unfolded + 1
             intakes.append(self.index.history.append([batch]))
         if intakes:
             self.index.advance(len(self.index.history.ledger), refresh=False)
@@ -224,8 +217,9 @@ class Router:
         moment = datetime.now(UTC) if at is None else parse_moment(at)
         waiting = open_questions(self.index) if questions is None else questions
         with Desk.opened(folder) as desk, desk.transaction():
-            limits = (limits or Limits()).with_people(desk.preferences())
-            limits = replace(limits, daily_cap=min(limits.daily_cap, desk.daily_cap() or limits.daily_cap))
+            limits = (limits or Limits()).with_people(own := self.preferences_at(desk))
+            if (daily_cap := desk.daily_cap()) is not None:
+                limits = limits.within(Limits(daily_cap=daily_cap, people=own))
             assigned = assign_backlog(
                 self.index,
                 waiting,
@@ -259,57 +253,49 @@ class Router:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Replace the index in this folder in one step. After an update, only the new posts are written."""
         folder = Folder(path)
-        place = os.path.realpath(path)
         with folder.locked():
-            version = folder.version()
-            same_place = version is not None and self._origin is not None and self._origin[0] == place
-            if same_place and self._origin != (place, version):
-                raise InputError(
-                    f"{path}: another writer changed this index; load it again and repeat the update"
-                )
-            if not same_place:
+            if not self._origin.is_in(folder):
                 self.settings.received = 0
-            if Desk.exists(path):
+            if Desk.exists(path) or self.index.history.forgotten:
                 with Desk.opened(path) as desk:
+                    desk.keep_out(self.index.history.forgotten)
                     self._forget(desk.forgotten())
-            posts = len(self.index.history.posts)
-            if (
-                same_place
-                and version is not None
-                and self._unsaved is not None
-                and version.updates + len(self._unsaved) <= MAX_JOURNAL_UPDATES
-                and posts - self._journal_start <= max(MIN_JOURNAL_POSTS, MAX_JOURNAL_SHARE * posts)
-            ):
-                version = folder.append(version, self._unsaved)
-            else:
-                state = {"methods": self.prepare(), "index": self.index, "settings": self.settings}
-                version, self._journal_start = folder.replace(state), posts
-        self._origin, self._unsaved, self.unfolded = (place, version), [], 0
+            self._origin = self._origin.write(folder, len(self.index.history.posts), self._state)
+        self.unfolded = 0
+
+    def _state(self) -> dict[str, Any]:
+        return {"methods": self.prepare(), "index": self.index, "settings": self.settings}
+
+    def preferences_at(self, desk: Desk) -> dict[str, Preferences]:
+        """People's own limits. Whoever is forgotten but still in this index counts as opted out."""
+        history = self.index.history
+        pending = set(desk.forgotten()) - set(history.forgotten)
+        leaving = history.people.take(forgotten_people(history, pending).nonzero()[0]) if pending else []
+        return desk.preferences() | dict.fromkeys(leaving, Preferences(opt_out=True))
 
     def _forget(self, fingerprints: Sequence[str]) -> None:
         history = self.index.history
         if set(fingerprints) <= set(history.forgotten):
             return
-        history.forgotten, self._unsaved = sorted({*history.forgotten, *fingerprints}), None
+        history.forgotten, self._origin.unsaved = sorted({*history.forgotten, *fingerprints}), None
         if forgotten_people(history, history.forgotten).any():
             history = history_without(history, history.forgotten)
             self.index, self._methods, self._fitted_at = Index(history, len(history.ledger)), {}, {}
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Router":
-        version, state, updates = Folder(path).read()
+        version, state, updates = (folder := Folder(path)).read()
         router = cls(state["index"], state["settings"])
         history = router.index.history
         router._methods = state["methods"]
         router._fitted_at = dict.fromkeys(router._methods, router.index.refreshed)
-        router._origin, router._unsaved = (os.path.realpath(path), version), []
-        router._journal_start = len(history.posts)
+        router._origin = Origin.at(folder, version, len(history.posts))
         for batches in updates:
             history.append(batches)
         if updates:
             router.index.advance(len(history.ledger))
         if Desk.exists(path):
             with Desk.opened(path) as desk:
-                router.preferences = desk.preferences()
                 router.receive(desk.batches_after(router.settings.received))
+                router.preferences = router.preferences_at(desk)
         return router

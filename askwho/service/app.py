@@ -14,6 +14,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import ValidationError
+from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from askwho.errors import InputError
@@ -42,6 +43,8 @@ async def _refuse(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         status, detail = 422, f"{'.'.join(map(str, first['loc'][1:2])) or 'the body'}: {first['msg']}"
+        if first["type"] == "json_invalid":
+            detail = f"the body is not JSON: {first['ctx']['error']} at character {first['loc'][1]}"
     elif isinstance(error, InputError):
         status, detail = _STATUSES[type(error)], str(error).removeprefix("the list of posts, row 1: ")
     else:
@@ -81,6 +84,17 @@ def _caught_up(app: ASGIApp, store: Store) -> ASGIApp:
         except (InputError, OSError) as error:
             return await (await _refuse(Request(scope), OSError(error)))(scope, receive, send)
         return await app(scope, receive, send)
+
+    return serve
+
+
+def _bodies_as_json(app: ASGIApp) -> ASGIApp:
+    """Whatever type they claim: `curl -d` calls everything a form. The guard keeps other sites' forms out."""
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get(BODY):
+            MutableHeaders(scope=scope)["content-type"] = "application/json"
+        await app(scope, receive, send)
 
     return serve
 
@@ -150,4 +164,4 @@ def make_app(config: Config) -> ASGIApp:
     async def docs() -> Response:
         return HTMLResponse(reference_page(app.openapi()))
 
-    return Guard(_caught_up(_quick_asking(app, store), store), config.token, metrics.observe)
+    return Guard(_caught_up(_quick_asking(_bodies_as_json(app), store), store), config.token, metrics.observe)

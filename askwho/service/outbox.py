@@ -56,10 +56,15 @@ class Outbox:
 
     async def _send(self, id: str, question: str, person: str | None, made: float, attempts: int) -> None:
         self.routing.store.catch_up()
-        outcome = "withdrawn"
-        if notice := self._notice(question, person):
-            body = json.dumps({"id": id, "created_at": stamp(made), **notice}).encode()
-            outcome = "sent" if await self._post(id, body) else "failed"
+        try:
+            outcome = "withdrawn"
+            if notice := self._notice(question, person):
+                body = json.dumps({"id": id, "created_at": stamp(made), **notice}).encode()
+                outcome = "sent" if await self._post(id, body) else "failed"
+        except Exception:
+            # Left first in line, it would hold up all the others.
+            logger.exception("A notice could not be made.")
+            outcome = "failed"
         if outcome == "failed" and time.time() < made + GIVE_UP_AFTER:
             again = time.time() + min(2.0 ** min(attempts, 20), LONGEST_PAUSE)
             self.desk.run("UPDATE outbox SET attempts = attempts + 1, due = ? WHERE id = ?", again, id)

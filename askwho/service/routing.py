@@ -9,6 +9,7 @@ import numpy as np
 from askwho.errors import InputError
 from askwho.index.arrays import DAY, HOUR
 from askwho.index.strings import ABSENT
+from askwho.progress import logger
 from askwho.retrieval.answerers import Answerers
 from askwho.retrieval.query import Query
 from askwho.retrieval.workload.limits import Limits, Preferences
@@ -21,6 +22,7 @@ from askwho.service.store import NotFoundError, Row, Store, stamp
 NEW_FOR = DAY
 _OLD_EXPORT = 7 * DAY
 _DUE_AT_ONCE = 20
+_RETRY_AFTER = 600
 
 
 class ConflictError(InputError):
@@ -44,7 +46,7 @@ class Routing:
             raise NotFoundError("that person is forgotten, and is never asked")
         with self.store.writing():
             self.desk.prefer(person, own)
-        self.store.router.preferences = self.desk.preferences()
+        self.store.router.preferences = self.store.router.preferences_at(self.desk)
 
     def receive(self, given: Row, now: float, delay: float = 0) -> dict[str, Any]:
         """Take in a post. A new question is assigned at once, or after `delay` seconds."""
@@ -114,8 +116,13 @@ class Routing:
     def follow_up(self, now: float) -> None:
         due = "SELECT question, rounds FROM waiting WHERE due <= ? ORDER BY due LIMIT ?"
         for question, rounds in self.desk.run(due, now, _DUE_AT_ONCE):
-            with self.store.writing():
-                self._next_round(question, rounds, now)
+            try:
+                with self.store.writing():
+                    self._next_round(question, rounds, now)
+            except Exception:
+                # Left first in line, it would hold up all the others.
+                logger.exception("A question could not be followed up, and will be tried again.")
+                self.desk.run("UPDATE waiting SET due = ? WHERE question = ?", now + _RETRY_AFTER, question)
 
     def _next_round(self, question: str, rounds: int, now: float) -> list[dict[str, Any]]:
         is_open = self.is_open(question)

@@ -1,9 +1,10 @@
 """What the API takes and gives."""
 
+import math
 from datetime import date
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 
 def _whole(value: object) -> object:
@@ -11,10 +12,14 @@ def _whole(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def _is_empty(cell: object) -> bool:
+    return cell == "" or (isinstance(cell, float) and math.isnan(cell))
+
+
 Id = Annotated[str, Field(min_length=1, max_length=1000, coerce_numbers_to_str=True), BeforeValidator(_whole)]
 Moment = Annotated[str, Field(max_length=100, coerce_numbers_to_str=True, examples=["2027-01-02T09:30:00Z"])]
 Count = Annotated[int, Field(ge=-(2**53), le=2**53)]
-Text = Annotated[str, Field(max_length=2**20)]
+Text = Annotated[str, Field(max_length=2**20, coerce_numbers_to_str=True)]
 Tags = Annotated[list[Text], Field(max_length=1000)]
 # The others are fitted when first asked, which would hold up every request.
 MethodName = Literal["router", "qrec", "tfidf", "bm25", "lda", "white", "active", "recent", "random"]
@@ -50,6 +55,14 @@ class Post(BaseModel):
     updated_at: Moment | None = None
     closed_at: Moment | None = None
     deleted_at: Moment | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_cells(cls, row: object) -> object:
+        """A missing value is empty text in a row from a CSV file, and NaN in one from pandas."""
+        if isinstance(row, dict):
+            return {name: cell for name, cell in row.items() if not _is_empty(cell)}
+        return row
 
 
 class Question(Strict):

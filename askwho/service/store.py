@@ -18,7 +18,7 @@ from askwho.index.history import History, are_forgotten
 from askwho.index.ledger import NEWEST
 from askwho.index.strings import ABSENT
 from askwho.retrieval.router import Router
-from askwho.retrieval.workload.desk import Desk
+from askwho.retrieval.workload.desk import Desk, emptied
 from askwho.sources import read
 
 Row = dict[str, Any]
@@ -75,7 +75,7 @@ class Store:
             raise
 
     def is_forgotten(self, people: Sequence[str]) -> list[bool]:
-        forgotten = self.desk.forgotten()
+        forgotten = [*self.desk.forgotten(), *self.router.index.history.forgotten]
         return are_forgotten(people, forgotten).tolist() if forgotten else [False] * len(people)
 
     def receive(self, given: Row) -> tuple[str, str]:
@@ -90,16 +90,9 @@ class Store:
         if row["created_at"] is None or version > time.time() + DAY:
             raise InputError("created_at is missing, or a date is in the future: check the sender's clock")
         if row["author"] and self.is_forgotten([row["author"]])[0]:
-            if row["parent_id"]:
-                return row["id"], "ignored"
-            posts = read(
-                {
-                    name: row[name]
-                    for name in ("id", "parent_id", "created_at", "updated_at", "closed_at", "deleted_at")
-                }
-                | {"author": None}
-            )
-            row = posts.row(0, named=True)
+            if not row["parent_id"]:
+                self.receive(emptied(row))
+            return row["id"], "ignored"
         text = json.dumps(row, default=stamp)
         if text == self._stored(row["id"]):
             return row["id"], "repeated"
@@ -113,8 +106,15 @@ class Store:
         return row["id"], next(outcome for outcome in _OUTCOMES if getattr(intake, outcome))
 
     def _stored(self, id: str) -> str | None:
-        newest = "SELECT json FROM received WHERE id = ? ORDER BY version DESC, number DESC LIMIT 1"
-        text: str | None = self.desk.value(newest, id)
+        """The received version that is in force: an update from an export may have overtaken them all."""
+        if (row := self.row_of(id)) == ABSENT:
+            return None
+        post = self.router.index.history.posts.array[row]
+        newest = (
+            "SELECT json FROM received WHERE id = ? AND version >= ? "
+            "AND (json_extract(json, '$.deleted_at') IS NULL) = ? ORDER BY version DESC, number DESC LIMIT 1"
+        )
+        text: str | None = self.desk.value(newest, id, float(post["version"]), bool(post["live"]))
         return text
 
     def row_of(self, id: str) -> int:

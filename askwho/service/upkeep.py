@@ -32,13 +32,14 @@ class Upkeep:
         return self._process is not None and self._process.poll() is None
 
     def check(self) -> None:
-        if self.is_running:
+        is_running = self.is_running
+        self.store.catch_up()
+        if is_running:
             return
         if self._process is not None and self._process.returncode:
             logger.warning("Saving or retraining the index failed. The old one goes on serving.")
             self.failures, self._not_before = self.failures + 1, time.time() + PAUSE_AFTER_FAILURE
         self._process = None
-        self.store.catch_up()
         index = self.store.router.index
         retrains = self.retraining and index.is_refresh_due
         is_long = self.store.router.unfolded >= max(MOST_UNFOLDED, MOST_UNFOLDED_SHARE * index.position)

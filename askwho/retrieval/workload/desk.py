@@ -9,6 +9,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from askwho.errors import InputError
 from askwho.index.arrays import DAY
 from askwho.index.batch import Batch
@@ -31,6 +33,12 @@ _TABLES = {
 }
 _INDEXES = {"sent": "time", "received": "id", "deliveries": "time", "waiting": "due", "outbox": "due"}
 _PERSONAL = ("sent", "passed", "preferences", "received", "outbox")
+
+
+def emptied(question: dict[str, Any]) -> dict[str, Any]:
+    """What stays of a forgotten person's question: answers to it still count, but it is sent to nobody."""
+    kept = {name: question[name] for name in ("id", "created_at", "updated_at", "deleted_at")}
+    return dict.fromkeys(question) | kept | {"closed_at": question["created_at"]}
 
 
 class Desk:
@@ -120,11 +128,26 @@ class Desk:
     def forgotten(self) -> list[str]:
         return [code for (code,) in self.run("SELECT fingerprint FROM forgotten ORDER BY fingerprint")]
 
+    def keep_out(self, fingerprints: Iterable[str]) -> None:
+        for code in set(fingerprints) - set(self.forgotten()):
+            self.run("INSERT OR IGNORE INTO forgotten VALUES (?)", code)
+
     def holds(self, person: str) -> bool:
         return any(self.run(f"SELECT 1 FROM {table} WHERE person = ? LIMIT 1", person) for table in _PERSONAL)
 
     def forget(self, person: str) -> None:
         with self.transaction():
-            self.run("INSERT OR IGNORE INTO forgotten VALUES (?)", fingerprint(person))
+            self.keep_out([fingerprint(person)])
+            self._empty_questions_of(person)
             for table in _PERSONAL:
                 self.run(f"DELETE FROM {table} WHERE person = ?", person)
+
+    def _empty_questions_of(self, person: str) -> None:
+        """A rebuild finds them nowhere else, and without them other people's answers would not count."""
+        theirs = "SELECT number, json, batch FROM received WHERE person = ?"
+        for number, text, stored in self.run(theirs, person):
+            if (row := json.loads(text))["parent_id"] is None:
+                batch = Batch.from_bytes(stored).without(np.array([True]))
+                batch.facts["closed"] = True
+                values = json.dumps(emptied(row)), batch.to_bytes(), number
+                self.run("UPDATE received SET person = NULL, json = ?, batch = ? WHERE number = ?", *values)

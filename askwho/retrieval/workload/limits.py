@@ -41,7 +41,8 @@ class Preferences:
         )
         if any(last < first for first, last in away):
             raise InputError("an absence ends before it begins: swap its first and last day")
-        return cls(stored["daily_cap"], away, stored["opt_out"], frozenset(fold(stored["muted_tags"])))
+        muted = fold([tag.strip() for tag in stored["muted_tags"]])
+        return cls(stored["daily_cap"], away, stored["opt_out"], frozenset(muted))
 
     def joined(self, other: "Preferences") -> "Preferences":
         """The stricter of the two, on every count."""
@@ -76,6 +77,14 @@ class Limits:
             person: own.joined(self.people.get(person, Preferences())) for person, own in people.items()
         }
         return replace(self, people={**self.people, **joined})
+
+    def within(self, other: "Limits") -> "Limits":
+        """With nobody's daily cap above the one that `other` gives them."""
+        caps = {
+            person: Preferences(min(self.cap(person), other.cap(person)))
+            for person in (*self.people, *other.people)
+        }
+        return replace(self.with_people(caps), daily_cap=min(self.daily_cap, other.daily_cap))
 
     def with_file(self, path: str | os.PathLike[str]) -> "Limits":
         """Add a table of people's limits. A person may have several rows."""

@@ -16,6 +16,8 @@ CONSIDERED = 40
 CONSIDERED_FOR_NEWCOMERS = 200
 NEWCOMER_DAYS = 90
 NEWCOMER_ANSWERS = 10
+# The last moment of the calendar, as a float, is rounded up to the year 10000.
+_LAST_DAY = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 
 
 class Offers(NamedTuple):
@@ -30,7 +32,7 @@ class Offers(NamedTuple):
 
 
 def day_at(time: float) -> date:
-    return datetime.fromtimestamp(time, UTC).date()
+    return datetime.fromtimestamp(min(time, _LAST_DAY), UTC).date()
 
 
 def offers_for(

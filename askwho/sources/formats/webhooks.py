@@ -66,7 +66,9 @@ def discourse_rows(
             # Without its text, an edit would take the question's words out of the index.
             if "body" not in known and event != "topic_destroyed":
                 return []
-            row = known | {name: row[name] for name in ("title", "tags", "closed_at", "deleted_at")}
+            changes = {name: row[name] for name in ("title", "tags", "closed_at", "deleted_at")}
+            # A forgotten person's question is held without an author: naming them keeps its title out.
+            row = known | changes | {"author": known["author"] or row["author"]}
     else:
         return []
     if event.endswith("_destroyed"):
