@@ -46,7 +46,8 @@ def stackoverflow(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
     """All are given one date, since the real ones alone tell the classes apart."""
     table = pl.read_csv(path, infer_schema=False)
     posts = table.select(
-        id="Id", parent_id=None, author=None, created_at=pl.lit("2008-01-01"), title="Title", body="Body",
+        id="Id", parent_id=None, author=None, created_at=pl.lit("2008-01-01"), title="Title",
+        body=pl.col("Body").str.replace(r"^\s*possible duplicates?:( +has_links)*", ""),
         closed_at="ClosedDate",
     )  # fmt: skip
     return posts, table.select(id="Id", label=(pl.col("label") == "-1").cast(int))

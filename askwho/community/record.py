@@ -16,6 +16,12 @@ from askwho.index.batch import vote_known_at
 from askwho.sources import Posts
 
 _VOTES = ("up", "down", "accept", "favorite", "spam")
+# Stack Exchange used to write this into a question on closing it, so it gives the label away.
+_DUPLICATE_NOTICE = (
+    r"(?s)\A\s*(?:<blockquote>\s*<p><strong>Possible Duplicates?:.*?</blockquote>"
+    r"|> \*\*Possible Duplicates?:[^\n]*\n(?:>[^\n]*\n)*)\s*"
+    r"(?:<!-- End of automatically inserted text -->\s*)?"
+)
 _MOBILE = "(?i)mobile|phone|tablet|android|ios|ipad"
 
 
@@ -70,7 +76,8 @@ class Record:
 
     @cached_property
     def _text_columns(self) -> dict[str, pl.Series]:
-        return {name: self.table[name].rechunk() for name in ("id", "title", "body", "tags", "author", "url")}
+        table = self.table.with_columns(pl.col("body").str.replace(_DUPLICATE_NOTICE, ""))
+        return {name: table[name].rechunk() for name in ("id", "title", "body", "tags", "author", "url")}
 
     @cached_property
     def row_of(self) -> dict[str, int]:

@@ -63,12 +63,14 @@ class Batch(NamedTuple):
         return cls(facts.view(FACTS), *texts)
 
     def without(self, theirs: Array) -> "Batch":
-        """Less these posts. Their questions stay, without author or text, so that the answers still count."""
+        """Less these posts. Their questions stay, closed and emptied, so that the answers still count."""
         if not theirs.any():
             return self
         labels = (blank(packed, theirs) for packed in self[3:-2])
         texts = (blank(packed, np.repeat(theirs, 3)) for packed in self[-2:])
-        return Batch(*self[:3], *labels, *texts).only(~theirs | (self.facts["kind"] == QUESTION))
+        facts = self.facts.copy()
+        facts["closed"] |= theirs
+        return Batch(facts, *self[1:3], *labels, *texts).only(~theirs | (facts["kind"] == QUESTION))
 
 
 def batches_of(posts: "Posts", descriptions: bool = True, votes: bool = False) -> Iterator[Batch]:

@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.feature_extraction.text import CountVectorizer
 
+import askwho
 from askwho.community import measures, prose
 from askwho.community.graph import Contacts
+from askwho.community.record import Record
 from askwho.community.tally import Tally
 from askwho.community.tasks.stars import arima_forecast
 from askwho.community.words import Lexicon, Words, cosines
@@ -96,3 +98,15 @@ def test_arima_continues_the_least_squares_fit():
         for _ in range(30):
             later.append(np.polyval(line, later[-1]))
         assert forecast == pytest.approx(series.sum() + sum(later[1:]))
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "<blockquote>\n  <p><strong>Possible Duplicate:</strong><br>\n  Hops</p>\n</blockquote>\n",
+        "> **Possible Duplicate:**  \n> [Hops](/q/1)  \n\n<!-- End of automatically inserted text -->\n\n",
+    ],
+)
+def test_a_notice_added_on_closing_is_not_read(notice):
+    post = {"id": "2", "parent_id": None, "author": "1", "created_at": "2020-01-01", "body": notice + "Why?"}
+    assert Record(askwho.read(post)).texts("body", np.array([0])) == ["Why?"]

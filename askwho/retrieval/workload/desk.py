@@ -148,6 +148,5 @@ class Desk:
         for number, text, stored in self.run(theirs, person):
             if (row := json.loads(text))["parent_id"] is None:
                 batch = Batch.from_bytes(stored).without(np.array([True]))
-                batch.facts["closed"] = True
                 values = json.dumps(emptied(row)), batch.to_bytes(), number
                 self.run("UPDATE received SET person = NULL, json = ?, batch = ? WHERE number = ?", *values)
