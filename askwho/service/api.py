@@ -57,7 +57,7 @@ def add_posts(app: FastAPI, routing: Routing) -> None:
     async def receive(post: schemas.Post) -> Any:
         """Take in a new, edited or deleted post. A question from the last day is assigned at once."""
         with store.writing():
-            return routing.receive(vars(post), time.time())
+            return routing.receive(post.model_dump(), time.time())
 
     @app.get("/v1/posts/{id:path}", response_model=schemas.Post)
     async def post(id: str) -> Response:
