@@ -1,12 +1,12 @@
 """A slice of the posts table as plain arrays: what an index takes in, and what its journal keeps."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from askwho.index.arrays import Array
-from askwho.index.strings import blank, select
+from askwho.index.strings import blank, pack, select
 from askwho.shards import on_threads
 
 if TYPE_CHECKING:
@@ -95,6 +95,24 @@ def batches_of(posts: "Posts", descriptions: bool = True, votes: bool = False) -
         said = pl.col("author").replace_strict(people["id"], people["about"], default=None)
         about = pl.when(pl.col("author").is_first_distinct()).then(said)
     yield from on_threads(_batch, table.with_columns(about=about).collect().iter_slices(POSTS_A_BATCH))
+
+
+def batch_of_post(row: Mapping[str, Any]) -> Batch:
+    """As `batches_of` gives for a table of this one row, but much sooner."""
+    created, updated, deleted = (
+        row[name].timestamp() if row[name] else np.nan for name in ("created_at", "updated_at", "deleted_at")
+    )
+    is_question, score = row["parent_id"] is None, np.nan if row["score"] is None else row["score"]
+    marks = QUESTION if is_question else REPLY, bool(row["accepted"]), row["closed_at"] is not None
+    facts = np.array([(*marks, score, created, np.nanmax([created, updated, deleted]), deleted)], FACTS)
+    title, url, tags = (row[name] if is_question else None for name in ("title", "url", "tags"))
+    labels = row["id"], row["parent_id"], row["author"], row["author_name"], title, url
+    fields: list[list[str | None]] = [
+        *([label] for label in labels),
+        [title, row["body"], "\n".join(tags or ())],
+        [""] * 3,
+    ]
+    return Batch(facts, *(pack(text or "" for text in texts) for texts in fields))
 
 
 def vote_known_at() -> "pl.Expr":

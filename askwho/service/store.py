@@ -12,14 +12,14 @@ from typing import Any
 from askwho.errors import InputError
 from askwho.index.analyser import Analyser
 from askwho.index.arrays import DAY
-from askwho.index.batch import QUESTION, REPLY, batches_of
+from askwho.index.batch import QUESTION, REPLY, batch_of_post
 from askwho.index.folder import MANIFEST
 from askwho.index.history import History, are_forgotten
 from askwho.index.ledger import NEWEST
 from askwho.index.strings import ABSENT
 from askwho.retrieval.router import Router
 from askwho.retrieval.workload.desk import Desk, emptied
-from askwho.sources import read
+from askwho.sources.single import read_post
 
 Row = dict[str, Any]
 
@@ -49,10 +49,7 @@ class Store:
         self.desk = Desk(folder, SECONDS_TO_WAIT_FOR_THE_DESK)
         self.router.warm_up()
         # So that the first post need not wait for the code that takes it in.
-        example = read(
-            {"id": "1", "parent_id": None, "author": "1", "created_at": "2000-01-01", "title": "a"}
-        )
-        History(Analyser()).append(batches_of(example))
+        History(Analyser()).append([batch_of_post(read_post({"id": "1", "created_at": "2000-01-01"}))])
 
     def catch_up(self) -> None:
         """Swap in the folder's index if another process has replaced it: to retrain, update or forget."""
@@ -80,15 +77,12 @@ class Store:
 
     def receive(self, given: Row) -> tuple[str, str]:
         """Within `writing`. Returns the post's id, and what became of it."""
-        posts = read(given)
-        if posts.is_empty():
-            raise InputError("not a post: it needs an id and a created_at")
-        row = posts.row(0, named=True)
+        row = read_post(given)
         dates = [row[name] for name in ("created_at", "updated_at", "deleted_at") if row[name]]
         version = max(dates).timestamp()
         # The index's clock never runs back, so one such post would make all the others look old.
-        if row["created_at"] is None or version > time.time() + DAY:
-            raise InputError("created_at is missing, or a date is in the future: check the sender's clock")
+        if version > time.time() + DAY:
+            raise InputError("a date is in the future: check the sender's clock")
         if row["author"] and self.is_forgotten([row["author"]])[0]:
             if not row["parent_id"]:
                 self.receive(emptied(row))
@@ -96,7 +90,7 @@ class Store:
         text = json.dumps(row, default=stamp)
         if text == self._stored(row["id"]):
             return row["id"], "repeated"
-        (batch,) = batches_of(posts)
+        batch = batch_of_post(row)
         number = (
             max(self.desk.value("SELECT max(number) FROM received") or 0, self.router.settings.received) + 1
         )

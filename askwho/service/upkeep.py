@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 # Whoever opens the folder replays the posts that are not in its snapshot.
 MOST_UNFOLDED = 500
 MOST_UNFOLDED_SHARE = 0.002
+# Each swap starts with cold pages, so a busy service folds no more often than this.
+SECONDS_BETWEEN_FOLDS = 120
 PAUSE_AFTER_FAILURE = 300
 _RETRAIN = "retrain"
 
@@ -25,7 +27,7 @@ class Upkeep:
         self.store, self.retraining = store, retraining
         self.failures = 0
         self._process: subprocess.Popen[bytes] | None = None
-        self._not_before = 0.0
+        self._not_before = self._started = 0.0
 
     @property
     def is_running(self) -> bool:
@@ -43,7 +45,9 @@ class Upkeep:
         index = self.store.router.index
         retrains = self.retraining and index.is_refresh_due
         is_long = self.store.router.unfolded >= max(MOST_UNFOLDED, MOST_UNFOLDED_SHARE * index.position)
+        is_long &= time.time() >= self._started + SECONDS_BETWEEN_FOLDS
         if (retrains or is_long) and time.time() >= self._not_before:
+            self._started = time.time()
             command = [sys.executable, "-P", "-m", __name__, self.store.folder, *[_RETRAIN] * retrains]
             # In a session of its own, Ctrl-C reaches the service alone, which then ends it.
             self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)

@@ -1,0 +1,27 @@
+from datetime import UTC, datetime, timedelta, timezone
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import askwho
+from askwho.index.batch import batch_of_post, batches_of
+from askwho.sources.single import read_post
+
+texts = st.none() | st.sampled_from(["7", "7.0", " a", "system", "NULL", "a,b", "a\0b"]) | st.text(max_size=4)
+zones = st.sampled_from([None, UTC, timezone(timedelta(hours=-5, minutes=-30))])
+moments = st.datetimes(datetime(1960, 1, 1), datetime(2030, 1, 1), timezones=zones).map(datetime.isoformat)
+rows = st.fixed_dictionaries(
+    {"id": st.sampled_from(["7", "a/b#1"]), "parent_id": texts, "author": texts, "created_at": moments},
+    optional=dict.fromkeys(["title", "body", "author_name", "url"], texts)
+    | dict.fromkeys(["updated_at", "closed_at", "deleted_at"], moments)
+    | {"tags": st.lists(texts, max_size=2), "score": st.integers(-9, 2**40), "accepted": st.booleans()},
+)
+
+
+@settings(max_examples=250)
+@given(rows)
+def test_one_post_becomes_the_row_and_batch_that_a_table_of_it_would(row):
+    table = askwho.read(row)
+    (batch,) = batches_of(table)
+    assert read_post(row) == table.row(0, named=True)
+    assert batch_of_post(read_post(row)).to_bytes() == batch.to_bytes()
