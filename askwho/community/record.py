@@ -61,6 +61,7 @@ class Record:
         self.asker = np.where(self.thread == NOBODY, NOBODY, self.person[self.thread])
         self.score, self.accepted, self.views = map(numbers_of, table["score", "accepted", "views"])
         self.closed, self.deleted = map(seconds_of, table["closed_at", "deleted_at"])
+        self.removed = np.fmin(self.closed, self.deleted)
 
     def has(self, column: str) -> bool:
         return column in self._filled
@@ -115,7 +116,7 @@ class Record:
     @cached_property
     def removals(self) -> Tally:
         """By author: posts closed or deleted."""
-        return Tally(self.person, np.fmin(self.closed, self.deleted))
+        return Tally(self.person, self.removed)
 
     @cached_property
     def tag_of(self) -> dict[str, int]:

@@ -57,6 +57,10 @@ def account_ages(record: Record, persons: Array, authors: list[str | None], time
     return np.maximum(times - np.where(np.isnan(joined), guessed, joined), 0) / DAY
 
 
+def ages_of_people(record: Record, persons: Array, times: Array) -> Array:
+    return account_ages(record, persons, record.people.gather(persons).to_list(), times)
+
+
 def tag_means(record: Record, sheet: Sheet) -> Features:
     places, tags = record.tags_of(sheet.tags)
     times, counts = sheet.times[places], np.bincount(places, minlength=len(sheet.times))

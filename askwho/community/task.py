@@ -95,7 +95,7 @@ class Task:
 
 def recent_posts(record: Record, chosen: Array, is_new: Array | None) -> tuple[Array, Array]:
     """Posts still standing: the new ones, or else the last month's, and in a quiet community some more."""
-    rows = np.flatnonzero(chosen & np.isnan(record.deleted) & np.isnan(record.closed))
+    rows = np.flatnonzero(chosen & np.isnan(record.removed))
     count = max(int((record.time[rows] >= record.end - RECENT).sum()), AT_LEAST_RECENT)
     rows = rows[-min(count, len(rows) // 5 + 1) :] if is_new is None else rows[is_new[rows]]
     return rows, record.time[rows]

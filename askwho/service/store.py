@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from askwho.errors import InputError
 from askwho.index.analyser import Analyser
@@ -19,9 +18,8 @@ from askwho.index.ledger import NEWEST
 from askwho.index.strings import ABSENT
 from askwho.retrieval.router import Router
 from askwho.retrieval.workload.desk import Desk, emptied
+from askwho.sources.formats.gathering import Row
 from askwho.sources.single import read_post
-
-Row = dict[str, Any]
 
 # A request would rather fail than hold up all the others for longer.
 SECONDS_TO_WAIT_FOR_THE_DESK = 10

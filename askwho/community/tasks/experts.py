@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from askwho.community.record import Record
-from askwho.community.standing import Window, account_ages, pick, standing
+from askwho.community.standing import Window, ages_of_people, pick, standing
 from askwho.community.table import Groups
 from askwho.community.tally import NOBODY, Tally
 from askwho.community.task import OURS, Cases, Task, main_tags, require_within, within_tag
@@ -106,7 +106,9 @@ class Experts(Task):
         comments = record.comments(rows, until)
         commented = (comments > 0) + 0 * comments
         joined = np.fmin(record.profiles["joined"][keys], posts["first"])
-        undated = 1 if record.hindsight and record.has("views") else np.nan
+        hard = np.full(len(keys), np.nan)
+        if record.hindsight and record.has("views"):
+            hard = _merits(record).before(keys, times)["difficult"]
         groups = {
             "activity": {
                 "questions": posts["questions"],
@@ -124,7 +126,7 @@ class Experts(Task):
             },
             "topic": {
                 "rarity of their words": window.mean(_rarities(record, rows)),
-                "difficult questions answered": _merits(record).before(keys, times)["difficult"] * undated,
+                "difficult questions answered": hard,
             },
         }
         if record.hindsight:
@@ -153,7 +155,7 @@ class Experts(Task):
             "recent weeks with a post, weighted": window.total(
                 (window.gaps(posted // (7 * DAY)) != 0) * 0.5 ** (ages / 120)
             ),
-            "account age in days": account_ages(record, keys, record.people.gather(keys).to_list(), times),
+            "account age in days": ages_of_people(record, keys, times),
         }
         return groups
 

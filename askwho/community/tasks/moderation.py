@@ -24,12 +24,8 @@ _LANGUAGE = (
 )  # fmt: skip
 
 
-def _removed(record: Record) -> Array:
-    return np.fmin(record.closed, record.deleted)
-
-
 def _has_removals(record: Record) -> bool:
-    return not np.isnan(_removed(record)[record.is_question]).all()
+    return not np.isnan(record.removed[record.is_question]).all()
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ class Moderation(Task):
 
     def cases(self, record: Record) -> Cases:
         rows = np.flatnonzero(record.is_question)
-        times, removed = record.time[rows], _removed(record)[rows]
+        times, removed = record.time[rows], record.removed[rows]
         if _has_removals(record):
             return Cases(rows, times, ~np.isnan(removed) * 1.0, np.fmax(times, removed))
         record.require(
@@ -83,7 +79,7 @@ class Moderation(Task):
                 "rarity of its words": past["rarity"],
                 "likeness to an earlier question": past["likeness"],
                 "the likest earlier question was closed": (past["row"] >= 0)
-                & (_removed_at(record, past["row"]) < sheet.times),
+                & (record.removed[past["row"]] < sheet.times),
             }
         return groups
 
@@ -93,7 +89,3 @@ class Moderation(Task):
             for network in ("mlp", "lstm"):
                 for optimiser in ("rmsprop", "adam"):
                     yield {"classifier": network, "inputs": inputs, "optimiser": optimiser}
-
-
-def _removed_at(record: Record, rows: Array) -> Array:
-    return np.fmin(record.closed[rows], record.deleted[rows])

@@ -9,7 +9,7 @@ import numpy as np
 from askwho.community import prose
 from askwho.community.record import Record
 from askwho.community.sheet import Sheet
-from askwho.community.standing import Features, Window, account_ages, tag_means
+from askwho.community.standing import Features, Window, ages_of_people, tag_means
 from askwho.community.table import Groups
 from askwho.community.tally import NOBODY, Tally
 from askwho.community.task import OURS, Cases, Task, require_within
@@ -94,7 +94,7 @@ class Stars(Task):
         window, votes = self._window(record, keys, times)
         rows, places, until = window.rows, window.places, times[window.places]
         posted, is_answer, threads = record.time[rows], record.is_answer[rows], record.thread[rows]
-        sheet = Sheet.of(record, rows)._replace(threads=threads)
+        sheet = Sheet.of(record, rows)
         tagged, tags = record.tags_of(sheet.tags)
         topics = np.bincount(np.unique(places[tagged] << 32 | tags) >> 32, minlength=len(keys))
         count, answers = window.total(np.ones(len(rows))), window.total(is_answer * 1.0)
@@ -134,7 +134,7 @@ class Stars(Task):
         if record.hindsight:
             return groups
         of_answers = np.where(is_answer, 1, np.nan)
-        replies = record.replies.before(threads, until)
+        replies = record.replies.count(threads, until)
         delay = np.log1p(np.maximum(posted - record.time[threads], 0) / HOUR) * of_answers
         on_thread = record.reception("answer_votes", threads, until)["score"]
         groups[OURS] = {
@@ -145,25 +145,21 @@ class Stars(Task):
             "best score": window.highest(votes["score"]),
             "down-votes": window.total(votes["down"]),
             "accepted answers": window.total(votes["accept"]),
-            "posts closed or deleted": window.total(
-                (np.fmin(record.closed, record.deleted)[rows] < until) * 1.0
-            ),
+            "posts closed or deleted": window.total((record.removed[rows] < until) * 1.0),
             "days since the last post": (times - window.highest(posted)) / DAY,
             "days with a post": window.total(window.gaps(posted // DAY * DAY) != 0),
             "hours to answer": np.expm1(window.mean(delay)),
             "hours to the quickest answer": np.expm1(-window.highest(-delay)),
             "answers before theirs": window.mean(record.replies.count(threads, posted) * of_answers),
-            "answers in the threads they answered": window.mean(replies["count"] * of_answers),
-            "answers to their questions": window.total(replies["count"] * ~is_answer),
-            "most answers in a thread of theirs": window.highest(replies["count"]),
+            "answers in the threads they answered": window.mean(replies * of_answers),
+            "answers to their questions": window.total(replies * ~is_answer),
+            "most answers in a thread of theirs": window.highest(replies),
             "score of the answers in their threads": window.mean(on_thread),
             "askers' earlier posts": window.mean(
                 np.log1p(record.posts.count(np.where(is_answer, record.asker[rows], NOBODY), posted))
                 * of_answers
             ),
-            "account age in days at first post": account_ages(
-                record, keys, record.people.gather(keys).to_list(), first
-            ),
+            "account age in days at first post": ages_of_people(record, keys, first),
             "share of posts starting in lower case": window.mean(length["starts in lower case"]),
             "links a post": window.mean(length["links"]),
         }

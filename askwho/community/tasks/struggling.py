@@ -8,7 +8,7 @@ import numpy as np
 
 from askwho.community import prose
 from askwho.community.record import Record
-from askwho.community.standing import Window, account_ages, pick, prefixed, standing
+from askwho.community.standing import Window, ages_of_people, pick, prefixed, standing
 from askwho.community.table import Groups
 from askwho.community.tally import NOBODY, Tally
 from askwho.community.task import OURS, Cases, Task, require_within
@@ -126,9 +126,7 @@ class Struggling(Task):
         if not record.hindsight:
             groups[OURS] = {
                 **pick(standing(record, keys, times), "questions", "days since first post"),
-                "account age in days": account_ages(
-                    record, keys, record.people.gather(keys).to_list(), times
-                ),
+                "account age in days": ages_of_people(record, keys, times),
                 "earlier answers to their questions": window.mean(
                     record.replies.count(record.thread[rows], posted)
                 ),
