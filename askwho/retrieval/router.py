@@ -8,6 +8,8 @@ from datetime import UTC, date, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from askwho.errors import InputError
 from askwho.index.activity import EVER
 from askwho.index.arrays import Array
@@ -100,7 +102,14 @@ class Router:
         from askwho.sources import read
         from askwho.sources.joining import joining
 
-        table, sites = joining(read(posts), self.settings.sites, partial(held_posts, self.index.history))
+        def names(ids: list[str]) -> dict[str, str]:
+            held = [id for id in ids if self.knows(id)]
+            persons = np.array([self.index.person(id) for id in held], int)
+            return dict(zip(held, self.index.history.names(persons), strict=True))
+
+        table, sites = joining(
+            read(posts), self.settings.sites, partial(held_posts, self.index.history), names
+        )
         if list(map(tuple, self.settings.sites)) != sites:
             self.settings.sites, self._origin.unsaved = sites, None
         batches = batches_of(table, votes=self.settings.activity == "reputation")

@@ -19,7 +19,9 @@ _EXACT_BELOW = 1e15
 
 def from_posts(posts: Posts) -> Export:
     side = {name: Rows.numbered(table, f"the {name} table") for name, table in posts.side.filled().items()}
-    return Export(Rows.numbered(posts, "the data frame"), side, label=posts.summary.label)
+    whole = tuple(posts.summary.whole_sites) if posts.is_checked() else ()
+    rows = Rows.numbered(posts, "the data frame")
+    return Export(rows, side, label=posts.summary.label, is_whole="" in whole, whole_sites=whole)
 
 
 def from_pandas(frame: Any, naming: Naming) -> Rows:

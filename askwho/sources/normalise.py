@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 import polars as pl
 
@@ -40,10 +41,29 @@ def merge(exports: Sequence[Export], sites: Sequence[Site], summary: Summary) ->
     summary.counts = {"questions": questions, "answers": frame.height - questions}
     summary.counts |= {name: table.height for name, table in tables.items() if table.height}
     summary.prefixes = [site.prefix for site in sites if site.prefix]
+    summary.whole_sites = _whole_sites(exports)
     summary.label = next((export.label for export in exports if export.label), None)
     if any(map(any, sites)):
         tables["sites"] = sites_table(sites)
     return Posts.wrap(frame, SideTables(**tables), summary, checked=True)
+
+
+def _whole_sites(exports: Sequence[Export]) -> list[str]:
+    """The prefixes of the sites whose last post is in a whole export.
+
+    A dump that is read with later posts is not whole, because the posts between the two may be missing.
+    """
+
+    def last_post(export: Export, prefix: str) -> int:
+        posts = export.posts.frame.select("id", "created_at").filter(pl.col("id").str.starts_with(prefix))
+        return cast(int, posts["created_at"].dt.epoch("ms").max() or 0)
+
+    return [
+        prefix
+        for prefix in dict.fromkeys(prefix for export in exports for prefix in export.whole_sites)
+        if max(last_post(export, prefix) for export in exports if prefix in export.whole_sites)
+        >= max((last_post(export, prefix) for export in exports if export.prefix == prefix), default=0)
+    ]
 
 
 def _checked(export: Export, summary: Summary, questions_only: bool) -> Export:

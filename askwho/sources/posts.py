@@ -1,7 +1,7 @@
 """The posts table and its side tables."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any
 
@@ -126,7 +126,7 @@ def _keeping_side_tables(method: Callable[..., Any]) -> Callable[..., Any]:
     def derive(posts: Posts, *args: Any, **kwargs: Any) -> Any:
         result = method(pl.DataFrame(posts), *args, **kwargs)
         if isinstance(result, pl.DataFrame) and set(POSTS_SCHEMA) <= set(result.columns):
-            return Posts.wrap(result, posts.side, posts.summary)
+            return Posts.wrap(result, posts.side, replace(posts.summary, whole_sites=[]))
         return result
 
     return derive

@@ -86,6 +86,11 @@ class Export:
     # What to call a site without a name, should it have to be kept apart from others.
     label: str | None = None
     answer_prefix: str = ""
+    # Whether the format shows that these are all of the site's posts, up to the last one here.
+    is_whole: bool = False
+    # Once ids have their prefixes: that of the site, and those of the sites that are whole here.
+    prefix: str = ""
+    whole_sites: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

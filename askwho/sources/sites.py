@@ -2,6 +2,7 @@
 
 One site keeps its ids bare. Among several, ids begin with the site's name, and people's with the name of
 whoever issues them. An export that names no site is placed by comparing its posts with each site's.
+An index gains a site only from an export that names it.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -12,15 +13,12 @@ from typing import NamedTuple
 import polars as pl
 
 from askwho.errors import InputError
+from askwho.sources.agreement import Agreement, Lookup, Names, refusal, with_index, with_posts
 from askwho.sources.columns import typed
 from askwho.sources.posts import SIDE_SCHEMAS, TEXT
 from askwho.sources.rows import Export
 
-# Takes ids, and gives those of them that an index holds, with `created_at`, `author` and `title`.
-Lookup = Callable[[pl.Series], pl.DataFrame]
-
 _ANSWER_PREFIX = "a"
-_FACTS = ("created_at", "author", "title", "body")
 _POST_COLUMNS = {"posts": ["id", "parent_id"], "votes": ["post_id"], "comments": ["id", "post_id"]}
 _PEOPLE_COLUMNS = {
     "posts": ["author"],
@@ -40,38 +38,38 @@ class Site(NamedTuple):
     answer_prefix: str = ""
 
 
+class Indexed(NamedTuple):
+    """An existing index: its sites, and look-ups of its posts and of its people's names."""
+
+    sites: Sequence[Site]
+    held: Lookup
+    names: Names
+
+
 @dataclass(eq=False)
 class _Home:
-    """A site and the exports that belong to it. One with `held` is in an index, so its prefixes are fixed."""
+    """A site and the exports that belong to it. If it is in an `index`, its prefixes are fixed."""
 
     site: Site
     label: str | None = None
-    held: Lookup | None = None
+    index: Indexed | None = None
     exports: list[Export] = field(default_factory=list)
 
     def is_called(self, name: str | None) -> bool:
         return bool(name) and name in (self.site.name, self.site.prefix[:-1], self.label)
 
-    def agrees_with(self, export: Export) -> bool | None:
-        """Whether most ids that both have stand for the same post. None where they share no id."""
-        ours = export.posts.frame
-        known = [other.posts.frame for other in self.exports]
-        if self.held:
-            marked = with_marked_answers(export) if self.site.answer_prefix else export
-            ours = _prefixed(marked, self.site).posts.frame
-            known = [self.held(ours["id"])]
-        same = shared = 0
-        for theirs in known:
-            facts = [name for name in _FACTS if name in theirs.columns]
-            pairs = ours.select("id", *facts).join(theirs.select("id", *facts).unique("id"), on="id")
-            differs = {name: (pl.col(name) != pl.col(f"{name}_right")).fill_null(False) for name in facts}
-            text = differs["title"] | differs.get("body", False)
-            # An edit changes the text, a merger of accounts the author, and a time zone the time.
-            same += pairs.select(
-                (pl.sum_horizontal(differs["created_at"], differs["author"], text) < 2).sum()
-            ).item()
-            shared += pairs.height
-        return 2 * same > shared if shared else None
+    def compare(self, export: Export) -> Agreement:
+        """Compare an export, whose ids are bare, with the site's other exports and then with its index."""
+        if export.site and self.site.name:
+            return Agreement()
+        agreement = Agreement()
+        if self.exports:
+            theirs = [other.posts.frame for other in self.exports]
+            agreement = with_posts(export.posts.frame, pl.concat(theirs, how="diagonal_relaxed"))
+        if self.index is None or agreement.contradiction:
+            return agreement
+        marked = with_marked_answers(export) if self.site.answer_prefix and export.label else export
+        return with_index(_prefixed(marked, self.site), self.index.held, self.index.names)
 
 
 def sites_table(sites: Sequence[Site]) -> pl.DataFrame:
@@ -90,25 +88,26 @@ def site_called(host: str | None, sites: Sequence[Sequence[str]]) -> Site:
 
 
 def kept_apart(
-    exports: Sequence[Export], site: str | None = None, known: Sequence[Site] = (), held: Lookup | None = None
+    exports: Sequence[Export], site: str | None = None, index: Indexed | None = None
 ) -> tuple[list[Export], list[Site]]:
-    """The exports under their final ids, and all the sites. `known` and `held` describe an index."""
+    """The exports under their final ids, and all the sites, beginning with those of `index`."""
+    known = index.sites if index else ()
     if len(exports) == 1 and "sites" in exports[0].side and not site and not known:
         side = dict(exports[0].side)
         sites = sites_in(side.pop("sites").frame)
         return [replace(exports[0], side=side)], sites
     parts = [part for export in exports for part in _by_site(export, known)]
     parts = [replace(part, site=part.site or site) for part in parts]
-    homes = [_Home(each, held=held) for each in known]
+    homes = [_Home(each, index=index) for each in known]
     home_of = {}
     for number in sorted(range(len(parts)), key=lambda number: not parts[number].site):
         part = parts[number]
-        home = _home_of(part, homes)
+        home = _home_in_index(part, homes) if known else _home_of(part, homes)
         if home is None:
             home = _Home(Site(part.site or "", part.accounts or ""), None if part.site else part.label)
             homes.append(home)
         if part.answer_prefix and not home.site.answer_prefix:
-            if home.held:
+            if home.index:
                 raise InputError(
                     f"{part.posts.source}: its answers are numbered apart from its questions, which the "
                     "index did not know; build the index again from the whole export"
@@ -127,36 +126,64 @@ def kept_apart(
     return placed, [home.site for home in homes]
 
 
+def belongs_to(export: Export, index: Indexed) -> bool:
+    """Whether some of the export names one of the index's sites, or is connected with one."""
+    homes = [_Home(site, index=index) for site in index.sites]
+    return any(
+        home.is_called(part.site) or home.compare(part).connected
+        for part in _by_site(export, index.sites)
+        for home in homes
+    )
+
+
 def _home_of(export: Export, homes: list[_Home]) -> _Home | None:
+    """The site of an export among those that are read with it, or None for a new one."""
+    if export.site:
+        return next((home for home in homes if home.is_called(export.site)), None)
+    if not export.label:
+        # Rows from a program carry the ids that they are meant to have.
+        return homes[0] if len(homes) == 1 else None
+    return _likeliest(export, {home: home.compare(export) for home in homes})
+
+
+def _home_in_index(export: Export, homes: list[_Home]) -> _Home | None:
+    """The site of an export that joins an index. It is None, a new site, only if the export names one."""
     if named := [home for home in homes if home.is_called(export.site)]:
         return named[0]
-    if not export.site and not export.label:
-        # Rows from a program carry the ids that they are meant to have.
-        bare = [home for home in homes if (not home.site.prefix if home.held else len(homes) == 1)]
-        return bare[0] if bare else None
-    verdicts = {home: home.agrees_with(export) for home in homes if not (export.site and home.site.name)}
-    possible = [home for home, verdict in verdicts.items() if verdict is not False]
-    if likely := [home for home in possible if verdicts[home]] or [
-        home for home in possible if home.is_called(export.label)
-    ]:
-        return likely[0]
-    if len(homes) == 1:
-        return possible[0] if possible else None
-    if not export.site and any(home.held for home in possible):
-        names = ", ".join(home.site.name or home.site.prefix[:-1] or "(bare ids)" for home in homes)
-        raise InputError(
-            f"{export.posts.source}: nothing tells which site these posts are from; "
-            f"give --site with a new name or one of {names}"
-        )
-    return None
+    agreements = {home: home.compare(export) for home in homes}
+    if export.site:
+        # The index may hold this site from exports that did not name it.
+        is_alone = len(homes) == 1
+        return next((h for h, it in agreements.items() if it.same_posts or (it.connected and is_alone)), None)
+    if home := _likeliest(export, agreements):
+        return home
+    contradictions = [it.contradiction for it in agreements.values() if it.contradiction]
+    if len(contradictions) == len(homes):
+        raise InputError(refusal(export.posts.source, contradictions[0]))
+    names = ", ".join(home.site.name or home.site.prefix[:-1] or "(bare ids)" for home in homes)
+    raise InputError(
+        f"{export.posts.source}: nothing tells which site these posts are from; "
+        f"give --site with a new name or one of {names}"
+    )
+
+
+def _likeliest(export: Export, agreements: Mapping[_Home, Agreement]) -> _Home | None:
+    """The site with the same posts, or else the one called after the file, or else the only one."""
+    possible = [home for home, agreement in agreements.items() if not agreement.contradiction]
+    likely = (
+        [home for home in possible if agreements[home].same_posts]
+        or [home for home in possible if home.is_called(export.label)]
+        or (possible if len(agreements) == 1 else [])
+    )
+    return likely[0] if likely else None
 
 
 def _give_prefixes(homes: list[_Home]) -> None:
     taken = {home.site.prefix for home in homes}
-    by_accounts = {home.site.accounts: home.site.people_prefix for home in homes if home.held}
+    by_accounts = {home.site.accounts: home.site.people_prefix for home in homes if home.index}
     for home in homes:
         name = home.site.name or home.label
-        if home.held or not name:
+        if home.index or not name:
             continue
         prefix = next(p for n in count(1) if (p := f"{name}-{n}:" if n > 1 else f"{name}:") not in taken)
         taken.add(prefix)
@@ -176,6 +203,7 @@ def with_marked_answers(export: Export) -> Export:
 
 
 def _prefixed(export: Export, site: Site) -> Export:
+    export = replace(export, prefix=site.prefix, whole_sites=(site.prefix,) if export.is_whole else ())
     if not site.prefix and not site.people_prefix:
         return export
     return _changed(
@@ -228,4 +256,5 @@ def _part(export: Export, site: Site, sites: Sequence[Site]) -> Export:
         accounts=site.accounts or None,
         label=site.prefix[:-1] or export.label,
         answer_prefix=site.answer_prefix,
+        is_whole=site.prefix in export.whole_sites,
     )

@@ -19,6 +19,8 @@ class Summary:
     noted: dict[str, Tally] = field(default_factory=dict)
     # What the ids of each site begin with, where they are not bare.
     prefixes: list[str] = field(default_factory=list)
+    # The id prefix ("" for bare ids) of each site that was read whole, up to its last post here.
+    whole_sites: list[str] = field(default_factory=list)
     # What to call these posts' site, if it has no name and joins an index of another.
     label: str | None = None
 

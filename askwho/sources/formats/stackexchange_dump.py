@@ -86,7 +86,9 @@ def _export(files: dict[str, File], summary: Summary) -> Export:
         )
         for table, other in files.items()
     }
-    return Export(stackexchange.with_accepted(posts), side, site, label=label_of(file.name))
+    return Export(
+        stackexchange.with_accepted(posts), side, site, label=label_of(file.name), is_whole="people" in side
+    )
 
 
 def _with_tag_lists(rows: Rows) -> Rows:
