@@ -91,10 +91,15 @@ def release_memory() -> None:
 class Stored:
     """An object whose public attributes are saved: arrays, JSON values and other such objects."""
 
-    kinds: ClassVar[dict[str, type["Stored"]]] = {}
+    classes: ClassVar[dict[str, type["Stored"]]] = {}
 
     def __init_subclass__(cls) -> None:
-        Stored.kinds.setdefault(cls.__name__, cls)
+        Stored.classes[cls.stored_name()] = cls
+
+    @classmethod
+    def stored_name(cls) -> str:
+        """The class's name in a snapshot. It includes the module, so a user's class cannot be taken for it."""
+        return f"{cls.__module__}.{cls.__qualname__}"
 
     def wake(self) -> None:
         """Set the attributes that are not saved."""

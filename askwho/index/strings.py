@@ -10,6 +10,8 @@ import numpy as np
 from askwho.index.arrays import Array, Growing, Stored, i64, inlined, kernel, prefetch, u64
 
 ABSENT = -1
+# The byte that overwrites an erased text. It is not valid in UTF-8, so no look-up matches it.
+ERASED = 0xFF
 _HASH_START = np.uint64(0xCBF29CE484222325)
 _HASH_FACTOR = np.uint64(0x100000001B3)
 _STIR = np.uint64(0x9E3779B97F4A7C15)
@@ -26,7 +28,7 @@ def pack(texts: Iterable[str]) -> Array:
 
 
 def unpack(packed: Array) -> list[str]:
-    return packed.tobytes().decode().split("\0")[:-1]
+    return packed.tobytes().decode(errors="ignore").split("\0")[:-1]
 
 
 def select(packed: Array, chosen: Array) -> Array:
@@ -50,6 +52,24 @@ def _hash_from(packed: Array, start: int) -> tuple[np.uint64, int]:
         code = (code ^ np.uint64(packed[end])) * _HASH_FACTOR
         end += 1
     return code, end
+
+
+@inlined
+def _bucket(code: np.uint64, mask: int) -> int:
+    # FNV barely stirs its last byte, and ids often differ in nothing else.
+    return i64((code ^ code >> np.uint64(29)) * _STIR >> np.uint64(32)) & mask
+
+
+@kernel
+def _rehash(table: Array, letters: Array, starts: Array, count: int) -> None:
+    """Enter the first `count` texts, apart from the erased ones, in an empty hash table."""
+    mask = len(table) - 1
+    for number in range(count):
+        if letters[starts[number]] != ERASED:
+            place = _bucket(_hash_from(letters, starts[number])[0], mask)
+            while table[place]:
+                place = (place + 1) & mask
+            table[place] = number + 1
 
 
 @kernel
@@ -79,8 +99,7 @@ def look_up(
             end = start - 1
             while end + 1 < len(packed) and hashed < done + _AHEAD:
                 code, end = _hash_from(packed, end + 1)
-                # FNV barely stirs its last byte, and ids often differ in nothing else.
-                place = i64((code ^ code >> np.uint64(29)) * _STIR >> np.uint64(32)) & mask
+                place = _bucket(code, mask)
                 places[hashed - done], ends[hashed - done] = place, end
                 prefetch(table, place)
                 hashed += 1
@@ -148,7 +167,17 @@ class Strings(Stored):
     def __getitem__(self, number: int) -> str:
         if number == ABSENT:
             return ""
-        return self.letters.array[self.starts[number] : self.starts[number + 1] - 1].tobytes().decode()
+        start, end = self.extent(number)
+        return self.letters.array[start:end].tobytes().decode(errors="ignore")
+
+    def extent(self, number: int) -> tuple[int, int]:
+        """Where a text starts and ends in `letters`."""
+        return int(self.starts[number]), int(self.starts[number + 1] - 1)
+
+    def erase(self, number: int) -> None:
+        """Overwrite a text. Its number reads as the empty text, and adding it again gives a new number."""
+        start, end = self.extent(number)
+        self.letters.array[start:end] = ERASED
 
     def take(self, numbers: Array) -> list[str]:
         return unpack(_gather(self.letters.array, self.starts, numbers.astype(np.int32, copy=False)))
@@ -181,7 +210,9 @@ class Strings(Stored):
                 self.letters.grow_to(len(self.letters) * 2 + 4096)
 
     def _resize(self, room: int) -> None:
-        held = self.packed().copy() if self.count else pack([])
+        starts = np.zeros(room + 1, np.int64)
+        if self.count:
+            starts[: self.count + 1] = self.starts[: self.count + 1]
+        self.starts: Array = starts
         self.table: Array = np.zeros(2 * room, np.int32)
-        self.starts: Array = np.zeros(room + 1, np.int64)
-        look_up(held, self.table, self.letters.array, self.starts, 0, room)
+        _rehash(self.table, self.letters.array, self.starts, self.count)
