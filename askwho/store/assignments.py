@@ -1,0 +1,88 @@
+"""Who was sent which question, and people's own limits. Times here are seconds since 1970."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from askwho.store.facts import Facts, fingerprint
+from askwho.store.schema import milliseconds
+
+_DAY = 86_400
+
+
+class Assignment(NamedTuple):
+    question: str
+    person: str
+    # In milliseconds since 1970.
+    assigned_at: int
+    passed: bool
+
+
+class Assignments:
+    """An assignment counts towards a person's day once it is recorded, and is listed once it is issued."""
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts, self.database = facts, facts.database
+
+    def _select(self, condition: str, *values: Any) -> list[Assignment]:
+        query = (
+            f"SELECT question, person, assigned_at, passed FROM assignments WHERE {condition} ORDER BY rowid"
+        )
+        return [Assignment(*row[:3], bool(row[3])) for row in self.database.run(query, *values)]
+
+    def of_question(self, question: str) -> list[Assignment]:
+        """Those of one question, in the order in which they were made."""
+        return self._select("question = ?", question)
+
+    def since(self, time: float | None) -> list[Assignment]:
+        """The issued ones from this time on, or all of them, in the order in which they were made."""
+        if time is None:
+            return self._select("issued")
+        return self._select("issued AND assigned_at >= ?", milliseconds(time))
+
+    def asked(self, question: str) -> list[str]:
+        """The people who were sent a question, including those who passed."""
+        return [assignment.person for assignment in self.of_question(question)]
+
+    def load(self, time: float, days: int = 1) -> Counter[str]:
+        """How many questions each person was sent on this UTC day, or in so many days up to it."""
+        end = time - time % _DAY + _DAY
+        counts = (
+            "SELECT person, count(*) FROM assignments WHERE assigned_at >= ? AND assigned_at < ? GROUP BY 1"
+        )
+        return Counter(dict(self.database.run(counts, milliseconds(end - days * _DAY), milliseconds(end))))
+
+    def not_forgotten(self, people: Iterable[str]) -> list[str]:
+        """Those of the people who may be recorded. An index in memory may still know forgotten ones."""
+        forgotten = self.facts.forgotten()
+        return [person for person in people if not (forgotten and fingerprint(person) in forgotten)]
+
+    def record(self, question: str, people: Iterable[str], time: float, issued: bool = True) -> None:
+        rows = [(question, person, milliseconds(time), issued) for person in people]
+        self.database.run_many("INSERT INTO assignments VALUES (?, ?, ?, 0, ?)", rows)
+
+    def issue_reserved(self) -> None:
+        self.database.run("UPDATE assignments SET issued = 1 WHERE NOT issued")
+
+    def release_reserved(self) -> None:
+        """Take back the assignments that were recorded but never issued."""
+        self.database.run("DELETE FROM assignments WHERE NOT issued")
+
+    def record_pass(self, question: str, person: str) -> bool:
+        """Note that a person passes on a question. Returns False if they had passed already."""
+        update = (
+            "UPDATE assignments SET passed = 1 WHERE question = ? AND person = ? AND NOT passed RETURNING 1"
+        )
+        return bool(self.database.run(update, question, person))
+
+    def own_limits(self) -> dict[str, dict[str, Any]]:
+        """People's own limits as JSON objects, by their ids."""
+        rows = self.database.run_checked("SELECT person, json, checksum FROM limits")
+        return {person: json.loads(text) for person, text in rows}
+
+    def set_own_limits(self, person: str, limits: dict[str, Any] | None) -> None:
+        if limits is None:
+            self.database.run("DELETE FROM limits WHERE person = ?", person)
+        else:
+            self.database.put_checked("limits", person, json.dumps(limits))

@@ -1,0 +1,46 @@
+"""Removing a person from the facts."""
+
+from askwho.store.facts import Facts, fingerprint
+from askwho.store.schema import COMMENTS, POSTS, TABLES, Changes
+from askwho.store.versions import forgotten_version
+
+_PLAIN_TABLES = ("assignments", "limits", "outbox")
+
+
+def rows_about(facts: Facts, person: str) -> Changes:
+    """The versioned rows that name a person, also as the former author of an anonymised post."""
+    return {
+        table: list(facts.scan(table, f"? IN ({', '.join(table.people)})", person))
+        for table in TABLES
+        if table.people
+    }
+
+
+def erase_person(facts: Facts, person: str) -> bool:
+    """Remove everything that names a person, in one transaction, and keep their later posts out.
+
+    It starts a new edition, so whoever opens the folder next rebuilds the cache and compacts the file.
+    Returns False, and changes nothing, if the facts have never known the person.
+    """
+    database, scanned_at = facts.database, facts.last_change
+    # The long search holds no lock. What the service writes meanwhile is found below.
+    found = rows_about(facts, person)
+    with database.transaction():
+        is_known = fingerprint(person) in facts.forgotten()
+        for table, rows in found.items():
+            condition = f"change > ? AND ? IN ({', '.join(table.people)})"
+            ids = list(
+                dict.fromkeys(row.id for row in rows + facts.select(table, condition, scanned_at, person))
+            )
+            is_known |= bool(ids)
+            if table in (POSTS, COMMENTS):
+                facts.put(table, [forgotten_version(table, row) for row in facts.get(table, ids).values()])
+            else:
+                facts.wipe(table, ids)
+        for name in _PLAIN_TABLES:
+            is_known |= bool(database.run(f"DELETE FROM {name} WHERE person = ? RETURNING 1", person))
+        if is_known:
+            database.put_checked("forgotten", fingerprint(person))
+            facts.start_edition()
+            facts.set_state("vacuum_due", True)
+    return is_known

@@ -1,0 +1,203 @@
+"""Reading and writing the rows of the versioned tables, and the store's own state."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
+
+from askwho.store.database import Database, checksum
+from askwho.store.schema import POSTS, TABLES, Changes, Row, Table
+from askwho.store.versions import Provenance, winning_version
+
+ROWS_PER_QUERY = 10_000
+
+
+def fingerprint(person: str) -> str:
+    """The SHA-256 of a person's id, which is all that is kept of somebody who is forgotten."""
+    return hashlib.sha256(person.encode(errors="replace")).hexdigest()
+
+
+class Facts:
+    """The facts in one database.
+
+    Inside a transaction, `put` and `set_state` write at once. Outside of one they only stage their values,
+    which `get` and `state` see and `publish` writes. So the slow part of an import holds no lock.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._staged_rows: dict[Table, dict[str, Row]] = {}
+        self._staged_state: dict[str, Any] = {}
+        self._staged_since = 0
+
+    def state(self, name: str, default: Any = None) -> Any:
+        """A value of the `state` table."""
+        if name in self._staged_state:
+            return self._staged_state[name]
+        rows = self.database.run_checked("SELECT name, json, checksum FROM state WHERE name = ?", name)
+        return json.loads(rows[0][1]) if rows else default
+
+    def set_state(self, name: str, value: Any) -> None:
+        if self.database.in_transaction:
+            self.database.put_checked("state", name, json.dumps(value))
+        else:
+            self._staged_state[name] = value
+
+    @property
+    def last_change(self) -> int:
+        """The number of the latest change to any versioned table."""
+        return int(self.state("last_change", 0))
+
+    def last_post_at(self) -> int | None:
+        """When the latest post that is not deleted was written."""
+        latest = "SELECT created_at FROM posts WHERE deleted_at IS NULL ORDER BY created_at DESC LIMIT 1"
+        time: int | None = self.database.value(latest)
+        return time
+
+    def forgotten(self) -> set[str]:
+        """The fingerprints of the people who are forgotten."""
+        return {code for (code,) in self.database.run_checked("SELECT fingerprint, checksum FROM forgotten")}
+
+    def has_answers(self, apart_from: str | None = None) -> bool:
+        """Whether anybody, or anybody but this person, has an answer that counts."""
+        answer = """SELECT 1 FROM posts AS reply JOIN posts AS question ON question.id = reply.parent_id
+            WHERE reply.author NOT NULL AND reply.author IS NOT ? AND reply.author IS NOT question.author
+            AND reply.created_at >= question.created_at AND reply.deleted_at IS NULL
+            AND question.deleted_at IS NULL LIMIT 1"""
+        return bool(self.database.run(answer, apart_from))
+
+    def select(self, table: Table, condition: str, *values: Any) -> list[Row]:
+        """The written rows that meet an SQL condition, including those that are marked absent."""
+        query = f"SELECT {', '.join(table.columns)}, checksum FROM {table.versions}"
+        rows = self.database.run_checked(f"{query} WHERE id NOT NULL AND {condition}", *values)
+        return list(map(table.row._make, rows))
+
+    def get(self, table: Table, ids: Collection[str]) -> dict[str, Row]:
+        """The staged or written rows with these ids, including those that are marked absent."""
+        found, wanted = {}, list(ids)
+        for start in range(0, len(wanted), ROWS_PER_QUERY):
+            part = wanted[start : start + ROWS_PER_QUERY]
+            found |= {
+                row.id: row for row in self.select(table, f"id IN ({','.join('?' * len(part))})", *part)
+            }
+        if staged := self._staged_rows.get(table):
+            found |= {id: staged[id] for id in wanted if id in staged}
+        return found
+
+    def current(self, table: Table, ids: Collection[str]) -> dict[str, Row]:
+        """As `get`, without the rows that are marked absent."""
+        return {id: row for id, row in self.get(table, ids).items() if not row.absent}
+
+    def scan(self, table: Table, condition: str = "absent = 0", *values: Any) -> Iterator[Row]:
+        """The written rows that meet a condition, in order of change, read in short transactions."""
+        done, next_ones = 0, f"SELECT change FROM {table.versions} WHERE change > ? ORDER BY change LIMIT ?"
+        while end := self.database.value(f"SELECT max(change) FROM ({next_ones})", done, ROWS_PER_QUERY):
+            in_range = f"change > ? AND change <= ? AND ({condition}) ORDER BY change"
+            yield from self.select(table, in_range, done, end, *values)
+            done = end
+
+    def scan_by_time(self, table: Table, up_to_change: int) -> Iterator[Row]:
+        """The current dated posts or comments in time order, read in short transactions.
+
+        Rows written after `up_to_change` are left out, so `changes_after` gives exactly the rest.
+        """
+        order = "ORDER BY created_at, change"
+        next_end = f"""SELECT created_at, change FROM {table.versions}
+            WHERE (created_at, change) > (?, ?) {order} LIMIT 1 OFFSET {ROWS_PER_QUERY}"""
+        in_range = "(created_at, change) > (?, ?) AND (created_at, change) <= (?, ?)"
+        start, last = (-(2**62), 0), (2**62, 0)
+        while start != last:
+            end = next(iter(self.database.run(next_end, *start)), last)
+            condition = f"{in_range} AND absent = 0 AND +change <= ? {order}"
+            yield from self.select(table, condition, *start, *end, up_to_change)
+            start = end
+
+    def changes_after(self, change: int, tables: Iterable[Table]) -> tuple[Changes, int]:
+        """The rows written after a change number, and the number of the latest change."""
+        with self.database.transaction(writing=False):
+            if (last := self.last_change) == change:
+                return {}, last
+            return {table: self.select(table, "change > ? ORDER BY change", change) for table in tables}, last
+
+    def start_staging(self) -> None:
+        """Call this before reading the rows that staged ones will replace, so `publish` can tell conflicts."""
+        if not self._staged_rows:
+            self._staged_since = self.last_change
+
+    def put(self, table: Table, rows: Sequence[Row]) -> None:
+        """Make these the current versions of their ids."""
+        if not rows:
+            return
+        if not self.database.in_transaction:
+            self._staged_rows.setdefault(table, {}).update((row.id, row) for row in rows)
+            return
+        first = self.last_change + 1
+        self.wipe(table, self._written_among(table, [row.id for row in rows]))
+        self.database.run_many(
+            f"INSERT INTO {table.versions} VALUES (?, {'?, ' * len(table.columns)}?)",
+            [(change, *row, checksum(row)) for change, row in enumerate(rows, first)],
+        )
+        self.set_state("last_change", first + len(rows) - 1)
+
+    def _written_among(self, table: Table, ids: list[str]) -> list[str]:
+        parts = (ids[start : start + ROWS_PER_QUERY] for start in range(0, len(ids), ROWS_PER_QUERY))
+        query = f"SELECT id FROM {table.versions} WHERE id IN"
+        return [
+            id
+            for part in parts
+            for (id,) in self.database.run(f"{query} ({','.join('?' * len(part))})", *part)
+        ]
+
+    def wipe(self, table: Table, ids: Sequence[str]) -> None:
+        """Within a transaction: overwrite every column of these rows, ids included."""
+        if ids:
+            nothing = ", ".join(f"{column} = NULL" for column in (*table.columns, "checksum"))
+            self.database.run_many(f"UPDATE {table.versions} SET {nothing} WHERE id = ?", zip(ids))
+            self.set_state("wiped_rows", self.state("wiped_rows", 0) + len(ids))
+
+    @property
+    def has_staged(self) -> bool:
+        return bool(self._staged_rows or self._staged_state)
+
+    def publish(self) -> None:
+        """Write what is staged, in one transaction. A row that the service wrote meanwhile counts as later."""
+        with self.database.transaction():
+            theirs, _ = self.changes_after(self._staged_since, self._staged_rows)
+            for table, staged in self._staged_rows.items():
+                rows = dict(staged)
+                for other in theirs.get(table, ()):
+                    if other.id in rows:
+                        rows[other.id] = winning_version(table, rows[other.id], other, Provenance.of(other))
+                self.put(table, list(rows.values()))
+            for name, value in self._staged_state.items():
+                self.set_state(name, value)
+        self._staged_rows, self._staged_state = {}, {}
+
+    @property
+    def edition(self) -> str | None:
+        """A token that changes with each `index` and `forget`. A cache of another edition is rebuilt."""
+        edition: str | None = self.state("edition")
+        return edition
+
+    def start_edition(self) -> None:
+        self.set_state("edition", uuid.uuid4().hex)
+
+    def compact(self) -> None:
+        """Rewrite the file without its wiped rows, if most rows are wiped or somebody has been forgotten."""
+        wiped = self.state("wiped_rows", 0)
+        if wiped > ROWS_PER_QUERY and wiped > self.last_change - self.state("compacted_rows", 0) - wiped:
+            with self.database.transaction():
+                for table in TABLES:
+                    self.database.run(f"DELETE FROM {table.versions} WHERE id IS NULL")
+                self.set_state("compacted_rows", self.state("compacted_rows", 0) + self.state("wiped_rows"))
+                self.set_state("wiped_rows", 0)
+                self.set_state("vacuum_due", True)
+        if self.state("vacuum_due"):
+            self.database.run("VACUUM")
+            with self.database.transaction():
+                self.set_state("vacuum_due", False)
+
+    def post(self, id: str) -> Row | None:
+        """The current version of one post, which may be a deleted one."""
+        return self.current(POSTS, [id]).get(id)

@@ -1,0 +1,144 @@
+"""Between the posts table, with its side tables, and the store's rows."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice, starmap
+
+import orjson
+import polars as pl
+
+from askwho.progress import logger
+from askwho.sources.posts import POSTS_SCHEMA, SIDE_SCHEMAS, TIME, Posts, Schema, SideTables
+from askwho.sources.sites import Site, sites_table
+from askwho.sources.summary import Summary
+from askwho.store.facts import ROWS_PER_QUERY, Facts
+from askwho.store.ingest import Incoming
+from askwho.store.rows import latest_believable_time
+from askwho.store.schema import COMMENTS, FRIENDSHIPS, NAMES, PEOPLE, POSTS, VOTES, Row, Table, milliseconds
+
+_SAMPLE_SIZE = 1000
+_SIDE_TABLES = (PEOPLE, COMMENTS, VOTES, FRIENDSHIPS)
+
+
+def rows_of(table: Table, frame: pl.DataFrame) -> Iterator[Row]:
+    """The rows of a frame whose columns are the first ones of a table."""
+    for part in frame.iter_slices(ROWS_PER_QUERY):
+        numbers = part.with_columns(pl.col(pl.Datetime).dt.epoch("ms"), pl.col(pl.Boolean).cast(pl.Int8))
+        columns = {name: numbers[name].to_list() for name in table.columns[: part.width]}
+        if "tags" in columns:
+            columns["tags"] = [orjson.dumps(tags).decode() if tags else None for tags in columns["tags"]]
+        yield from starmap(table.row, zip(*columns.values(), strict=True))
+
+
+def tables_of(posts: Posts) -> dict[Table, Iterator[Row]]:
+    """The rows of the posts and of their side tables."""
+    frames, side = {POSTS: pl.DataFrame(posts), COMMENTS: posts.side.comments}, posts.side
+    names = pl.concat(
+        [frames[POSTS].select(id="author", name="author_name"), side.people.select("id", "name")]
+    )
+    frames[NAMES] = names.drop_nulls().unique("id", keep="last", maintain_order=True)
+    frames[PEOPLE] = side.people
+    if len(side.votes):
+        vote = "post_id", "kind", pl.col("created_at").dt.epoch("ms")
+        nth = pl.int_range(pl.len()).over("post_id", "kind", "created_at")
+        frames[VOTES] = side.votes.with_columns(id=pl.format("{} {} {} {}", *vote, nth))
+    if len(side.friendships):
+        frames[FRIENDSHIPS] = side.friendships.with_columns(id=pl.format("{}\x1f{}", "person", "friend"))
+    return {table: rows_of(table, frame) for table, frame in frames.items()}
+
+
+def without_future_dates(posts: Posts) -> Posts:
+    """Leave out what is dated in the future, with a note, and bring later edit times back to the present.
+
+    One such date would make every other post look old, or one version of a post win for ever.
+    """
+    now = time.time()
+    limit, present = (
+        pl.lit(moment).cast(TIME) for moment in (latest_believable_time(now), milliseconds(now))
+    )
+    is_future = (pl.col("created_at") > limit).fill_null(False)
+    events = pl.col("updated_at", "closed_at", "deleted_at")
+    side = posts.side.filled()
+    dated = {name: table for name, table in side.items() if "created_at" in table.columns}
+    has_future = pl.any_horizontal(pl.col(pl.Datetime) > limit).any()
+    if not any(table.select(has_future).item() for table in (posts, *dated.values())):
+        return posts
+    if len(future := posts.filter(is_future)):
+        logger.info(
+            "Left out %s dated in the future (first: id %r, %s); correct the date and run `askwho update`.",
+            "1 post" if len(future) == 1 else f"{len(future):,} posts",
+            future["id"][0],
+            future["created_at"][0].date(),
+        )
+    frame = posts.filter(~is_future).with_columns(
+        pl.when(events > limit).then(present).otherwise(events).name.keep()
+    )
+    side |= {name: table.filter(~is_future) for name, table in dated.items()}
+    return Posts.wrap(frame, SideTables(**side), posts.summary, checked=True)
+
+
+def incoming_of(posts: Posts, sites: Sequence[Site] = ()) -> Incoming:
+    """A checked posts table as the store takes it in. `sites` are all those of the folder."""
+    if posts.is_empty():
+        return Incoming({})
+    first, last = (milliseconds(posts["created_at"][end].timestamp()) for end in (0, -1))
+    sample = list(rows_of(POSTS, pl.DataFrame(posts).gather_every(len(posts) // _SAMPLE_SIZE + 1)))
+    whole_sites = {
+        prefix: tuple(site.prefix for site in sites if site.prefix not in ("", prefix))
+        for prefix in posts.summary.whole_sites
+    }
+    return Incoming(tables_of(posts), first, last, sample, whole_sites)
+
+
+def _frame_of(rows: Iterator[Row], table: Table, schema: Schema) -> pl.DataFrame:
+    parts = [pl.DataFrame(schema=schema)]
+    while part := list(islice(rows, ROWS_PER_QUERY)):
+        columns = dict(zip(table.columns, zip(*part, strict=True), strict=True))
+        parts.append(pl.DataFrame([_series(name, columns[name], kind) for name, kind in schema.items()]))
+    return pl.concat(parts)
+
+
+def _series(name: str, values: Sequence[object], kind: pl.DataType) -> pl.Series:
+    if kind == pl.List:
+        return pl.Series(name, values, pl.String).str.json_decode(kind)
+    return pl.Series(name, values, pl.String if kind == pl.String else pl.Int64).cast(kind)
+
+
+def posts_in(facts: Facts, name: str) -> Posts:
+    """Everything that the facts hold, as a posts table. Deleted posts are in it, without their text."""
+    facts.database.check_integrity()
+    with facts.database.transaction(writing=False):
+        frame = _frame_of(facts.scan(POSTS), POSTS, POSTS_SCHEMA).sort("created_at", maintain_order=True)
+        side = {
+            each.name: _frame_of(facts.scan(each), each, SIDE_SCHEMAS[each.name]) for each in _SIDE_TABLES
+        }
+        if without_text := facts.database.value("SELECT count(*) FROM posts WHERE word_counts NOT NULL"):
+            logger.info(
+                "%s: %s posts came from an index of the first release, which kept no bodies; "
+                "`askwho update` with an export fills them in.",
+                name,
+                f"{without_text:,}",
+            )
+    sites = [Site(*site) for site in facts.state("sites", [])]
+    if any(map(any, sites)):
+        side["sites"] = sites_table(sites)
+    return Posts.wrap(frame, SideTables(**side), Summary(sources=[name]), checked=True)
+
+
+class HeldPosts:
+    """What the facts hold under some ids, so that a source can be told from another community's."""
+
+    _SCHEMA: Schema = {
+        name: POSTS_SCHEMA[name] for name in ("id", "parent_id", "created_at", "author", "title")
+    }
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+
+    def posts(self, ids: pl.Series) -> pl.DataFrame:
+        """The held posts among these ids; an even sample of them, if there are many."""
+        held = self.facts.current(POSTS, ids.gather_every(len(ids) // (10 * _SAMPLE_SIZE) + 1).to_list())
+        return _frame_of(iter(held.values()), POSTS, self._SCHEMA)
+
+    def names(self, ids: Sequence[str]) -> Mapping[str, str]:
+        return {id: row.name for id, row in self.facts.current(NAMES, ids).items()}

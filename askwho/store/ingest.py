@@ -1,0 +1,238 @@
+"""The one path by which posts reach the facts: from `index`, `update`, the API and the webhooks."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import islice
+
+from askwho.store.facts import ROWS_PER_QUERY, Facts, fingerprint
+from askwho.store.schema import COMMENTS, NAMES, POSTS, TABLES, Changes, Name, Post, Row, Table
+from askwho.store.versions import Provenance, forgotten_version, winning_version
+
+# A post is edited when one of these changes. A new score or a closing leaves the index's postings as they are.
+_CONTENT = ("parent_id", "author", "created_at", "title", "body", "tags", "word_counts")
+_COLUMNS_OF_A_SOURCE = Post._fields.index("word_counts")
+
+
+@dataclass
+class Incoming:
+    """The rows of one source. Ids are unique within each table."""
+
+    # Each table's rows can be read once.
+    tables: Mapping[Table, Iterable[Row]]
+    # The times of its first and last post.
+    first_post_at: int = 0
+    last_post_at: int = 0
+    # Some of its posts, evenly spread.
+    sample: Sequence[Post] = ()
+    # The id prefix of each site of which it is a whole dump, with the prefixes of the folder's other sites.
+    whole_sites: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @classmethod
+    def of_post(cls, post: Post, seen_at: int | None = None) -> "Incoming":
+        """One post. `seen_at` is the present, for a webhook that tells how the post stands now."""
+        names = [Name(post.author, post.author_name)] if post.author and post.author_name else []
+        return cls({POSTS: [post], NAMES: names}, post.created_at, seen_at or post.created_at)
+
+
+@dataclass
+class IngestCounts:
+    """What became of a source's posts.
+
+    `missing` counts held posts from the source's period that it lacks and that were kept all the same.
+    `ignored` counts the posts of forgotten people.
+    """
+
+    new: int = 0
+    edited: int = 0
+    deleted: int = 0
+    repeated: int = 0
+    missing: int = 0
+    ignored: int = 0
+
+    def __str__(self) -> str:
+        return (
+            f"{self.new:,} new, {self.edited:,} edited, {self.deleted:,} deleted, {self.repeated:,} repeated"
+        )
+
+    def add(self, held: Post | None, winner: Post) -> None:
+        was_live = held is not None and not held.absent and held.deleted_at is None
+        if winner.forgotten:
+            self.ignored += 1
+        elif winner is held:
+            self.repeated += 1
+        elif winner.deleted_at is not None:
+            self.deleted += was_live or held is None
+            self.repeated += not (was_live or held is None)
+        elif held is None or held.absent:
+            self.new += 1
+        elif any(getattr(held, name) != getattr(winner, name) for name in _CONTENT):
+            self.edited += 1
+        else:
+            self.repeated += 1
+
+
+def update_facts(facts: Facts, incoming: Incoming) -> tuple[IngestCounts, Changes]:
+    """Add a source to the facts. Returns the counts of its posts, and the rows that changed."""
+    facts.start_staging()
+    is_export = _repeats_held_posts(facts, incoming.sample)
+    # A list of changes is news, whatever its dates: it holds as of just after everything that is known.
+    as_of = (
+        incoming.last_post_at if is_export else max(incoming.last_post_at, (facts.last_post_at() or 0) + 1)
+    )
+    writer = _Writer(facts, Provenance(incoming.last_post_at, as_of, is_export), changes={})
+    writer.write(incoming)
+    for prefix, other_prefixes in incoming.whole_sites.items():
+        writer.drop_what_a_dump_lacks(prefix, other_prefixes)
+    if writer.known_posts > 1 and not incoming.whole_sites:
+        writer.count_missing(incoming.first_post_at)
+    return writer.counts, writer.changes or {}
+
+
+def replace_facts(facts: Facts, incoming: Incoming, same_community: bool, covers_until: int) -> None:
+    """Make a source the whole truth up to `covers_until`, and keep what the facts know of later times.
+
+    If the source is another community than the one that is held, only the later posts that the service
+    received are kept, since they may exist nowhere else.
+    """
+    facts.start_staging()
+    is_empty = facts.last_change == 0
+    reaches = incoming.last_post_at
+    writer = _Writer(facts, Provenance(reaches, reaches, True, True), same_community=same_community)
+    writer.write(incoming)
+
+    def is_later(row: Row) -> bool:
+        time = getattr(row, "created_at", None)
+        return (same_community or getattr(row, "received", 0)) and (time or row.as_of) > covers_until
+
+    for table in () if is_empty else TABLES:
+        writer.drop(table, writer.lacking(table, "absent = 0"), keep=is_later)
+
+
+def _repeats_held_posts(facts: Facts, sample: Sequence[Post]) -> bool:
+    """Whether a source is an overlapping export: a good part of it is held already, to the letter."""
+    if len(sample) < 2:
+        return False
+    held = facts.get(POSTS, [post.id for post in sample])
+    repeats = sum(
+        post.id in held and held[post.id][:_COLUMNS_OF_A_SOURCE] == post[:_COLUMNS_OF_A_SOURCE]
+        for post in sample
+    )
+    return repeats >= max(2, len(sample) / 4)
+
+
+def _in_parts(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    rest = iter(rows)
+    while part := list(islice(rest, ROWS_PER_QUERY)):
+        yield part
+
+
+class _Writer:
+    """Writes one source's rows. With `changes`, it collects the rows that changed there."""
+
+    def __init__(
+        self, facts: Facts, source: Provenance, changes: Changes | None = None, same_community: bool = True
+    ) -> None:
+        self.facts, self.source, self.changes = facts, source, changes
+        self.same_community = same_community
+        self.counts = IngestCounts()
+        # The ids of the source's rows that were held already, and how many of its posts are among them.
+        self._repeated_ids: dict[Table, set[str]] = {table: set() for table in TABLES}
+        self._written_after = facts.last_change
+        self._is_empty = self._written_after == 0 and not facts.has_staged
+        forgotten = facts.forgotten()
+        self._is_forgotten = cache(lambda person: fingerprint(person) in forgotten) if forgotten else None
+
+    @property
+    def known_posts(self) -> int:
+        return len(self._repeated_ids[POSTS])
+
+    def write(self, incoming: Incoming) -> None:
+        for table, rows in incoming.tables.items():
+            for part in _in_parts(self._without_forgotten(table, rows)):
+                held = {} if self._is_empty else self.facts.get(table, [row.id for row in part])
+                self._repeated_ids[table].update(held)
+                if table is POSTS and not self.source.is_truth:
+                    part = self._under_their_questions(part)
+                winners = [self._winner(table, held.get(row.id), row) for row in part]
+                self._put(table, [row for row in winners if row is not held.get(row.id)])
+
+    def _winner(self, table: Table, held: Row | None, given: Row) -> Row:
+        # Another community's rows merely share an id with ours.
+        if not self.same_community and not getattr(held, "forgotten", 0):
+            held = None
+        winner = winning_version(table, held, given, self.source)
+        if table is POSTS:
+            self.counts.add(held, winner)
+        return winner
+
+    def _put(self, table: Table, rows: list[Row]) -> None:
+        self.facts.put(table, rows)
+        if self.changes is not None:
+            self.changes.setdefault(table, []).extend(rows)
+
+    def _without_forgotten(self, table: Table, rows: Iterable[Row]) -> Iterator[Row]:
+        if self._is_forgotten is None:
+            yield from rows
+            return
+        for row in rows:
+            people = filter(None, (getattr(row, column) for column in table.people))
+            if not any(map(self._is_forgotten, people)):
+                yield row
+            elif table in (POSTS, COMMENTS):
+                yield forgotten_version(table, row)
+
+    def _under_their_questions(self, posts: list[Post]) -> list[Post]:
+        """Point replies to held replies at the question, as reading does within one source."""
+        parents = self.facts.get(POSTS, {post.parent_id for post in posts if post.parent_id})
+        questions = {id: parent.parent_id for id, parent in parents.items() if parent.parent_id}
+        return [
+            post._replace(parent_id=question)
+            if (question := questions.get(post.parent_id or "", post.id)) != post.id
+            else post
+            for post in posts
+        ]
+
+    def lacking(self, table: Table, condition: str, *values: object) -> Iterator[Row]:
+        """The rows that were held before this source, meet a condition, and are not in the source."""
+        rows = self.facts.scan(table, f"change <= ? AND {condition}", self._written_after, *values)
+        return (row for row in rows if row.id not in self._repeated_ids[table])
+
+    def drop(self, table: Table, rows: Iterable[Row], keep: Callable[[Row], bool]) -> None:
+        """Mark rows as absent, apart from those to keep. The mark stops an older export from restoring them."""
+        for part in _in_parts(row for row in rows if not keep(row)):
+            self._put(
+                table, [table.without_text(row)._replace(absent=1, as_of=self.source.as_of) for row in part]
+            )
+            self.counts.deleted += len(part) if table is POSTS else 0
+
+    def drop_what_a_dump_lacks(self, prefix: str, other_prefixes: tuple[str, ...]) -> None:
+        """A whole-site dump shows that the posts and comments that it lacks have been deleted."""
+
+        def lacking(table: Table, condition: str) -> list[Row]:
+            rows = self.lacking(table, f"{condition} AND created_at <= ?", self.source.reaches)
+            return [
+                row for row in rows if row.id.startswith(prefix) and not row.id.startswith(other_prefixes)
+            ]
+
+        posts = lacking(POSTS, "absent = 0 AND deleted_at IS NULL")
+        # An excerpt in the dump's format is not the whole site.
+        if len(posts) > self.known_posts:
+            self.counts.missing += len(posts)
+            return
+        self.drop(POSTS, posts, keep=lambda post: post.as_of > self.source.reaches)
+        if self._repeated_ids[COMMENTS]:
+            self.drop(
+                COMMENTS, lacking(COMMENTS, "absent = 0"), keep=lambda row: row.as_of > self.source.reaches
+            )
+
+    def count_missing(self, first_post_at: int) -> None:
+        """Count the held posts that the source lacks, if it has most of those from its period."""
+        in_period = """SELECT id FROM posts WHERE created_at BETWEEN ? AND ? AND +change <= ?
+            AND deleted_at IS NULL AND forgotten = 0 LIMIT ?"""
+        most = 2 * self.known_posts
+        ids = self.facts.database.run(
+            in_period, first_post_at, self.source.reaches, self._written_after, most + 1
+        )
+        if len(ids) <= most:
+            self.counts.missing = sum(id not in self._repeated_ids[POSTS] for (id,) in ids)

@@ -1,0 +1,83 @@
+"""The service's queues: questions to follow up, notices to send, and the webhooks that it has seen.
+
+Times here are seconds since 1970.
+"""
+
+import uuid
+from typing import NamedTuple
+
+from askwho.store.database import Database
+from askwho.store.schema import milliseconds
+
+_SECONDS_A_DELIVERY_IS_KEPT = 30 * 86_400
+
+
+class FollowUps:
+    """Open questions, each with the rounds of asking that it has had and the time of the next."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def __len__(self) -> int:
+        return int(self.database.value("SELECT count(*) FROM follow_ups"))
+
+    def add(self, question: str, rounds: int, due: float) -> None:
+        """Start following a question, unless it is followed already."""
+        self.database.run(
+            "INSERT OR IGNORE INTO follow_ups VALUES (?, ?, ?)", question, rounds, milliseconds(due)
+        )
+
+    def reschedule(self, question: str, rounds: int, due: float) -> None:
+        update = "UPDATE follow_ups SET rounds = ?, due_at = ? WHERE question = ?"
+        self.database.run(update, rounds, milliseconds(due), question)
+
+    def remove(self, question: str) -> None:
+        self.database.run("DELETE FROM follow_ups WHERE question = ?", question)
+
+    def due(self, now: float, most: int) -> list[tuple[str, int]]:
+        """Questions and their rounds so far, the longest overdue first."""
+        query = "SELECT question, rounds FROM follow_ups WHERE due_at <= ? ORDER BY due_at LIMIT ?"
+        return self.database.run(query, milliseconds(now), most)
+
+
+class Notice(NamedTuple):
+    """A notice to send. It holds ids alone, and is worded when it is sent."""
+
+    id: str
+    question: str
+    # None for the notice to the fallback contact.
+    person: str | None
+    # In milliseconds since 1970.
+    created_at: int
+    attempts: int
+
+
+class Notices:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def __len__(self) -> int:
+        return int(self.database.value("SELECT count(*) FROM outbox"))
+
+    def add(self, question: str, person: str | None, now: float) -> None:
+        values = str(uuid.uuid4()), question, person, milliseconds(now), milliseconds(now)
+        self.database.run("INSERT INTO outbox VALUES (?, ?, ?, ?, 0, ?)", *values)
+
+    def due(self, now: float, most: int) -> list[Notice]:
+        query = f"SELECT {', '.join(Notice._fields)} FROM outbox WHERE due_at <= ? ORDER BY due_at LIMIT ?"
+        return list(map(Notice._make, self.database.run(query, milliseconds(now), most)))
+
+    def retry(self, id: str, due: float) -> None:
+        update = "UPDATE outbox SET attempts = attempts + 1, due_at = ? WHERE id = ?"
+        self.database.run(update, milliseconds(due), id)
+
+    def remove(self, id: str) -> None:
+        self.database.run("DELETE FROM outbox WHERE id = ?", id)
+
+
+def is_first_delivery(database: Database, key: str, now: float) -> bool:
+    """Record a webhook delivery. Returns False if one with this key came in the last 30 days."""
+    oldest = milliseconds(now - _SECONDS_A_DELIVERY_IS_KEPT)
+    database.run("DELETE FROM webhook_deliveries WHERE received_at < ?", oldest)
+    insert = "INSERT OR IGNORE INTO webhook_deliveries VALUES (?, ?) RETURNING 1"
+    return bool(database.run(insert, key, milliseconds(now)))
