@@ -8,8 +8,8 @@ import numpy as np
 
 from askwho.index.arrays import DAY, HOUR, MINUTE, Array, Growing, Record, Stored, i64, inlined, kernel
 from askwho.index.history import History
-from askwho.index.ledger import ANSWERED, ASKED, REMARKED, VOTED
-from askwho.index.sparse import SparseRows
+from askwho.index.ledger import ANSWERED, ASKED, FIRST_ANSWERER, REMARKED, VOTED
+from askwho.index.sparse import SparseRows, row_of
 from askwho.index.strings import ABSENT
 
 ANSWER_HALF_LIVES = np.array([HOUR, 6 * HOUR, DAY, 3 * DAY, 10 * DAY, 30 * DAY, 180 * DAY, np.inf])
@@ -128,9 +128,26 @@ def _take(entries: Array, posts: Array, slot_of: Array, epoch: float, arrays: tu
             weight = entry.sign * np.exp2(lead / HABIT_HALF_LIFE)
             for sums in (habits[entry.slot], all_habits[0]):
                 _add_habits(sums, weight, entry.time, posts[entry.question_row], traits[entry.question])
-                sums[FIRST] += weight * (entry.order == 1)
+                sums[FIRST] += weight * (entry.order == FIRST_ANSWERER)
                 sums[LENGTH] += weight * np.log1p(post.length)
     return epoch
+
+
+@kernel
+def _reset_times(times: Array, people: Array, timeline: tuple, time_of: Array) -> None:
+    """Read these people's first and last post and answer off their timelines, as 0 where there is none.
+
+    `times` is (people, 4), `timeline` is `Activity.timeline.parts`, and `time_of` has a time for each row.
+    """
+    for person in people:
+        rows, roles = row_of(timeline, person)
+        for first in (FIRST_POST, FIRST_ANSWER):
+            earliest, latest = np.inf, -np.inf
+            for place in range(len(rows)):
+                if first == FIRST_POST or roles[place] == ANSWERED + 1:
+                    earliest, latest = min(earliest, time_of[rows[place]]), max(latest, time_of[rows[place]])
+            times[person, first] = earliest if earliest <= latest else 0.0
+            times[person, first + 1] = latest if earliest <= latest else 0.0
 
 
 class Activity(Stored):
@@ -175,13 +192,8 @@ class Activity(Stored):
         self.time_of.array[entries["row"]] = entries["time"]
         written = entries[(entries["author"] != ABSENT) & (entries["role"] != VOTED)]
         self.timeline.add(written["author"], written["row"], written["sign"] * (written["role"] + 1))
-        for person in set(written["author"][written["sign"] < 0].tolist()):
-            rows, roles = self.timeline[person]
-            times = posts["time"][rows]
-            for first, chosen in ((FIRST_POST, times), (FIRST_ANSWER, times[roles == ANSWERED + 1])):
-                self.times.array[person, first : first + 2] = (
-                    (chosen.min(), chosen.max()) if len(chosen) else 0
-                )
+        if len(retracted := written["author"][written["sign"] < 0]):
+            _reset_times(self.times.array, np.unique(retracted), self.timeline.parts, self.time_of.array)
 
     def answer_counts(self, column: int, time: float) -> Array:
         """Every slot's answers, each halved for every half-life between it and this time."""

@@ -10,7 +10,7 @@ import numpy as np
 from askwho.index.analyser import Analyser, Counted, count_spellings
 from askwho.index.arrays import Array, Growing, Stored
 from askwho.index.batch import QUESTION, REPLY, Batch
-from askwho.index.ledger import ENTRY, NEWEST, POST, enter_changes, give_slots
+from askwho.index.ledger import ENTRY, NEWEST, POST, Changes, enter_changes, give_slots
 from askwho.index.sparse import Documents
 from askwho.index.strings import ABSENT, Strings, digests, unpack
 from askwho.shards import spread
@@ -242,14 +242,12 @@ class History(Stored):
         if not len(self.ledger):
             self.ledger.reserve(len(rows) * 9 // 8)
             self.known.reserve(len(rows) * 9 // 8)
-        done, room = 0, min(len(rows), 1_000_000) + 64
-        while done < len(rows):
-            entries = np.zeros(room, ENTRY)
-            made, written = enter_changes(
-                self.posts.array, self.links.array, rows[done:], signs[done:], known[done:], entries
-            )
-            self.person_of.extend(give_slots(entries[:written], self.slot_of.array, len(self.person_of)))
-            self.ledger.extend(entries[:written])
-            self.known.extend(entries["known"][:written])
-            done += made
-            room *= 1 if made else 2
+        # Working memory follows the number of changes that are entered at once.
+        at_once = 1_000_000
+        for start in range(0, len(rows), at_once):
+            part = slice(start, start + at_once)
+            changes = Changes(rows[part].astype(np.int32), signs[part].astype(np.int8), known[part])
+            entries = enter_changes(self.posts.array, self.links.array, len(self.people), changes)
+            self.person_of.extend(give_slots(entries, self.slot_of.array, len(self.person_of)))
+            self.ledger.extend(entries)
+            self.known.extend(entries["known"])

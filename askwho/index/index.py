@@ -180,7 +180,7 @@ class Index(Stored):
 
     @cached_property
     def answerers(self) -> SparseRows:
-        """Question -> (slot, n for the n-th answerer)."""
+        """Question -> (slot, `FIRST_ANSWERER` or `LATER_ANSWERER`)."""
         return self._caught_up("answerers", SparseRows(self._tally((ANSWERED,), "question")))
 
     def _tell_answerers(self, answerers: SparseRows, news: News) -> None:

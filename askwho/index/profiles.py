@@ -132,7 +132,14 @@ class Profiles(Stored):
         self.squares.grow_to(slots)
 
     def add(self, texts: Documents, rows: Array, slots: Array, signs: Array) -> None:
-        for terms, targets, amounts in texts.cells_in_parts(rows, slots, signs):
+        """Add these rows of the texts to the slots' profiles (sign 1), or subtract them (-1)."""
+        # An edit retracts and adds mostly the same counts. Fractions are not netted, because their
+        # rounding would then depend on how many entries are taken in at once.
+        if texts.values.array.dtype.kind == "u" and signs.min(initial=0) < 0:
+            parts = texts.net_cells_in_parts(rows, slots, signs, len(self.holders))
+        else:
+            parts = texts.cells_in_parts(rows, slots, signs)
+        for terms, targets, amounts in parts:
             before = self.rows.add(terms, targets, amounts)
             self.total += _account(
                 self._sums, self.holders.array, self.people, terms, targets, before, amounts

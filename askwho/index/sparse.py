@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from askwho.index.arrays import Array, Growing, Stored, inlined, kernel, prefetch
+from askwho.index.arrays import Array, Growing, Stored, inlined, kernel, prefetch, u64
 
 START, SIZE, ROOM, TAIL = range(4)
-# A cell that would push more than this many aside goes into its row's tail, where tails are allowed.
+# A cell that would push more than this many aside goes into its row's tail.
 _LONG_SHIFT = 1024
 ROWS_AT_ONCE = 5_000
 
@@ -38,6 +38,37 @@ def _gather(starts: Array, keys: Array, values: Array, rows: Array) -> tuple[Arr
             owners[done], found_keys[done], found_values[done] = owner, keys[cell], values[cell]
             done += 1
     return owners, found_keys, found_values
+
+
+@kernel
+def _net_cells(
+    starts: Array, keys: Array, values: Array, rows: Array, targets: Array, signs: Array, sums: Array
+) -> tuple[Array, Array, Array]:
+    """Sum signed rows of a CSR matrix by target. Returns key, target and amount of each sum that is not 0.
+
+    `rows`, `targets` and `signs` have one element for each row to add, and equal targets are adjacent.
+    `sums` is working space with an element for each key. It is all zero before and after.
+    """
+    total = 0
+    for row in rows:
+        total += starts[row + 1] - starts[row]
+    found_keys, found_targets = np.empty(total, np.uint32), np.empty(total, np.uint32)
+    amounts = np.empty(total, np.float32)
+    done = run_start = 0
+    for place in range(len(rows)):
+        sign = signs[place]
+        for cell in range(u64(starts[rows[place]]), u64(starts[rows[place] + 1])):
+            sums[keys[cell]] += sign * values[cell]
+        if place + 1 == len(rows) or targets[place + 1] != targets[place]:
+            for member in range(run_start, place + 1):
+                for cell in range(u64(starts[rows[member]]), u64(starts[rows[member] + 1])):
+                    key = keys[cell]
+                    if sums[key] != 0:
+                        found_keys[done], found_targets[done], amounts[done] = key, targets[place], sums[key]
+                        sums[key] = 0
+                        done += 1
+            run_start = place + 1
+    return found_keys[:done], found_targets[:done], amounts[:done]
 
 
 @kernel
@@ -87,6 +118,19 @@ class Documents(Stored):
             owners, keys, values = self.cells(rows[start : start + ROWS_AT_ONCE])
             yield keys, targets[start:][owners].astype(np.uint32), values * signs[start:][owners]
 
+    def net_cells_in_parts(
+        self, rows: Array, targets: Array, signs: Array, width: int
+    ) -> Iterator[tuple[Array, Array, Array]]:
+        """As `cells_in_parts` for whole-number values, but summed by target and key, less what cancels.
+
+        Targets come in ascending order. `width` is the number of keys.
+        """
+        matrix, sums = (self.starts.array, self.keys.array, self.values.array), np.zeros(width, np.int32)
+        by_target = np.argsort(targets, kind="stable")
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            part = by_target[start : start + ROWS_AT_ONCE]
+            yield _net_cells(*matrix, rows[part], targets[part], signs[part], sums)
+
     def holders(self, rows: Array, groups: Array, width: int) -> Array:
         """For each key, the number of groups with a row that holds it. Groups come in runs."""
         rows, groups = rows.astype(np.int64), groups.astype(np.int32)
@@ -135,10 +179,40 @@ def _merge_tail(keys: Array, values: Array, start: int, tail: int, end: int) -> 
 
 
 @kernel
-def _add(
-    parts: tuple, used: int, tails: bool, rows: Array, at: Array, amounts: Array, before: Array
-) -> tuple[int, int]:
-    """Returns how many cells it changed before the pool ran out, and how much of the pool is in use."""
+def _merge_tails(parts: tuple, rows: Array) -> None:
+    """Put each of these rows wholly in key order. `parts` is `SparseRows.parts`; rows may repeat."""
+    spans, keys, values = parts
+    for row in rows:
+        if spans[row, TAIL]:
+            end = spans[row, START] + spans[row, SIZE]
+            _merge_tail(keys, values, spans[row, START], end - spans[row, TAIL], end)
+            spans[row, TAIL] = 0
+
+
+@kernel
+def _drop_zeros(parts: tuple, rows: Array) -> None:
+    """Remove the cells that are zero from these rows, in one pass each. `parts` is `SparseRows.parts`."""
+    spans, keys, values = parts
+    for row in rows:
+        kept = start = spans[row, START]
+        end = start + spans[row, SIZE]
+        tail = end - spans[row, TAIL]
+        for cell in range(start, end):
+            if values[cell] != 0:
+                keys[kept], values[kept] = keys[cell], values[cell]
+                kept += 1
+            elif cell >= tail:
+                spans[row, TAIL] -= 1
+        spans[row, SIZE] = kept - start
+
+
+@kernel
+def _add(parts: tuple, used: int, rows: Array, at: Array, amounts: Array, before: Array) -> tuple[int, int]:
+    """Add `amounts` to the cells (`rows`, `at`), and write their former values to `before`.
+
+    Cells that reach zero stay, and a long row may gain a tail. Returns how many cells it changed before
+    the pool ran out, and how much of the pool is in use.
+    """
     spans, keys, values = parts
     for cell in range(len(rows)):
         if cell + 16 < len(rows):
@@ -154,10 +228,6 @@ def _add(
         if place >= 0:
             before[cell] = values[place]
             values[place] += amounts[cell]
-            if values[place] == 0:
-                _move(keys, values, place + 1, place, end - place - 1)
-                spans[row, SIZE] -= 1
-                spans[row, TAIL] -= place >= end - tail_size
             continue
         if size == spans[row, ROOM]:
             room = size + min(size // 2, size // 8 + 64) + 2
@@ -169,7 +239,7 @@ def _add(
         place = end
         if not is_last:
             place = seek(keys, end - tail_size if tail_size else start, end, key)
-            if tail_size or (tails and end - place > _LONG_SHIFT):
+            if tail_size or end - place > _LONG_SHIFT:
                 place = place if tail_size else end
                 spans[row, TAIL] = tail_size = tail_size + 1
             _move(keys, values, place, place + 1, end - place)
@@ -231,14 +301,22 @@ class SparseRows(Stored):
         done = 0
         while True:
             changed, self.used = _add(
-                self.parts, self.used, self.tails, rows[done:], keys[done:], amounts[done:], before[done:]
+                self.parts, self.used, rows[done:], keys[done:], amounts[done:], before[done:]
             )
             done += changed
             if done == len(rows):
-                self.count += int(np.count_nonzero(before + amounts) - np.count_nonzero(before))
-                return before
+                break
             for pool in (self.keys, self.values):
                 pool.grow_to(len(pool) * 33 // 32 + 1024)
+        # Rows are tidied once a call, since shifting a long row for each of its cells takes quadratic time.
+        after = before + amounts
+        filled = np.count_nonzero(after)
+        if filled < len(after):
+            _drop_zeros(self.parts, np.unique(rows[after == 0]))
+        if not self.tails:
+            _merge_tails(self.parts, rows)
+        self.count += int(filled - np.count_nonzero(before))
+        return before
 
 
 @inlined
