@@ -17,6 +17,7 @@ from askwho.index.strings import ABSENT
 from askwho.index.topics import TOPICS, Topics
 
 # Slow statistics refresh at the first of these: so much post time has passed and the ledger has so grown.
+# A retraction cancels an entry, so edits are no growth.
 SCHEDULE = ((0.0, 2.0), (30 * DAY, 1.1), (365 * DAY, 1.0))
 ENTRIES_AT_ONCE = 500_000
 PARTS = (
@@ -58,6 +59,8 @@ class Index(Stored):
         self.rehearsal = topics is not None
         if topics is not None:
             self.topics = topics
+        # The positions of the retractions among `entries`, in ascending order.
+        self.retractions: Array = np.flatnonzero(history.ledger.array["sign"][:position] < 0)
         self._refresh_at(position)
 
     @property
@@ -86,6 +89,8 @@ class Index(Stored):
 
     def advance(self, position: int, refresh: bool = True) -> None:
         """Move on to this position in the ledger. However it is reached, the result is the same."""
+        if len(more := np.flatnonzero(self.history.ledger.array["sign"][self.position : position] < 0)):
+            self.retractions = np.concatenate([self.retractions, self.position + more])
         last_due = self.refreshed
         while refresh and (due := self._refresh_after(last_due)) <= position:
             last_due = due
@@ -97,9 +102,17 @@ class Index(Stored):
     def _refresh_after(self, position: int) -> int:
         time = self.history.known.array[position - 1]
         return min(
-            max(self.history.position_before(time + wait) + 1, int(position * growth), position + 1)
+            max(self.history.position_before(time + wait) + 1, self._grown(position, growth), position + 1)
             for wait, growth in SCHEDULE
         )
+
+    def _grown(self, start: int, growth: float) -> int:
+        """The first position where the ledger has grown by this factor since `start`, net of retractions."""
+        end = target = int(start * growth)
+        earlier = self.retractions.searchsorted(start)
+        while (later := target + 2 * int(self.retractions.searchsorted(end) - earlier)) > end:
+            end = later
+        return end
 
     def _refresh_at(self, position: int) -> None:
         for name in PARTS:

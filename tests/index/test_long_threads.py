@@ -79,16 +79,14 @@ def test_an_edited_or_late_reply_logs_no_bystander(authors):
 
 
 @AUTHORS
-def test_editing_a_question_along_with_replies_logs_each_post_once_more(authors):
+def test_editing_a_question_along_with_replies_logs_each_post_once_and_brings_no_refresh(authors):
     replies = long_thread(authors)
-    # Enough other posts that the edit does not bring on a refresh, which would rebuild the sums.
-    others = [*FIVE_THREADS, *(answer(f"o{n}", "q5", "b", 9.5) for n in range(2 * REPLIES))]
-    router = Router.fit([*others, LONG, *replies])
+    router = Router.fit([*FIVE_THREADS, LONG, *replies])
     refreshed, edited = router.index.refreshed, LONG | {"title": "Show your cider", "updated_at": hour(20)}
     replies[:50] = [post | {"body": "perry", "updated_at": hour(20)} for post in replies[:50]]
     assert growth(router, [edited, *replies[:50]]) == 2 * (1 + REPLIES)
     assert router.index.refreshed == refreshed
-    assert contents(router) == contents(Router.fit([*others, edited, *replies]))
+    assert contents(router) == contents(Router.fit([*FIVE_THREADS, edited, *replies]))
 
 
 @AUTHORS
@@ -114,3 +112,13 @@ def test_batches_of_mixed_changes_leave_what_a_rebuild_would(seed):
             batch.append(live.pop(n) | {"deleted_at": hour(version)} if random.random() < 0.3 else post)
         router.update(batch)
         assert contents(router) == contents(Router.unfitted([*FIVE_THREADS, *live.values()]))
+
+
+def test_refreshes_follow_net_growth_however_the_entries_are_taken_in():
+    replies = long_thread(10, 60)
+    stepwise, at_once = (Router.unfitted([*FIVE_THREADS, LONG, *replies[:10]]) for _ in range(2))
+    size = stepwise.index.position
+    for post in [LONG | {"title": "Show your cider", "updated_at": hour(20)}, *replies[10:40]]:
+        stepwise.update(post)
+    at_once.update([LONG | {"title": "Show your cider", "updated_at": hour(20)}, *replies[10:40]])
+    assert stepwise.index.refreshed == at_once.index.refreshed == 2 * size + 2 * (1 + 10)
