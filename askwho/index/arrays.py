@@ -3,6 +3,7 @@
 import ctypes
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar, cast
 
 import numba
@@ -14,6 +15,7 @@ from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
+from askwho.index.kernel_folders import is_private, temporary_folder
 from askwho.progress import announce_compiling
 
 announce_compiling()
@@ -43,10 +45,32 @@ class _QuickCache(FunctionCache):
             return self._load_overload(sig, target_context)
 
 
+def _cache_of(function: Callable[..., Any]) -> _QuickCache | None:
+    """The function's cache in the folder that numba chooses, if there is one and it can be trusted.
+
+    numba takes the first that it can write to: `NUMBA_CACHE_DIR`, the module's `__pycache__`, and the user's
+    cache folder. Python itself runs code from `__pycache__`, so that one needs no check.
+    """
+    try:
+        cache = _QuickCache(function)
+    except RuntimeError:  # None of them can be written to.
+        return None
+    folder = Path(cache.cache_path)
+    return cache if folder.name == "__pycache__" or is_private(folder) else None
+
+
 def kernel(function: Function, **options: Any) -> Function:
-    """Compile a hot loop on first use, and keep the machine code on disk."""
+    """Compile a hot loop on first use, and keep the machine code on disk where that is safe."""
     compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    compiled._cache = _QuickCache(function)
+    cache = _cache_of(function)
+    if cache is None and (folder := temporary_folder()):
+        config: Any = numba.config
+        # The setting is put back, because it also applies to the calling program's own functions.
+        theirs, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+        cache = _cache_of(function)
+        config.CACHE_DIR = theirs
+    if cache is not None:
+        compiled._cache = cache
     return cast(Function, compiled)
 
 
