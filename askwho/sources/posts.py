@@ -1,14 +1,19 @@
 """The posts table and its side tables."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import Any
+from inspect import isfunction
+from typing import Any, TypeVar
 
 import polars as pl
+from polars.dataframe.group_by import DynamicGroupBy, GroupBy, RollingGroupBy
+from polars.lazyframe.group_by import LazyGroupBy
 
 from askwho.sources.summary import Summary
 
+Class = TypeVar("Class")
 Schema = Mapping[str, pl.DataType]
 
 TEXT = pl.String()
@@ -90,11 +95,28 @@ class SideTables:
         return {name: table for name, table in vars(self).items() if table.height}
 
 
+def _keeping_side_tables(cls: type[Class]) -> type[Class]:
+    """Make every method that a class inherits from Polars hand `side` and `summary` on to its result."""
+
+    def keeping(method: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(method)
+        def derive(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+            return _derived(method(self, *args, **kwargs), self)
+
+        return derive
+
+    for name, method in vars(cls.__bases__[0]).items():
+        if isfunction(method) and (name == "__getitem__" or not name.startswith("_")):
+            setattr(cls, name, keeping(method))
+    return cls
+
+
+@_keeping_side_tables
 class Posts(pl.DataFrame):
     """The posts table, as `read` returns it: every column, unique ids, in time order.
 
-    It is a Polars frame. Filtering, slicing, sorting and `with_columns` keep `side`, and `read` checks
-    the result again.
+    It is a Polars frame. Any of its methods whose result has the required columns keeps `side`, and `read`
+    checks that result again.
     """
 
     side = SideTables()
@@ -121,27 +143,36 @@ class Posts(pl.DataFrame):
         return Posts.wrap, (pl.DataFrame(self), self.side, self.summary, self.is_checked())
 
 
-def _keeping_side_tables(method: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(method)
-    def derive(posts: Posts, *args: Any, **kwargs: Any) -> Any:
-        result = method(pl.DataFrame(posts), *args, **kwargs)
-        if isinstance(result, pl.DataFrame) and set(POSTS_SCHEMA) <= set(result.columns):
-            return Posts.wrap(result, posts.side, replace(posts.summary, whole_sites=[]))
+@_keeping_side_tables
+class _LazyPosts(pl.LazyFrame):
+    """A query on posts, which carries their side tables to `collect`."""
+
+
+# For each kind of grouping, a subclass that carries the side tables to its results.
+_GROUPINGS: dict[type, type] = {
+    base: _keeping_side_tables(type(base.__name__, (base,), {}))
+    for base in (GroupBy, LazyGroupBy, RollingGroupBy, DynamicGroupBy)
+}
+
+
+def _derived(result: Any, origin: Any) -> Any:
+    """A method's result, with the side tables of `origin` if it holds posts or may lead to them."""
+    if "side" not in vars(origin):  # Polars made it, as a step within a method.
         return result
-
-    return derive
-
-
-for _name in (
-    "filter",
-    "remove",
-    "head",
-    "tail",
-    "slice",
-    "sample",
-    "sort",
-    "with_columns",
-    "clone",
-    "__getitem__",
-):
-    setattr(Posts, _name, _keeping_side_tables(getattr(pl.DataFrame, _name)))
+    if isinstance(result, list) and result and isinstance(result[0], pl.DataFrame):
+        return [_derived(part, origin) for part in result]
+    if isinstance(result, dict) and isinstance(next(iter(result.values()), None), pl.DataFrame):
+        return {key: _derived(part, origin) for key, part in result.items()}
+    if not isinstance(result, (pl.DataFrame, pl.LazyFrame, *_GROUPINGS)) or "side" in vars(result):
+        return result
+    # Rows may have been left out, so no site is known to be whole.
+    summary = replace(origin.summary, whole_sites=[])
+    if isinstance(result, pl.DataFrame):
+        if set(REQUIRED_COLUMNS) <= set(result.columns):
+            return Posts.wrap(result, origin.side, summary)
+        return pl.DataFrame(result) if isinstance(result, Posts) else result
+    # Polars has no public constructor that makes a subclass of these from an instance.
+    carrier: Any = pl.LazyFrame.clone(result) if isinstance(result, pl.LazyFrame) else copy(result)
+    carrier.__class__ = _GROUPINGS.get(type(result), _LazyPosts)
+    carrier.side, carrier.summary = origin.side, summary
+    return carrier

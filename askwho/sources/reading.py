@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -14,7 +15,7 @@ from askwho.progress import logger
 from askwho.sources import frames
 from askwho.sources.normalise import normalise
 from askwho.sources.options import Columns, ReadOptions
-from askwho.sources.posts import Posts
+from askwho.sources.posts import POSTS_SCHEMA, Posts
 from askwho.sources.rows import Export, Naming, Rows, Table
 from askwho.sources.summary import Summary
 from askwho.sources.tables import exports_of
@@ -99,9 +100,19 @@ def _loader(source: Any, options: ReadOptions) -> Callable[[list[Any], ReadOptio
 
 def _load_ours(sources: list[Any], options: ReadOptions, summary: Summary) -> list[Export]:
     return [
-        frames.from_posts(source) if isinstance(source, Posts) else Export(frames.from_dicts(source))
+        _export_of_posts(source, options, summary)
+        if isinstance(source, Posts)
+        else Export(frames.from_dicts(source))
         for source in sources
     ]
+
+
+def _export_of_posts(posts: Posts, options: ReadOptions, summary: Summary) -> Export:
+    export = frames.from_posts(posts)
+    if set(posts.columns) >= set(POSTS_SCHEMA) or set(posts.columns) <= set(POSTS_SCHEMA):
+        return export
+    # Some columns may have been renamed, so they are recognised like those of any other frame.
+    return replace(export, posts=_load_frames([pl.DataFrame(posts)], options, summary)[0].posts)
 
 
 def _load_frames(sources: list[Any], options: ReadOptions, summary: Summary) -> list[Export]:
