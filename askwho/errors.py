@@ -1,5 +1,10 @@
 """The one error that users are meant to see."""
 
+from askwho.text import harmless
+
 
 class InputError(ValueError):
     """Bad input. The message is one line that names the file, the place and the mend."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(harmless(str(message)))

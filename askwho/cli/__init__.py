@@ -12,10 +12,10 @@ from contextlib import suppress
 from typing import NoReturn
 
 from askwho.cli import asking, community, exporting, indexing, measuring, serving
-from askwho.cli.printing import harmless
 from askwho.errors import InputError
-from askwho.progress import logger
+from askwho.progress import logger, make_harmless
 from askwho.shards import cluster
+from askwho.text import harmless
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -53,6 +53,7 @@ def start() -> int:
         sys.stdout.reconfigure(errors="replace")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
+    logging.getLogger("uvicorn.error").addFilter(make_harmless)
     # Importing makes many objects and little garbage; collecting would be a fifth of a short command.
     gc.set_threshold(200_000)
     statuses: list[int] = []

@@ -1,19 +1,14 @@
 """Results as text for a terminal."""
 
 import json
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from askwho.text import MAX_TITLE
+from askwho.text import harmless as harmless
+
 if TYPE_CHECKING:
     from askwho.retrieval.answerers import Answerers
-
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
-
-
-def harmless(text: str) -> str:
-    """Names and titles are other people's text: they may not move the cursor or start a line."""
-    return _CONTROLS.sub(" ", text)
 
 
 def print_json(value: Any) -> None:
@@ -32,7 +27,7 @@ def print_answerers(answerers: "Answerers") -> None:
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
-    cleaned = [[harmless(cell) for cell in row] for row in rows]
+    cleaned = [[harmless(cell, MAX_TITLE) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cleaned, strict=True)]
     for row in cleaned:
         print("  ".join(map(str.ljust, row, widths)).rstrip())

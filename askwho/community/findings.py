@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from askwho.text import MAX_LINE, shortened
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -15,6 +17,10 @@ class Finding:
     chance: float | None
     reasons: list[str]
     url: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", shortened(self.name))
+        object.__setattr__(self, "reasons", [shortened(reason, MAX_LINE) for reason in self.reasons])
 
 
 class Findings(list[Finding]):

@@ -7,6 +7,7 @@ from typing import Any, overload
 
 from askwho.index.arrays import Array
 from askwho.index.history import History
+from askwho.text import MAX_LINE, shortened
 
 UNLIKELY = 0.05
 
@@ -56,9 +57,10 @@ class Answerers(Sequence[Answerer]):
 
     @cached_property
     def _people(self) -> list[Answerer]:
-        names = self._history.names(self._history.person_of.array.take(self.slots))
+        names = map(shortened, self._history.names(self._history.person_of.array.take(self.slots)))
         chances = [None] * len(self) if self.chances is None else self.chances.tolist()
         reasons = self._reasons(self.slots) if callable(self._reasons) else self._reasons
+        reasons = [[shortened(reason, MAX_LINE) for reason in own] for own in reasons]
         return list(map(Answerer, self.ids, names, self.scores.tolist(), reasons, chances))
 
     def __len__(self) -> int:

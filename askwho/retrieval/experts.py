@@ -14,6 +14,7 @@ from askwho.retrieval.answerers import Answerers
 from askwho.retrieval.query import Query
 from askwho.retrieval.reasons import Evidence, ago, counted
 from askwho.retrieval.top import top
+from askwho.text import shortened
 
 ACTIVE_WITHIN = 90 * DAY
 RECENT = 365 * DAY
@@ -78,7 +79,7 @@ def _topics_with_questions(index: Index) -> list[tuple[str, Array]]:
     analyser = index.history.analyser
     tags = np.flatnonzero(analyser.is_tag.array & (index.questions.postings.sizes >= MIN_QUESTIONS))
     if len(tags):
-        return [(analyser.shown(tag), index.questions.postings[tag].keys) for tag in tags.tolist()]
+        return [(shortened(analyser.shown(tag)), index.questions.postings[tag].keys) for tag in tags.tolist()]
     questions, topics, shares = index.topics.of_questions.cells(np.arange(index.asked))
     uses = index.questions.uses.array[index.topics.terms]
     weights = index.topics.likelihoods * (uses / index.topics.likelihoods.sum(axis=1))[:, None]
@@ -107,5 +108,5 @@ def thin_topics(index: Index) -> list[Cover]:
         elif (share := counts.max() / counts.sum()) >= ONE_PERSONS_SHARE:
             person, history = index.person_of[slots[[counts.argmax()]]], index.history
             (id,), (name,) = history.people.take(person), history.names(person)
-            thin.append(Cover(topic, len(recent), id, name, float(share)))
+            thin.append(Cover(topic, len(recent), id, shortened(name), float(share)))
     return sorted(thin, key=lambda cover: -cover.questions)

@@ -10,6 +10,7 @@ from askwho.index.activity import LAST_POST, QUESTIONS_EVER
 from askwho.index.index import Index
 from askwho.index.strings import ABSENT
 from askwho.retrieval.neighbours import TopicNeighbours
+from askwho.text import shortened
 
 SHOWN = 8
 
@@ -58,12 +59,12 @@ def describe(index: Index, identifier: str) -> Person:
     last = activity.times.array[person, LAST_POST]
     return Person(
         id=history.people[person],
-        name=history.names(np.array([person]))[0],
+        name=shortened(history.names(np.array([person]))[0]),
         answers=len(rows),
         questions=int(activity.presence.array[person, QUESTIONS_EVER]),
         last_active=datetime.fromtimestamp(last, UTC) if last else None,
-        tags=[analyser.shown(term) for term in terms[is_tag][:SHOWN]],
+        tags=[shortened(analyser.shown(term)) for term in terms[is_tag][:SHOWN]],
         words=[analyser.shown(term) for term in terms[~is_tag][:SHOWN]],
-        latest_answers=history.titles(rows[::-1][:SHOWN]),
-        similar_people=history.names(np.array(similar, int)),
+        latest_answers=list(map(shortened, history.titles(rows[::-1][:SHOWN]))),
+        similar_people=list(map(shortened, history.names(np.array(similar, int)))),
     )

@@ -8,6 +8,7 @@ from askwho.index.ledger import ANSWERED
 from askwho.index.sparse import row_of, seek
 from askwho.index.strings import ABSENT
 from askwho.retrieval.query import Query
+from askwho.text import shortened
 
 MATCHES_SHOWN = 2
 _WEAKEST_MATCH = 0.08
@@ -86,7 +87,7 @@ class Evidence:
             activity.question_of.array,
             index.history.question_rows.array,
         )
-        self._titles = index.history.titles(self.matching_rows.ravel())
+        self._titles = list(map(shortened, index.history.titles(self.matching_rows.ravel())))
         self._last_answers = activity.times.array[:, LAST_ANSWER][persons].tolist()
         self._answers = activity.answers.array[:, EVER][slots].tolist()
 

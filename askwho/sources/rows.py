@@ -14,6 +14,7 @@ import polars as pl
 from askwho.errors import InputError
 from askwho.sources.posts import GOLD_SCHEMA, LIMITS_SCHEMA, POSTS_SCHEMA, SIDE_SCHEMAS
 from askwho.sources.summary import Summary
+from askwho.text import shortened
 
 PLACE = "_place"
 BATCH_ROWS = 50_000
@@ -167,7 +168,7 @@ def our_names(header: Iterable[Any], source: str, naming: Naming | None = None) 
 
 def excerpt(value: object) -> str:
     text = "" if value is None else str(value)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    return repr(shortened(text, 60))
 
 
 def one_line(error: BaseException) -> str:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from askwho.text import Printable, harmless
+
 
 @dataclass
 class Tally:
@@ -10,7 +12,7 @@ class Tally:
 
 
 @dataclass
-class Summary:
+class Summary(Printable):
     """`skipped` holds rows that were left out and `noted` rows that were kept, each by reason."""
 
     sources: list[str] = field(default_factory=list)
@@ -41,4 +43,4 @@ class Summary:
                 f"  {verb} {tally.count:,}: {reason} (first: {tally.first_place})"
                 for reason, tally in tallies.items()
             ]
-        return "\n".join(lines)
+        return "\n".join(map(harmless, lines))
