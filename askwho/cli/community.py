@@ -166,8 +166,8 @@ def _saved_model(options: Options) -> "Model":
 
 def _list(options: Options) -> None:
     from askwho.community import Findings, Model
+    from askwho.community.directory import ModelDirectory, is_saved
     from askwho.community.drafts import read_draft
-    from askwho.community.model import is_saved, require_free
     from askwho.community.tasks import make_task
 
     settings, draft = _given(options, *_SETTINGS), None
@@ -179,7 +179,7 @@ def _list(options: Options) -> None:
         model, posts = _saved_model(options), posts_of(options) if options.sources else None
     else:
         if options.model:
-            require_free(Path(options.model))
+            ModelDirectory(options.model).require_free()
         model = Model.fit(options.task, posts_of(options), **settings)
         if options.model:
             model.save(options.model)

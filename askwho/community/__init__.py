@@ -1,8 +1,24 @@
 """Community health: weak answers, struggling people, rising stars, hard questions, experts, moderation."""
 
-from askwho.community.findings import Finding, Findings
-from askwho.community.model import Model
-from askwho.community.protocols import evaluate, evaluate_grid
-from askwho.community.report import report
+from typing import TYPE_CHECKING
+
+from askwho.sources.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from askwho.community.findings import Finding, Findings
+    from askwho.community.html_report import report
+    from askwho.community.model import Model
+    from askwho.community.protocols import evaluate, evaluate_grid
 
 __all__ = ["Finding", "Findings", "Model", "evaluate", "evaluate_grid", "report"]
+
+# Names load on first use, so that recognising a model's folder imports no heavy library.
+_HOMES = {
+    "Finding": "findings",
+    "Findings": "findings",
+    "Model": "model",
+    "evaluate": "protocols",
+    "evaluate_grid": "protocols",
+    "report": "html_report",
+}
+__getattr__ = lazy_names(__name__, _HOMES)

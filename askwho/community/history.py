@@ -1,7 +1,10 @@
 """Further posts, set beside those that a model holds."""
 
+from typing import cast
+
 import polars as pl
 
+from askwho.community.erasure import IS_TOMBSTONE, Forgotten, erase
 from askwho.community.record import Record
 from askwho.community.task import Task
 from askwho.index.arrays import Array
@@ -25,15 +28,28 @@ def _sign_of_another_community(given: Posts, held: Posts) -> str | None:
     return "end before the model's and share no thread with them"
 
 
-def extended(task: Task, record: Record, given: Posts) -> tuple[Record, Array | None]:
-    """The record with these posts in it, and which rows they added. Another community stands alone."""
+def _in_scope(task: Task, posts: Posts, held: Posts) -> Posts:
+    """The posts that the task covers. A tombstone has lost its tags, but its thread stays in scope."""
+    scoped = task.scope(posts)
+    if len(scoped) == len(posts):
+        return scoped
+    threads = pl.concat([scoped["id"], held.filter(IS_TOMBSTONE)["id"]])
+    return cast(Posts, posts.filter(pl.coalesce("parent_id", "id").is_in(threads.implode())))
+
+
+def extended(task: Task, record: Record, given: Posts, forgotten: Forgotten) -> tuple[Record, Array | None]:
+    """The record with these posts in it, and which rows they added. Another community stands alone.
+
+    Forgotten people's posts are left out.
+    """
     held = record.table
     if not record.has("body"):
         # A model that has seen titles alone would take a body for a very long title.
         given = read(given.with_columns(body=pl.lit(None, pl.String)))
     if sign := _sign_of_another_community(given, held):
         logger.info("These posts %s, so they are judged as another community's, on their own history.", sign)
-        return Record(task.scope(given)), None
-    whole = Record(task.scope(read(held, given)))
-    is_new = ~whole.table["id"].is_in(held["id"].implode()).to_numpy()
+        # Post ids mean other posts there. People are left out all the same, as the signs can mislead.
+        return Record(erase(task.scope(given), Forgotten(forgotten.people))[0]), None
+    whole = Record(erase(_in_scope(task, read(held, given), held), forgotten)[0])
+    is_new = ~whole.table["id"].is_in(held["id"].implode()).to_numpy() & ~whole.is_tombstone
     return whole, is_new if is_new.any() else None

@@ -3,20 +3,20 @@
 import os
 import textwrap
 from collections.abc import Sequence
-from dataclasses import asdict
 from datetime import date
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from askwho.community import storage
 from askwho.community.blend import Blend
+from askwho.community.erasure import Forgotten
 from askwho.community.findings import Finding, Findings
 from askwho.community.history import extended
 from askwho.community.reasons import reasons_for
 from askwho.community.record import Record
 from askwho.community.sheet import Sheet
+from askwho.community.storage import ModelFacts, Weights
 from askwho.community.table import Table
 from askwho.community.task import (
     MOST_CASES,
@@ -32,21 +32,21 @@ from askwho.community.words import Words
 from askwho.errors import InputError
 from askwho.index.arrays import Array
 from askwho.index.build import seconds
-from askwho.index.snapshot import read_snapshot, write_snapshot
 from askwho.retrieval.router import listed
-from askwho.sources import parse_moment, read, write
+from askwho.sources import parse_moment, read
 
 if TYPE_CHECKING:
     from askwho.sources import Source
 
-FORMAT = 1
-_WEIGHTS, _POSTS = "model", "posts.parquet"
 _NAME_WIDTH = 70
 
 
 class Model:
-    def __init__(self, task: Task, record: Record, blend: Blend | None, label: str) -> None:
+    def __init__(
+        self, task: Task, record: Record, blend: Blend | None, label: str, forgotten: Forgotten | None = None
+    ) -> None:
         self.task, self.record, self.blend, self.label = task, record, blend, label
+        self.forgotten = forgotten or Forgotten()
 
     @classmethod
     def fit(cls, task: str, posts: "Source", **settings: Any) -> "Model":
@@ -105,7 +105,7 @@ class Model:
 
     def knowing(self, posts: "Source | None") -> "Model":
         """The same model, with these posts added to the history that drafts are judged against."""
-        return Model(self.task, self._with(posts)[0], self.blend, self.label)
+        return Model(self.task, self._with(posts)[0], self.blend, self.label, self.forgotten)
 
     def check(
         self,
@@ -134,7 +134,9 @@ class Model:
         return Finding("draft", name, score, score if self.blend else None, reasons)
 
     def _with(self, posts: "Source | None") -> tuple[Record, Array | None]:
-        return (self.record, None) if posts is None else extended(self.task, self.record, read(posts))
+        if posts is None:
+            return self.record, None
+        return extended(self.task, self.record, read(posts), self.forgotten)
 
     def _reasons(self, table: Table, words: Words | None) -> list[list[str]]:
         return reasons_for(self.task, self.blend, table, words)
@@ -148,9 +150,13 @@ class Model:
         if self.task.about_people:
             return record.names.gather(keys).to_list()
         threads = record.thread[keys]
+        # An answer may outlive its question, whose title is then not to be quoted.
+        is_quotable = np.isnan(record.deleted[threads])
         titles = [
-            title or f"question {id}"
-            for title, id in zip(*(record.texts(column, threads) for column in ("title", "id")), strict=True)
+            title if title and quotable else f"question {id}"
+            for title, id, quotable in zip(
+                record.texts("title", threads), record.texts("id", threads), is_quotable, strict=True
+            )
         ]
         return [
             title if is_question else f"Re: {title}"
@@ -158,42 +164,20 @@ class Model:
         ]
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Into a new or empty folder, in one step. It holds a copy of the posts, as history for new ones."""
-        path = Path(folder).expanduser().resolve()
-        require_free(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        state = {"format": FORMAT, "task": self.task.name, "settings": asdict(self.task), "label": self.label}
-        with TemporaryDirectory(prefix=".askwho-", dir=path.parent) as staging:
-            (draft := Path(staging, "folder")).mkdir()
-            write_snapshot(state | {"blend": self.blend}, draft / _WEIGHTS)
-            write(self.record.table, draft / _POSTS)
-            draft.replace(path)
+        """Write the model and a copy of its posts into a new or empty folder, private to its owner."""
+        storage.save(folder, ModelFacts(self.task, self.record.table, self.forgotten), self._weights())
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Model":
-        path = Path(folder).expanduser()
-        if not is_saved(path):
-            raise InputError(
-                f"{path}: no model here; make one with: askwho community TASK SOURCE --model {path}"
-            )
-        try:
-            state = read_snapshot(path / _WEIGHTS)
-            if state["format"] <= FORMAT:
-                task = make_task(state["task"], state["settings"])
-                return cls(task, Record(read(path / _POSTS)), state["blend"], state["label"])
-        except (InputError, OSError, ValueError, KeyError, EOFError) as error:
-            # A reader's own mend, after the semicolon, is for exports.
-            fault = str(error).partition(";")[0]
-            raise InputError(
-                f"{path}: the model is damaged ({fault}); remove the folder and train again"
-            ) from None
-        raise InputError(f"{path}: a newer askwho wrote this model; upgrade askwho")
+        """Open a saved model. Weights that are missing, damaged or from other code are trained again."""
+        with storage.opened(folder) as store:
+            weights, (task, posts, forgotten) = store.weights(train), store.facts
+        return cls(task, Record(posts), weights["blend"], weights["label"], forgotten)
+
+    def _weights(self) -> Weights:
+        return {"blend": self.blend, "label": self.label}
 
 
-def is_saved(folder: str | os.PathLike[str]) -> bool:
-    return Path(folder, _WEIGHTS).is_dir() and Path(folder, _POSTS).is_file()
-
-
-def require_free(path: Path) -> None:
-    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
-        raise InputError(f"{path}: is not empty; name a new folder for the model")
+def train(facts: ModelFacts) -> Weights:
+    """Train on a saved model's posts, and return what its cache holds."""
+    return Model.on(facts.task, Record(facts.posts))._weights()

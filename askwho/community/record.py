@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 import polars as pl
 
+from askwho.community.erasure import IS_TOMBSTONE
 from askwho.community.graph import Contacts
 from askwho.community.tally import NOBODY, Tally
 from askwho.community.words import Lexicon, Words
@@ -56,6 +57,7 @@ class Record:
         self.time = seconds_of(table["created_at"])
         self.end = float(self.time[-1])
         self.is_question = table["parent_id"].is_null().to_numpy()
+        self.is_tombstone = table.select(IS_TOMBSTONE).to_series().to_numpy()
         self.thread = _numbered(table["parent_id"].fill_null(table["id"]), table["id"])
         self.is_answer = ~self.is_question & (self.thread != NOBODY)
         self.asker = np.where(self.thread == NOBODY, NOBODY, self.person[self.thread])

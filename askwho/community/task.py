@@ -95,7 +95,7 @@ class Task:
 
 def recent_posts(record: Record, chosen: Array, is_new: Array | None) -> tuple[Array, Array]:
     """Posts still standing: the new ones, or else the last month's, and in a quiet community some more."""
-    rows = np.flatnonzero(chosen & np.isnan(record.removed))
+    rows = np.flatnonzero(chosen & np.isnan(record.removed) & ~record.is_tombstone)
     count = max(int((record.time[rows] >= record.end - RECENT).sum()), AT_LEAST_RECENT)
     rows = rows[-min(count, len(rows) // 5 + 1) :] if is_new is None else rows[is_new[rows]]
     return rows, record.time[rows]
@@ -106,7 +106,9 @@ def teachable(task: Task, record: Record, cases: Cases) -> Array:
     usable = ~np.isnan(cases.labels)
     if not task.about_people:
         signed = record.person[cases.keys] != NOBODY
-        usable &= signed | (signed.sum() < len(signed) / 2)
+        # A tombstone has lost its label with its text.
+        whole = ~record.is_tombstone[cases.keys]
+        usable &= whole & (signed | (signed.sum() < whole.sum() / 2))
     return np.flatnonzero(usable)
 
 

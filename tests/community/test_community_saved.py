@@ -57,7 +57,7 @@ def test_a_text_file_is_an_answers_body(past, model, tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["findings"][0]["score"] == expected.score
     assert expected.name == "plz help!!! idk"
 
-    (folder / "posts.parquet").write_bytes(b"PAR1")
+    next(folder.glob("*/posts.parquet")).write_bytes(b"PAR1")
     with pytest.raises(InputError, match="train again"):
         Model.load(folder)
 
