@@ -7,13 +7,14 @@ from askwho.sources.lazy import lazy_names
 if TYPE_CHECKING:
     from askwho.errors import InputError
     from askwho.eval.protocol import evaluate
+    from askwho.forgetting import forget
+    from askwho.reading import read
     from askwho.retrieval.answerers import Answerer
-    from askwho.retrieval.forgetting import forget
     from askwho.retrieval.method import Method
-    from askwho.retrieval.router import Router
     from askwho.retrieval.workload.limits import Limits, Preferences
+    from askwho.router import Router
     from askwho.shards import cluster
-    from askwho.sources import read, write
+    from askwho.sources import write
 
 __all__ = [
     "Answerer",
@@ -35,11 +36,11 @@ _HOMES = {
     "Limits": "retrieval.workload.limits",
     "Method": "retrieval.method",
     "Preferences": "retrieval.workload.limits",
-    "Router": "retrieval.router",
+    "Router": "router",
     "cluster": "shards",
     "evaluate": "eval.protocol",
-    "forget": "retrieval.forgetting",
-    "read": "sources",
+    "forget": "forgetting",
+    "read": "reading",
     "write": "sources",
 }
 __getattr__ = lazy_names(__name__, _HOMES)

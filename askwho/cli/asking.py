@@ -1,6 +1,8 @@
 """The commands that ask an index."""
 
 from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from askwho.cli.options import (
     METHODS,
@@ -17,6 +19,12 @@ from askwho.cli.options import (
 from askwho.cli.printing import harmless, print_answerers, print_json, print_table
 from askwho.errors import InputError
 from askwho.progress import logger
+
+if TYPE_CHECKING:
+    from askwho import Limits, Router
+    from askwho.retrieval.backlog import Waiting
+
+_LISTED = ("assigned_at", "question_id", "person", "name", "title", "url")
 
 
 def add_commands(commands: Commands) -> None:
@@ -48,6 +56,12 @@ def add_commands(commands: Commands) -> None:
         parser.add_argument("--only", metavar="a,b", help="choose among these people's ids")
         parser.add_argument("--exclude", metavar="a,b", help="never suggest these people's ids")
 
+    parser = add_command(commands, "assignments", assignments)
+    add_index(parser)
+    parser.add_argument("--since", metavar="TIME", help="only those made from this date or time on")
+    parser.add_argument("--out", metavar="FILE", help="write them to a .csv, .jsonl or .parquet file")
+    add_json(parser)
+
     parser = add_command(commands, "experts", experts)
     add_index(parser)
     parser.add_argument("topic", nargs="?", metavar="TOPIC", help="a tag or a few words")
@@ -78,9 +92,9 @@ def ask(options: Options) -> None:
 def run(options: Options) -> None:
     """Route many questions, into a TREC run, CSV or JSON Lines."""
     from askwho import Router
-    from askwho.eval.lists import questions_from, route_to_file, write_lists
+    from askwho.eval.lists import questions_from, route_to_file
     from askwho.retrieval.backlog import open_questions
-    from askwho.retrieval.router import listed
+    from askwho.retrieval.query import listed
     from askwho.retrieval.workload.limits import Preferences
 
     if options.open == (options.questions is not None):
@@ -102,12 +116,50 @@ def run(options: Options) -> None:
             "%s: the index has nobody with these ids: %s", options.limits, harmless(", ".join(strangers[:10]))
         )
     limits = limits.with_people(dict.fromkeys(listed(options.exclude), Preferences(opt_out=True)))
-    with router.assigning(
-        options.index, questions, limits, options.method, options.at, options.only
-    ) as assigned:
-        write_lists(options.out, questions, assigned.values(), method.name)
+    _assign(options, router, questions, limits, method.name)
+
+
+def _assign(options: Options, router: "Router", questions: "list[Waiting]", limits: "Limits", method: str) -> None:
+    from askwho.eval.assignment_files import write_assignments
+    from askwho.sources import parse_moment
+    from askwho.store.assignments import Assignments
+    from askwho.store.rows import iso_time
+    from askwho.store.schema import milliseconds
+
+    moment = datetime.now(UTC).replace(microsecond=0) if options.at is None else parse_moment(options.at)
+    at, sent = iso_time(milliseconds(moment.timestamp())), Assignments(router.cached.facts)
+    with router.assigning(options.index, questions, limits, options.method, moment, options.only) as assigned:
+        kept = write_assignments(options.out, questions, assigned, method, at, sent.issued_to)
     sizes = [len(people) for people in assigned.values() if people]
     print(f"Wrote {sum(sizes):,} new assignments, for {len(sizes):,} questions, to {options.out}")
+    if kept:
+        logger.info("%s also keeps its %s earlier ones. Move or delete it once they are sent.", options.out, kept)
+
+
+def assignments(options: Options) -> None:
+    """List who has been assigned which question."""
+    from askwho.sources import parse_moment
+    from askwho.store.assignments import Assignments
+    from askwho.store.directory import Directory
+    from askwho.store.migrations import open_facts
+
+    since = None if options.since is None else parse_moment(options.since).timestamp()
+    rows = Assignments(open_facts(Directory(options.index))).listing(since)
+    if options.out:
+        import polars as pl
+
+        from askwho.sources import write_table
+
+        schema = dict.fromkeys(_LISTED, pl.String) | {"passed": pl.Boolean}
+        write_table(pl.DataFrame(rows, schema), options.out)
+        print(f"Wrote {len(rows):,} assignments to {options.out}")
+    elif options.json:
+        print_json(rows)
+    elif rows:
+        cells = [[row[name] or "" for name in _LISTED] + ["passed" * row["passed"]] for row in rows]
+        print_table([[*_LISTED, ""], *cells])
+    else:
+        print("Nothing has been assigned.")
 
 
 def experts(options: Options) -> None:

@@ -38,8 +38,15 @@ def add_commands(commands: Commands) -> None:
     add_sources(parser)
 
     parser = add_command(commands, "forget", forget)
-    add_index(parser)
+    parser.add_argument("index", metavar="DIR", help="the folder of an index, or of a community model")
     parser.add_argument("person", metavar="PERSON", help="their id")
+    parser.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="a community model's folder too; repeat for more",
+    )
 
 
 def demo(options: Options) -> None:
@@ -71,7 +78,7 @@ def download(options: Options) -> None:
 
 
 def convert(options: Options) -> None:
-    """Write exports as one posts table."""
+    """Write exports, or the posts that an index holds, as one posts table."""
     from askwho.sources import write
 
     posts = posts_of(options)
@@ -82,11 +89,13 @@ def convert(options: Options) -> None:
 def index(options: Options) -> None:
     """Build an index of a community."""
     from askwho import Router
-    from askwho.index.folder import Folder
+    from askwho.persistence.importing import index_directory
+    from askwho.retrieval.settings import Settings
+    from askwho.store.directory import Directory
 
-    Folder(options.out).require_writable()
-    router = Router.unfitted(posts_of(options), options.until, **settings_of(options))
-    router.save(options.out)
+    Directory(options.out).require_index_or_nothing()
+    settings = Settings(**settings_of(options))
+    router = Router(index_directory(options.out, posts_of(options), options.until, settings))
     router.warm_up()
     print(f"{options.out}: {router}")
 
@@ -94,21 +103,17 @@ def index(options: Options) -> None:
 def update(options: Options) -> None:
     """Take new, edited and deleted posts into an index."""
     from askwho import Router
-    from askwho.index.folder import Folder
+    from askwho.persistence.importing import update_directory
+    from askwho.store.directory import Directory
 
-    folder = Folder(options.index)
-    folder.require_version()
-    posts = posts_of(options)
-    with folder.locked():
-        router = Router.load(options.index)
-        intake = router.update(posts)
-        router.save(options.index)
-    print(f"{intake}\n{options.index}: {router}")
+    Directory(options.index).require_index()
+    counts, cached = update_directory(options.index, posts_of(options))
+    print(f"{counts}\n{options.index}: {Router(cached)}")
 
 
 def forget(options: Options) -> None:
-    """Remove a person's data from an index's folder, and keep it out of later imports."""
+    """Remove a person's data from an index or a community model, and keep it out of later imports."""
     from askwho import forget
 
-    forget(options.index, options.person)
-    print(f"{options.index}: that person is forgotten")
+    for folder in forget(options.index, options.person, models=options.model):
+        print(f"{folder}: that person is forgotten")

@@ -42,7 +42,11 @@ def _column(text: str) -> tuple[str, str]:
 
 def add_sources(parser: argparse.ArgumentParser, optional: bool = False) -> None:
     sources = parser.add_argument(
-        "sources", nargs="+", default=[], metavar="SOURCE", help="an export: a file, folder, glob or archive"
+        "sources",
+        nargs="+",
+        default=[],
+        metavar="SOURCE",
+        help="an export (a file, folder, glob or archive) or an index",
     )
     # With nargs="*", argparse would take no source that follows an option.
     sources.required = not optional
@@ -65,7 +69,7 @@ def add_cluster(parser: argparse.ArgumentParser) -> None:
 
 
 def posts_of(options: Options) -> "Posts":
-    from askwho.sources import read
+    from askwho.reading import read
 
     columns: dict[str, list[str]] = {}
     for ours, theirs in options.column:

@@ -32,7 +32,7 @@ from askwho.community.words import Words
 from askwho.errors import InputError
 from askwho.index.arrays import Array
 from askwho.index.build import seconds
-from askwho.retrieval.router import listed
+from askwho.retrieval.query import listed
 from askwho.sources import parse_moment, read
 
 if TYPE_CHECKING:

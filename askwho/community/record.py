@@ -13,7 +13,6 @@ from askwho.community.tally import NOBODY, Tally
 from askwho.community.words import Lexicon, Words
 from askwho.errors import InputError
 from askwho.index.arrays import Array
-from askwho.index.batch import vote_known_at
 from askwho.sources import Posts
 
 _VOTES = ("up", "down", "accept", "favorite", "spam")
@@ -159,7 +158,10 @@ class Record:
     @cached_property
     def _votes(self) -> tuple[Array, Array, dict[str, Array]]:
         """Rows, times and amounts. Hindsight dates a post's whole reception just before the post."""
-        votes = self.table.side.votes.with_columns(created_at=vote_known_at())
+        # A vote dated only to the day is known from the next midnight.
+        time = pl.col("created_at")
+        known_at = pl.when(time == time.dt.truncate("1d")).then(time.dt.offset_by("1d")).otherwise(time)
+        votes = self.table.side.votes.with_columns(created_at=known_at)
         rows, times = _numbered(votes["post_id"], self.table["id"]), seconds_of(votes["created_at"])
         amounts = {kind: numbers_of(votes["kind"] == kind) for kind in _VOTES}
         if not self.hindsight:

@@ -16,12 +16,13 @@ from askwho.index.build import seconds
 from askwho.index.strings import ABSENT, pack
 from askwho.progress import logger, track
 from askwho.retrieval.backlog import Waiting
-from askwho.retrieval.query import Query
-from askwho.retrieval.router import People, Router
+from askwho.retrieval.query import People, Query
+from askwho.router import Router
 from askwho.shards import spread, workers
 from askwho.sources import read_questions, write_table
 from askwho.sources.joining import remembered
 from askwho.sources.sites import site_called
+from askwho.text import shortened
 
 # Answerers, or only their ids where no reasons are written.
 Listed = Sequence[Any]
@@ -40,7 +41,7 @@ _COLUMNS: dict[str, Any] = {
 }
 
 
-def _is_table(path: str) -> bool:
+def is_table(path: str) -> bool:
     return Path(path).suffix.lower() in _TABLES
 
 
@@ -51,7 +52,7 @@ def questions_from(router: Router, path: str) -> list[Waiting]:
         frame = read_topics(path)
     else:
         posts = read_questions(path)
-        site = site_called(remembered(posts)[0].name or None, router.settings.sites)
+        site = site_called(remembered(posts)[0].name or None, router.sites)
         # In an index of several sites, people's ids begin with their site's.
         prefix = "" if remembered(posts)[0].people_prefix else site.people_prefix
         frame = posts.filter(pl.col("parent_id").is_null()).with_columns(author=prefix + pl.col("author"))
@@ -94,11 +95,15 @@ def route_to_file(
     only: People | None = None,
     exclude: People | None = None,
 ) -> None:
-    request = Request(k or (10 if _is_table(path) else 1000), method, only, exclude, _is_table(path))
+    request = Request(k or (10 if is_table(path) else 1000), method, only, exclude, is_table(path))
     name = router.method(method).name
     size = QUESTIONS_A_SHARD if workers() > 1 else max(len(questions), 1)
     shards = (questions[start : start + size] for start in range(0, len(questions), size))
-    write_lists(path, questions, chain.from_iterable(spread(_route_shard, shards, router, request)), name)
+    lists = chain.from_iterable(spread(_route_shard, shards, router, request))
+    if is_table(path):
+        write_table(table_of(path, questions, lists), path)
+    else:
+        write_as_run(path, [question.id for question in questions], lists, name)
 
 
 def _route_shard(router: Router, request: Request, questions: Sequence[Waiting]) -> list[Listed]:
@@ -108,18 +113,30 @@ def _route_shard(router: Router, request: Request, questions: Sequence[Waiting])
     return [list(answerers) if explained else answerers.ids for answerers in lists]
 
 
-def write_lists(path: str, questions: Sequence[Waiting], lists: Iterable[Listed], method: str) -> None:
-    """A row for each question and person, or a TREC run, by the file's extension."""
-    if not _is_table(path):
-        ids = [[who if isinstance(who, str) else who.id for who in people] for people in lists]
-        run = Run.from_ids(ids, max(map(len, ids), default=0) or 1)
-        write_run(path, [question.id for question in questions], run, method)
-        return
+def write_as_run(path: str, question_ids: Sequence[str], lists: Iterable[Listed], method: str) -> None:
+    """Write the lists as a TREC run."""
+    ids = [[who if isinstance(who, str) else who.id for who in people] for people in lists]
+    run = Run.from_ids(ids, max(map(len, ids), default=0) or 1)
+    write_run(path, question_ids, run, method)
+
+
+def table_of(path: str, questions: Sequence[Waiting], lists: Iterable[Listed]) -> pl.DataFrame:
+    """A row for each question and person, as a file of this name can hold it."""
     rows = [
-        (asked.id, rank, who.id, who.name, who.score, who.chance, who.reasons, asked.title, asked.url or None)
+        (
+            asked.id,
+            rank,
+            who.id,
+            who.name,
+            who.score,
+            who.chance,
+            who.reasons,
+            shortened(asked.title),
+            asked.url or None,
+        )
         for asked, answerers in zip(questions, lists, strict=True)
         for rank, who in enumerate(answerers, 1)
     ]
     table = pl.DataFrame(rows, _COLUMNS, orient="row")
     is_csv = Path(path).suffix.lower() in (".csv", ".tsv")
-    write_table(table.with_columns(pl.col("reasons").list.join("; ")) if is_csv else table, path)
+    return table.with_columns(pl.col("reasons").list.join("; ")) if is_csv else table

@@ -21,11 +21,11 @@ from askwho.index.index import Index
 from askwho.index.ledger import NEWEST
 from askwho.index.strings import pack
 from askwho.progress import track
+from askwho.retrieval.fitted import FittedIndex
 from askwho.retrieval.method import Method, rank
 from askwho.retrieval.methods import NAMES, make_method
 from askwho.retrieval.qrec import SIGNALS
-from askwho.retrieval.query import Query
-from askwho.retrieval.router import Router, listed
+from askwho.retrieval.query import Query, listed
 from askwho.retrieval.settings import Settings
 from askwho.retrieval.workload.limits import Limits
 from askwho.shards import spread, workers
@@ -84,7 +84,7 @@ class Experiment:
         self.tests = tests = TestSet.build(table, cut, chosen.truth, sample, candidates, chosen.seed)
         self.community = CommunityStatistics.of(table)
         votes = chosen.activity == "reputation"
-        index = build_index(table, tests.cut, chosen.language, descriptions=False, votes=votes)
+        index = build_index(table, tests.cut, chosen.language, votes=votes)
         self.history = history = index.history
         self.plan = Plan(index.position, protocol == "replay", retraining, contenders, chosen, depth, limits)
 
@@ -136,7 +136,7 @@ def _rank_shard(
 ) -> tuple[dict[str, Array], dict[str, Trial]]:
     """An index depends on the ledger alone, so a shard can begin anywhere and get the same lists."""
     index = Index(history, plan.start)
-    router = Router(index, plan.settings)
+    fitted_index = FittedIndex(index, plan.settings)
     # Two shards may run on one worker, and each fits its methods to its own moment.
     methods = {name: copy(method) for name, method in plan.methods.items()}
     lists = {
@@ -148,7 +148,7 @@ def _rank_shard(
         if plan.replay:
             index.advance(history.position_before(history.posts.array["time"][asked.row]), plan.retraining)
         # All are fitted before any is asked, so that training's index and this one are not built together.
-        fitted = {name: router.method(method) for name, method in methods.items()}
+        fitted = {name: fitted_index.method(method) for name, method in methods.items()}
         query = Query.from_row(index, asked.row)
         for name, trial in trials.items():
             trial.assign(asked.id, query, fitted[name])

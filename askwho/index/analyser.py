@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import sub
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import Stemmer
 from askwho.index.arrays import Array, Growing, Stored, i64, kernel
 from askwho.index.languages import NO_LANGUAGE, stop_words_of
 from askwho.index.sparse import Vector
-from askwho.index.strings import ABSENT, Strings, look_up, pack, unpack
+from askwho.index.strings import ABSENT, Strings, look_up, pack, select, unpack
 from askwho.index.tokens import TAG_MARK, character_classes, count_terms, tokenize
 
 # Accents on Latin and Greek letters, Hebrew and Arabic vowel marks, and the Arabic stretch.
@@ -57,6 +57,33 @@ class Counted(NamedTuple):
     ends: Array
     keys: Array
     counts: Array
+
+    def only(self, chosen: Array) -> "Counted":
+        """The posts at the true places of `chosen`, without the spellings that only the others use."""
+        if chosen.all():
+            return self
+        sizes = np.diff(self.ends, prepend=0)
+        cells = np.repeat(chosen, sizes)
+        is_used = np.zeros(np.count_nonzero(self.spellings == 0), bool)
+        is_used[self.keys[cells]] = True
+        keys = (np.cumsum(is_used) - 1)[self.keys[cells]].astype(np.uint32)
+        return Counted(select(self.spellings, is_used), np.cumsum(sizes[chosen]), keys, self.counts[cells])
+
+
+def with_given_counts(counted: Counted, given: Mapping[int, Mapping[str, float]]) -> Counted:
+    """Add words that are counted already to the posts at some places. Spellings are numbered by first use."""
+    spellings, sizes = unpack(counted.spellings), np.diff(counted.ends, prepend=0)
+    words = [spellings[key] for key in counted.keys.tolist()] + [
+        word for counts in given.values() for word in counts
+    ]
+    weights = np.r_[counted.counts, [count for counts in given.values() for count in counts.values()]]
+    owners = np.r_[
+        np.repeat(np.arange(len(sizes)), sizes), np.repeat(list(given), list(map(len, given.values())))
+    ]
+    order, pool = np.argsort(owners, kind="stable"), Strings()
+    keys = pool.add(pack([words[cell] for cell in order.tolist()])).astype(np.uint32)
+    ends = np.cumsum(np.bincount(owners, minlength=len(sizes)))
+    return Counted(pool.packed(), ends, keys, weights[order].astype(np.float32))
 
 
 def count_spellings(classes: Array, text: Array, posts: int) -> Counted:

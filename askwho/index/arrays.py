@@ -115,14 +115,14 @@ def release_memory() -> None:
 class Stored:
     """An object whose public attributes are saved: arrays, JSON values and other such objects."""
 
-    classes: ClassVar[dict[str, type["Stored"]]] = {}
+    subclasses: ClassVar[dict[str, type["Stored"]]] = {}
 
     def __init_subclass__(cls) -> None:
-        Stored.classes[cls.stored_name()] = cls
+        Stored.subclasses[cls.stored_name()] = cls
 
     @classmethod
     def stored_name(cls) -> str:
-        """The class's name in a snapshot. It includes the module, so a user's class cannot be taken for it."""
+        """The class's name in a snapshot. With its module, it cannot be a user's class's."""
         return f"{cls.__module__}.{cls.__qualname__}"
 
     def wake(self) -> None:

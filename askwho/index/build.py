@@ -1,19 +1,28 @@
-"""From the posts table to an index."""
+"""Building an index from a posts table or from the facts, and applying later changes to it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain, islice
+from math import inf
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from askwho.errors import InputError
 from askwho.index.analyser import Analyser
-from askwho.index.batch import batches_of
+from askwho.index.batch import batches_of, comment_events, vote_events
 from askwho.index.history import History
 from askwho.index.index import Index
 from askwho.index.languages import likeliest_language
-from askwho.index.ledger import ANSWERED, standing
+from askwho.index.ledger import ANSWERED, NEWEST, standing
+from askwho.index.strings import ABSENT, pack
+from askwho.store.facts import Facts
+from askwho.store.schema import COMMENTS, NAMES, PEOPLE, POSTS, VOTES, Changes, Post, Vote, milliseconds
 
 if TYPE_CHECKING:
     from askwho.sources import Posts
+
+_POSTS_FOR_LANGUAGE = 500
 
 
 def seconds(moment: datetime) -> float:
@@ -37,30 +46,116 @@ def posts_before(posts: "Posts", moment: datetime) -> "Posts":
 
 
 def build_index(
-    posts: "Posts",
-    start: datetime | None = None,
-    language: str | None = None,
-    descriptions: bool = True,
-    votes: bool = False,
+    posts: "Posts", start: datetime | None = None, language: str | None = None, votes: bool = False
 ) -> Index:
-    """The index just before `start`, ready to advance through the later posts; by default after them all."""
-    if language is None:
-        early = posts.head(500)
-        if start is not None:
-            early = early.filter(early["created_at"] < start)
-        texts = (text[:1000] for name in ("title", "body") for text in early[name].drop_nulls())
-        language = likeliest_language(texts)
-    if votes and posts.side.votes.is_empty():
+    """An index of a posts table for evaluation, without self-descriptions, which are undated.
+
+    It stands just before `start`, ready to advance through the later posts; by default after them all.
+    With `votes`, it also takes in the dated votes as reputation.
+    """
+    from askwho.store.frames import tables_of
+
+    end = inf if start is None else milliseconds(seconds(start))
+    early = [post for post in tables_of(posts.head(_POSTS_FOR_LANGUAGE))[POSTS] if post.created_at < end]
+    history, tables = History(Analyser(language or _language_of(early))), tables_of(posts)
+    comments = sorted(comment_events(tables[COMMENTS]), key=attrgetter("created_at"))
+    reputation = []
+    if votes:
+        require_votes(posts)
+        reputation = vote_events(tables[VOTES], {post.id: post for post in tables_of(posts)[POSTS]})
+    history.append(batches_of(tables[POSTS], comments, reputation))
+    history.set_names({row.id: row.name for row in tables[NAMES]})
+    position = len(history.ledger) if start is None else history.position_before(seconds(start))
+    if not _has_answers(history, position):
+        raise nobody_to_ask("" if start is None else f" before {start:%Y-%m-%d}")
+    return Index(history, position)
+
+
+def index_of_facts(facts: Facts, up_to_change: int, language: str | None, votes: bool) -> Index:
+    """An index of the live posts in the facts, as they stood at a change number.
+
+    Its slow statistics follow the refresh schedule from the moment of the last `askwho index`, so an index
+    that is rebuilt gives the lists of the one that took in the same new posts through updates.
+    """
+    posts = (post for post in facts.scan_by_time(POSTS, up_to_change) if post.deleted_at is None)
+    early = list(islice(posts, _POSTS_FOR_LANGUAGE))
+    history = History(Analyser(language or _language_of(early)))
+    comments = comment_events(facts.scan_by_time(COMMENTS, up_to_change))
+    reputation = _reputation_events(facts, facts.scan(VOTES)) if votes else []
+    history.append(batches_of(chain(early, posts), comments, reputation))
+    history.set_names({row.id: row.name for row in facts.scan(NAMES)})
+    history.set_descriptions({row.id: row.about for row in facts.scan(PEOPLE, "about NOT NULL")})
+    end = len(history.ledger)
+    if not _has_answers(history, end):
+        raise nobody_to_ask()
+    trained_until = facts.state("trained_until", inf) / 1000
+    position = int(history.known.array.searchsorted(trained_until, "right"))
+    index = Index(history, position if _has_answers(history, position) else end)
+    index.advance(end)
+    return index
+
+
+def apply_changes(index: Index, facts: Facts, changes: Changes, votes: bool) -> int:
+    """Bring an index up to date with changed rows of the facts, without refreshing its slow statistics.
+
+    The text of replaced and deleted posts is erased from it. Returns how many such posts there were.
+    """
+    history, known_people = index.history, len(index.history.people)
+    streams = [
+        changes.get(POSTS, []),
+        list(comment_events(changes.get(COMMENTS, []))),
+        _reputation_events(facts, changes.get(VOTES, [])) if votes else [],
+    ]
+    in_order = [sorted(_worth_applying(history, events), key=attrgetter("created_at")) for events in streams]
+    replaced = history.append(batches_of(*in_order))
+    history.erase_rows(replaced)
+    index.advance(len(history.ledger), refresh=False)
+
+    newcomers = history.people.since(known_people)
+    names, people = (
+        facts.current(table, newcomers) | {row.id: row for row in changes.get(table, ())}
+        for table in (NAMES, PEOPLE)
+    )
+    if names:
+        history.set_names({id: row.name for id, row in names.items()})
+    if people:
+        index.replace_descriptions(*history.set_descriptions({id: row.about for id, row in people.items()}))
+    return len(replaced)
+
+
+def _worth_applying(history: History, events: list[Post]) -> list[Post]:
+    """All but the deletions of events that the history never held."""
+    is_gone = [bool(event.absent) or event.deleted_at is not None for event in events]
+    if not any(is_gone):
+        return events
+    numbers = history.ids.find(pack(event.id for event in events))
+    is_held = (numbers != ABSENT) & (history.links.array[numbers, NEWEST] != ABSENT)
+    return [event for event, gone, held in zip(events, is_gone, is_held, strict=True) if held or not gone]
+
+
+def _reputation_events(facts: Facts, votes: Iterable[Vote]) -> list[Post]:
+    votes = list(votes)
+    posts = facts.current(POSTS, {vote.post_id for vote in votes})
+    return vote_events(votes, posts)
+
+
+def _language_of(posts: list[Post]) -> str:
+    return likeliest_language(text[:1000] for post in posts for text in (post.title, post.body) if text)
+
+
+def _has_answers(history: History, position: int) -> bool:
+    return len(standing(history.ledger.array[:position], ANSWERED, "slot")) > 0
+
+
+def require_votes(posts: "Posts") -> None:
+    if posts.side.votes.is_empty():
         raise InputError(
             "reputation is rebuilt from dated votes, and this source has none: leave that option out"
         )
-    history = History(Analyser(language))
-    history.append(batches_of(posts, descriptions, votes))
-    position = len(history.ledger) if start is None else history.position_before(seconds(start))
-    if not len(standing(history.ledger.array[:position], ANSWERED, "slot")):
-        when = "" if start is None else f" before {start:%Y-%m-%d}"
-        raise InputError(
-            f"nobody to ask: the posts hold no answer{when} by a known author other than the asker; "
-            "export the questions together with their answers and authors"
-        )
-    return Index(history, position)
+
+
+def nobody_to_ask(when: str = "") -> InputError:
+    return InputError(
+        f"nobody to ask: the posts hold no answer{when} by a known author other than the asker; "
+        "export the questions together with their answers and authors"
+    )

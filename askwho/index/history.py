@@ -1,64 +1,49 @@
-"""The facts of a community: its posts as term counts, its people and its ledger. It only grows."""
+"""A community's posts as term counts, with its people and the event log. Rows are only ever added."""
 
-import hashlib
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
+import orjson
 
-from askwho.index.analyser import Analyser, Counted, count_spellings
+from askwho.index.analyser import Analyser, Counted, count_spellings, with_given_counts
 from askwho.index.arrays import Array, Growing, Stored
-from askwho.index.batch import QUESTION, REPLY, Batch
+from askwho.index.batch import QUESTION, Batch
 from askwho.index.ledger import ENTRY, NEWEST, POST, Changes, enter_changes, give_slots
 from askwho.index.sparse import Documents
-from askwho.index.strings import ABSENT, Strings, digests, unpack
+from askwho.index.strings import ABSENT, ByteRange, Strings, digests, pack, select
+from askwho.index.text_uses import TextUses
 from askwho.shards import spread
 
 # On a larger site ids are decoded as they are needed, so that opening it reads little.
 _IDS_DECODED_AT_ONCE = 100_000
-PARENT_FACTOR = 7
-_AMENDABLE = ("score", "accepted", "closed", "version")
+# These change in place, without a new row.
+_AMENDABLE = ("score", "accepted", "closed")
+_DIGEST_OFFSET = dict(POST.fields or {})["digest"][1]
+_NOTHING = np.zeros(0, np.int32)
 
 
-@dataclass
-class Intake:
-    """What became of the posts handed to an index."""
+class _Texts(NamedTuple):
+    """The part of a batch that is sent to be analysed."""
 
-    new: int = 0
-    edited: int = 0
-    deleted: int = 0
-    repeated: int = 0
-    batches: list[Batch] = field(default_factory=list, repr=False)
-
-    def __str__(self) -> str:
-        return (
-            f"{self.new:,} new, {self.edited:,} edited, {self.deleted:,} deleted, {self.repeated:,} repeated"
-        )
+    text: Array
+    posts: int
+    word_counts: Mapping[int, str]
 
 
-def fingerprint(person: str) -> str:
-    """All that is kept of somebody who is forgotten."""
-    return hashlib.sha256(person.encode(errors="replace")).hexdigest()
-
-
-def are_forgotten(people: Sequence[str], fingerprints: Collection[str]) -> Array:
-    known = set(fingerprints)
-    return np.array([fingerprint(person) in known for person in people], bool)
-
-
-def _digested(classes: Array, texts: tuple[Array, int]) -> tuple[Counted, Array]:
-    """The posts' words, and a number that changes with their text."""
-    text, posts = texts
-    title, body, tags = digests(text, 3 * posts).reshape(posts, 3).T
-    return count_spellings(classes, text, posts), title + 3 * body + 5 * tags
+def _analysed(classes: Array, texts: _Texts) -> tuple[Counted, Array]:
+    """The posts' words, and for each post a digest that changes with its text."""
+    title, body, tags = digests(texts.text, 3 * texts.posts).reshape(texts.posts, 3).T
+    counted, digest = count_spellings(classes, texts.text, texts.posts), title + 3 * body + 5 * tags
+    if given := texts.word_counts:
+        counted = with_given_counts(counted, {place: orjson.loads(json) for place, json in given.items()})
+        digest[list(given)] = digests(pack(given.values()), len(given))
+    return counted, digest
 
 
 class History(Stored):
     """A row is one version of a post. A slot is a person who has answered, in order of first answer."""
-
-    # The fingerprints of people whose posts are never taken in.
-    forgotten: Sequence[str] = ()
 
     def __init__(self, analyser: Analyser) -> None:
         self.analyser = analyser
@@ -76,6 +61,7 @@ class History(Stored):
         self.person_of = Growing(np.int32)
         self.ledger = Growing(ENTRY)
         self.known = Growing(np.float64)
+        self.uses = TextUses()
         self.wake()
 
     def wake(self) -> None:
@@ -119,77 +105,50 @@ class History(Stored):
             for row, title in zip(rows.tolist(), titles, strict=True)
         ]
 
-    def append(self, batches: Iterable[Batch], keep: bool = False) -> Intake:
-        """Take in posts. With `keep`, the result holds those that changed something, for a journal."""
+    def append(self, batches: Iterable[Batch]) -> Array:
+        """Take in the latest versions of some events. Returns the rows that they replace or delete."""
         waiting: deque[Batch] = deque()
 
-        def texts() -> Iterator[tuple[Array, int]]:
-            for batch in map(self.without_forgotten, batches):
+        def texts() -> Iterator[_Texts]:
+            for batch in batches:
                 waiting.append(batch)
-                yield batch.text, len(batch.facts)
+                yield _Texts(batch.text, len(batch.facts), batch.word_counts)
 
-        counts = spread(_digested, texts(), self.analyser.classes)
-        return self.append_counted(((waiting.popleft(), *counted) for counted in counts), keep)
+        analysed = spread(_analysed, texts(), self.analyser.classes)
+        parts = [self._store(waiting.popleft(), *words) for words in analysed]
+        if not parts:
+            return np.zeros(0, np.int32)
+        rows, signs, times = map(np.concatenate, zip(*parts, strict=True))
+        parts.clear()
+        replaced: Array = rows[signs < 0]
+        self._enter(rows, signs, times)
+        return replaced
 
-    def append_counted(self, parts: Iterable[tuple[Batch, Counted, Array]], keep: bool = False) -> Intake:
-        """As `append`, given each batch's words and digests."""
-        intake = Intake()
-        if changes := [self._store(*part, intake, keep) for part in parts]:
-            rows, signs, times = map(np.concatenate, zip(*changes, strict=True))
-            changes.clear()
-            self._enter(rows, signs, times)
-        return intake
-
-    def without_forgotten(self, batch: Batch) -> Batch:
-        return (
-            batch.without(are_forgotten(unpack(batch.authors), self.forgotten)) if self.forgotten else batch
-        )
-
-    def _store(
-        self, batch: Batch, counted: Counted, digest: Array, intake: Intake, keep: bool
-    ) -> tuple[Array, Array, Array]:
-        """Add the rows that are news. Returns changes to make: row, sign and time."""
-        facts = batch.facts
+    def _store(self, batch: Batch, counted: Counted, digest: Array) -> Changes:
+        """Add a row for each event that is new or edited, and amend the rows of the others."""
         rows = self._rows_of(batch, digest)
         old_rows = self.links.array[rows["id"], NEWEST]
         seen = old_rows != ABSENT
         old = np.zeros(len(rows), POST)
         old[seen] = self.posts.array[old_rows[seen]]
 
-        deleted = ~np.isnan(facts["deleted"])
-        current = ~seen | (rows["version"] >= old["version"])
+        deleted = ~np.isnan(batch.facts["deleted"])
         differs = np.any([rows[name] != old[name] for name in ("digest", "author", "time", "kind")], axis=0)
-        restored = ~old["live"] & (rows["version"] > old["version"])
-        edited = seen & current & ~deleted & np.where(old["live"], differs, restored)
-        removed = seen & current & deleted & old["live"]
-        fresh = ~seen | edited
-        amended = np.zeros(len(rows), bool)
+        edited = old["live"] & differs & ~deleted
+        fresh = ~seen | edited | (~old["live"] & ~deleted)
+        unchanged = ~fresh & ~deleted
         for name in _AMENDABLE:
-            changed = seen & current & ~fresh & (rows[name] != old[name]) & ~np.isnan(rows[name])
-            self.posts.array[name][old_rows[changed]] = rows[name][changed]
-            amended |= changed
-
-        is_post = facts["kind"] <= REPLY
-        intake.new += int((is_post & ~seen).sum())
-        intake.edited += int((is_post & edited).sum())
-        intake.deleted += int((is_post & (removed | (~seen & deleted))).sum())
-        intake.repeated += int((is_post & ~fresh & ~removed).sum())
-        if keep and (news := fresh | removed | amended).any():
-            intake.batches.append(batch.only(news))
+            self.posts.array[name][old_rows[unchanged]] = rows[name][unchanged]
 
         new_rows = np.full(len(rows), ABSENT, np.int32)
-        if not fresh.all():
-            batch = batch.only(fresh)
-            counted = count_spellings(self.analyser.classes, batch.text, len(batch.facts))
-        new_rows[fresh] = self._add_rows(rows.compress(fresh), batch, counted)
-        leaving = np.where(seen, old_rows, new_rows)
-        gone = removed | (~seen & deleted)
-        return (
-            np.concatenate([old_rows[edited], new_rows[fresh], leaving[gone]]),
+        new_rows[fresh] = self._add_rows(rows.compress(fresh), batch, counted.only(fresh), fresh)
+        # In an evaluation, a post that is deleted later on counts until then.
+        gone = deleted & (old["live"] | ~seen)
+        deleted_at = np.maximum(batch.facts["deleted"], rows["time"])
+        return Changes(
+            np.concatenate([old_rows[edited], new_rows[fresh], np.where(seen, old_rows, new_rows)[gone]]),
             np.repeat(np.array([-1, 1, -1], np.int8), [edited.sum(), fresh.sum(), gone.sum()]),
-            np.concatenate(
-                [rows["time"][edited], rows["time"][fresh], np.maximum(facts["deleted"], rows["time"])[gone]]
-            ),
+            np.concatenate([rows["time"][edited], rows["time"][fresh], deleted_at[gone]]),
         )
 
     def _rows_of(self, batch: Batch, digest: Array) -> Array:
@@ -200,35 +159,69 @@ class History(Stored):
         rows["id"] = self.ids.add(batch.ids)
         rows["thread"] = np.where(rows["kind"] == QUESTION, rows["id"], self.ids.add(batch.parents))
         rows["author"] = self.people.add(batch.authors)
-        rows["digest"] = digest + PARENT_FACTOR * digests(batch.parents, count)
+        rows["digest"] = digest + 7 * digests(batch.parents, count) + 11 * digests(batch.urls, count)
         self.links.grow_to(len(self.ids))
         for of_person in (self.name_of, self.description_of, self.slot_of):
             of_person.grow_to(len(self.people))
         return rows
 
-    def _add_rows(self, rows: Array, batch: Batch, counted: Counted) -> Array:
+    def _add_rows(self, rows: Array, batch: Batch, counted: Counted, chosen: Array) -> Array:
+        """Add the chosen events of a batch, whose `rows` and words are given. Returns their row numbers."""
         numbers = np.arange(len(self.posts), len(self.posts) + len(rows))
         ends, terms, counts = self.analyser.learn(counted)
         self.texts.extend(ends, terms, counts)
         rows["length"] = np.diff(ends, prepend=0)
-        rows["title"], rows["url"] = self.labels.add(batch.titles), self.labels.add(batch.urls)
+        rows["title"], rows["url"] = (
+            self.labels.add(select(texts, chosen)) for texts in (batch.titles, batch.urls)
+        )
+        self.uses.add(terms, np.concatenate([rows["title"], rows["url"]]))
         is_question = rows["kind"] == QUESTION
         rows["question"] = np.where(is_question, len(self.question_rows) + np.cumsum(is_question) - 1, ABSENT)
         self.question_rows.extend(numbers[is_question])
         self.posts.extend(rows)
         self.links.array[rows["id"], NEWEST] = numbers
-
-        authors, names = rows["author"], self.labels.add(batch.names)
-        named = (authors != ABSENT) & (names != ABSENT)
-        self.name_of.array[authors[named]] = names[named]
-        if batch.descriptions.any():
-            ends, terms, counts = self.analyser.learn(
-                count_spellings(self.analyser.classes, batch.descriptions, len(rows))
-            )
-            said = np.flatnonzero(np.diff(ends, prepend=0))
-            self.description_of.array[authors[said]] = len(self.descriptions) + np.arange(len(said))
-            self.descriptions.extend(ends[said], terms, counts)
         return numbers
+
+    def erase_rows(self, rows: Array) -> None:
+        """Erase the titles, links and words that only these replaced or deleted rows used."""
+        if len(rows):
+            posts = self.posts.array[rows]
+            self._release(self.texts.cells(rows)[1], np.concatenate([posts["title"], posts["url"]]))
+            # Without its digest, a post that comes back with the same text is taken in anew.
+            starts = (rows.astype(np.int64) * POST.itemsize + _DIGEST_OFFSET).tolist()
+            self.uses.erase(ByteRange(self.posts, start, start + POST["digest"].itemsize) for start in starts)
+
+    def _release(self, terms: Array, labels: Array) -> None:
+        self.uses.release(terms, self.analyser, labels, self.labels)
+
+    def set_names(self, names: Mapping[str, str | None]) -> None:
+        """Give people, by id, the names to show. Ids that have written nothing are passed over."""
+        persons = self.people.find(pack(names))
+        labels = self.labels.add(select(pack(name or "" for name in names.values()), persons != ABSENT))
+        persons = persons[persons != ABSENT]
+        self.uses.add(_NOTHING, labels)
+        self._release(_NOTHING, self.name_of.array[persons])
+        self.name_of.array[persons] = labels
+
+    def set_descriptions(self, texts: Mapping[str, str | None]) -> tuple[Array, Array]:
+        """Give people, by id, their self-descriptions. Ids that have written nothing are passed over.
+
+        Returns those people's numbers, and the rows of `descriptions` that they had before, or `ABSENT`.
+        """
+        persons = self.people.find(pack(texts))
+        known = [text or "" for text, person in zip(texts.values(), persons, strict=True) if person != ABSENT]
+        persons = persons[persons != ABSENT]
+        fields = pack(field for text in known for field in ("", text, ""))
+        ends, terms, counts = self.analyser.learn(count_spellings(self.analyser.classes, fields, len(known)))
+        old_rows = self.description_of.array[persons]
+        has_words = np.diff(ends, prepend=0) > 0
+        self.description_of.array[persons] = np.where(
+            has_words, len(self.descriptions) + np.cumsum(has_words) - 1, ABSENT
+        )
+        self.descriptions.extend(ends[has_words], terms, counts)
+        self.uses.add(terms, _NOTHING)
+        self._release(self.descriptions.cells(old_rows[old_rows != ABSENT])[1], _NOTHING)
+        return persons, old_rows
 
     def _enter(self, rows: Array, signs: Array, times: Array) -> None:
         if not len(rows):

@@ -8,6 +8,7 @@ import numpy as np
 
 from askwho.index.activity import EVER, Activity
 from askwho.index.arrays import DAY, Array, Growing, Stored, release_memory
+from askwho.index.batch import VOTE
 from askwho.index.history import History
 from askwho.index.ledger import ANSWERED, ASKED, REMARKED, VOTED, standing
 from askwho.index.profiles import Profiles
@@ -245,6 +246,25 @@ class Index(Stored):
             rows = self.history.description_of.array[self.person_of[: self.slots_at_refresh]]
             sources.append((self.history.descriptions, rows[rows != ABSENT], np.flatnonzero(rows != ABSENT)))
         return self._caught_up("words", self._profiles(self._terms, *sources), self.refreshed)
+
+    def replace_descriptions(self, persons: Array, old_rows: Array) -> None:
+        """Swap these people's old self-descriptions in their profiles for those that the history has now."""
+        if "words" not in vars(self):
+            return
+        slots = self.history.slot_of.array[persons]
+        self.words.grow_to(self._terms, self.slots)
+        for sign, rows in ((1, self.history.description_of.array[persons]), (-1, old_rows)):
+            chosen = (rows != ABSENT) & (slots != ABSENT) & (slots < self.slots_at_refresh)
+            signs = np.full(chosen.sum(), sign, np.int8)
+            self.words.add(self.history.descriptions, rows[chosen], slots[chosen], signs)
+        # The other views need room for any new terms.
+        self._move_to(self.position)
+
+    @property
+    def last_post_at(self) -> float:
+        """The time of the latest event that is not deleted. The clock itself never runs back."""
+        posts = self.history.posts.array
+        return float(posts["time"].max(initial=-np.inf, where=posts["live"] & (posts["kind"] != VOTE)))
 
     def _tell_words(self, words: Profiles, news: News) -> None:
         words.grow_to(self._terms, self.slots)

@@ -21,7 +21,6 @@ NO_ANSWER, FIRST_ANSWERER, LATER_ANSWERER = range(3)
 POST = np.dtype(
     [
         ("time", "f8"),
-        ("version", "f8"),
         ("digest", "u8"),
         ("id", "i4"),
         ("thread", "i4"),  # the id of its question

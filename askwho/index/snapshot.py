@@ -72,7 +72,7 @@ def read_snapshot(folder: Path) -> dict[str, Any]:
         fields = {key: restore(part) for key, part in value["fields"].items()}
         if "kind" not in value:
             return fields
-        stored = object.__new__(next(c for c in Stored.classes.values() if c.__name__ == value["kind"]))
+        stored = object.__new__(next(c for c in Stored.subclasses.values() if c.__name__ == value["kind"]))
         vars(stored).update(fields)
         stored.wake()
         return stored

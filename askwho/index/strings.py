@@ -4,6 +4,7 @@ Lists of texts travel "packed": as UTF-8 bytes with a zero byte after each text.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,14 +34,10 @@ def unpack(packed: Array) -> list[str]:
 
 def select(packed: Array, chosen: Array) -> Array:
     """The texts at the true places of `chosen`."""
+    if chosen.all():
+        return packed
     sizes = np.diff(np.flatnonzero(packed == 0), prepend=-1)
     return packed[np.repeat(chosen, sizes)]
-
-
-def blank(packed: Array, chosen: Array) -> Array:
-    """With empty texts at the true places of `chosen`."""
-    sizes = np.diff(np.flatnonzero(packed == 0), prepend=-1)
-    return packed[~np.repeat(chosen, sizes) | (packed == 0)]
 
 
 @inlined
@@ -153,6 +150,14 @@ def _gather(letters: Array, starts: Array, numbers: Array) -> Array:
     return packed
 
 
+class ByteRange(NamedTuple):
+    """The bytes from `start` up to `end` of a growable array's memory."""
+
+    array: Growing
+    start: int
+    end: int
+
+
 class Strings(Stored):
     """Distinct texts, numbered in order of arrival. The empty text is `ABSENT`."""
 
@@ -174,10 +179,9 @@ class Strings(Stored):
         """Where a text starts and ends in `letters`."""
         return int(self.starts[number]), int(self.starts[number + 1] - 1)
 
-    def erase(self, number: int) -> None:
-        """Overwrite a text. Its number reads as the empty text, and adding it again gives a new number."""
-        start, end = self.extent(number)
-        self.letters.array[start:end] = ERASED
+    def byte_range(self, number: int) -> ByteRange:
+        """Where a text lies. Once that is overwritten with `ERASED`, its number reads as the empty text."""
+        return ByteRange(self.letters, *self.extent(number))
 
     def take(self, numbers: Array) -> list[str]:
         return unpack(_gather(self.letters.array, self.starts, numbers.astype(np.int32, copy=False)))

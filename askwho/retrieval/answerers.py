@@ -52,6 +52,12 @@ class Answerers(Sequence[Answerer]):
             return f"Nobody is likely to answer: the best chance is {self.chances[0]:.1%}."
         return None
 
+    def only(self, places: list[int]) -> "Answerers":
+        """The people at these places in the list."""
+        chances = None if self.chances is None else self.chances[places]
+        reasons = [self[place].reasons for place in places]
+        return Answerers(self._history, self.slots[places], self.scores[places], reasons, chances)
+
     def as_json(self) -> dict[str, Any]:
         return {"answerers": [dict(vars(answerer)) for answerer in self], "note": self.note}
 

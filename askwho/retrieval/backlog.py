@@ -13,10 +13,10 @@ from askwho.progress import track
 from askwho.retrieval.answerers import Answerers
 from askwho.retrieval.method import Method
 from askwho.retrieval.query import Query
-from askwho.retrieval.workload.desk import Desk
 from askwho.retrieval.workload.joint import assign_jointly
 from askwho.retrieval.workload.limits import Limits
 from askwho.retrieval.workload.offers import day_at, offers_for
+from askwho.store.assignments import Assignments
 
 MAX_SPARE = 300
 
@@ -32,11 +32,10 @@ class Waiting(NamedTuple):
 
 def open_questions(index: Index, days: float = 30) -> list[Waiting]:
     """Asked within so many days of the last post, not closed, and without an answer; oldest first."""
-    history = index.history
-    asked = standing(index.entries[history.position_before(index.clock - days * DAY) :], ASKED)
-    asked = asked[
-        (index.answerers.sizes[asked["question"]] == 0) & (asked["time"] >= index.clock - days * DAY)
-    ]
+    history, last_post_at = index.history, index.last_post_at
+    start = last_post_at - days * DAY
+    asked = standing(index.entries[history.position_before(start) :], ASKED)
+    asked = asked[(index.answerers.sizes[asked["question"]] == 0) & (asked["time"] >= start)]
     rows = asked["row"][np.argsort(asked["time"], kind="stable")]
     return [
         Waiting(
@@ -52,17 +51,17 @@ def open_questions(index: Index, days: float = 30) -> list[Waiting]:
     ]
 
 
-def assign_backlog(
+def plan_backlog(
     index: Index,
     questions: Sequence[Waiting],
     method: Method,
     limits: Limits,
-    desk: Desk,
+    sent: Assignments,
     time: float,
     only: Array | None = None,
 ) -> list[Answerers]:
-    """Share the questions out within the limits, counting what the desk has sent, and record the result."""
-    load, asked = desk.load(time), [desk.asked(question.id) for question in questions]
+    """Share the questions out within the limits, counting what was sent before. Nothing is recorded."""
+    load, asked = sent.load(time), [sent.asked(question.id) for question in questions]
     full = [person for person, count in load.items() if count >= limits.cap(person)]
     # However the others are shared out, each question's list should still reach somebody with room.
     spare = min(len(questions) * limits.per_question // max(limits.daily_cap, 1), MAX_SPARE)
@@ -76,12 +75,11 @@ def assign_backlog(
         offers_for(query_of(question), method, limits, day_at(time), [*full, *before], spare)
         for question, before in zip(track(questions, "scoring questions"), asked, strict=True)
     ]
-    assigned = []
+    planned = []
     for question, offer, places in zip(
         questions, offers, assign_jointly(offers, list(map(len, asked)), limits, load), strict=True
     ):
-        desk.record(question.id, [offer.people[place] for place in places], time)
-        query, slots, scores = query_of(question), offer.slots[places], offer.scores[places]
-        reasons = method.reasons(query, slots) if places else []
-        assigned.append(Answerers(query.index.history, slots, scores, reasons, method.chances(scores)))
-    return assigned
+        slots, scores = offer.slots[places], offer.scores[places]
+        reasons = method.reasons(query_of(question), slots) if places else []
+        planned.append(Answerers(index.history, slots, scores, reasons, method.chances(scores)))
+    return planned

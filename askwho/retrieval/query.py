@@ -1,6 +1,6 @@
 """A question as one index sees it. Each signal is worked out once, whichever methods ask for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -18,6 +18,17 @@ from askwho.sources.moments import parse_moment
 
 # A common term's older uses say little, and would take most of the time.
 USES_READ = 4000
+
+
+People = str | int | Iterable[str | int]
+
+
+def listed(items: People | None) -> list[str]:
+    """One text with commas in it, or several values, as a list of texts."""
+    if items is None:
+        return []
+    parts = str(items).split(",") if isinstance(items, str | int) else map(str, items)
+    return [text for part in parts if (text := part.strip())]
 
 
 class Query:

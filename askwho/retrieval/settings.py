@@ -1,26 +1,20 @@
 """The choices that are made once for an index, and saved with it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from askwho.errors import InputError
-from askwho.index.arrays import Stored
 
 CHOICES = {"walk": ("push", "partition"), "activity": ("answers", "reputation"), "truth": ("any", "accepted")}
 
 
 @dataclass
-class Settings(Stored):
+class Settings:
     language: str | None = None
     truth: str = "any"
     walk: str = "push"
     activity: str = "answers"
     shortlist: int = 0
     seed: int = 0
-    # Not choices: the sites that the posts came from, with what their ids begin with,
-    sites: Sequence[Sequence[str]] = ((),)
-    # and the number of the last post taken from the folder's desk.
-    received: int = 0
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():

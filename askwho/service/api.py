@@ -12,13 +12,15 @@ from askwho.retrieval import query
 from askwho.retrieval.backlog import open_questions
 from askwho.retrieval.experts import Cover
 from askwho.retrieval.person import Person
+from askwho.retrieval.query import listed
 from askwho.retrieval.reasons import Evidence
-from askwho.retrieval.router import Router, listed
 from askwho.retrieval.workload.limits import Preferences
+from askwho.router import Router
 from askwho.service import schemas
+from askwho.service.live_index import NotFoundError, stamp
 from askwho.service.routing import Routing
-from askwho.service.store import NotFoundError, stamp
 from askwho.sources.links import web_link
+from askwho.text import shortened
 
 ASK = "/v1/ask"
 
@@ -39,7 +41,9 @@ def answer(router: Router, question: schemas.Question) -> Response:
             posts = history.posts.array[rows := rows[rows != ABSENT]]
             ids, urls = history.ids.take(posts["id"]), map(web_link, history.labels.take(posts["url"]))
             matches = zip(ids, history.titles(rows), urls, strict=True)
-            person["matches"] = [{"id": id, "title": title, "url": url} for id, title, url in matches]
+            person["matches"] = [
+                {"id": id, "title": shortened(title), "url": url} for id, title, url in matches
+            ]
     return _json(found)
 
 
@@ -47,39 +51,39 @@ def add_asking(app: FastAPI, routing: Routing) -> None:
     @app.post(ASK, response_model=schemas.Answerers)
     async def ask(question: schemas.Question) -> Response:
         """Who should be asked, and why. Nothing is sent or recorded."""
-        return answer(routing.store.router, question)
+        return answer(routing.live.router, question)
 
 
 def add_posts(app: FastAPI, routing: Routing) -> None:
-    store = routing.store
+    live = routing.live
 
     @app.post("/v1/posts", response_model=schemas.Receipt, response_model_exclude_unset=True)
     async def receive(post: schemas.Post) -> Any:
         """Take in a new, edited or deleted post. A question from the last day is assigned at once."""
-        with store.writing():
+        with live.writing():
             return routing.receive(post.model_dump(), time.time())
 
     @app.get("/v1/posts/{id:path}", response_model=schemas.Post)
     async def post(id: str) -> Response:
-        """A post as it was received. One that came from an export has no body or tags."""
-        if (row := store.post(id)) is None:
+        """The current version of a post. A deleted one has no title, body, tags or link."""
+        if (row := live.post(id)) is None:
             raise NotFoundError(f"no post has the id {id!r}")
         return _json(dict.fromkeys(schemas.Post.model_fields) | row)
 
 
 def add_assigning(app: FastAPI, routing: Routing) -> None:
-    store = routing.store
+    live = routing.live
 
     @app.post("/v1/assignments", response_model=schemas.Assigned, response_model_exclude_unset=True)
     async def assign(request: schemas.Assignment) -> Any:
         """Fill an open question's free places, within everybody's limits."""
-        with store.writing():
+        with live.writing():
             return {"assigned": routing.assign(request.question, time.time())}
 
     @app.post("/v1/passes", response_model=schemas.Assigned, response_model_exclude_unset=True)
     async def pass_on(request: schemas.Pass) -> Any:
         """A person passes on a question, and the next one gets it."""
-        with store.writing():
+        with live.writing():
             return {"assigned": routing.pass_on(request.question, request.person, time.time())}
 
     @app.get("/v1/questions", response_model=schemas.OpenQuestions)
@@ -90,15 +94,15 @@ def add_assigning(app: FastAPI, routing: Routing) -> None:
     ) -> Any:
         """The open questions of the days before the last post, newest first, and who has them."""
         waiting, times = (
-            open_questions(store.router.index, days)[::-1],
-            store.router.index.history.posts.array["time"],
+            open_questions(live.router.index, days)[::-1],
+            live.router.index.history.posts.array["time"],
         )
         listed = [
             {
                 "id": id,
-                "title": title,
+                "title": shortened(title),
                 "url": web_link(url),
-                "asked_at": stamp(times[store.row_of(id)]),
+                "asked_at": stamp(times[live.row_of(id)]),
                 "people": routing.holders(id),
             }
             for id, title, url, _ in waiting[offset : offset + limit]
@@ -108,7 +112,7 @@ def add_assigning(app: FastAPI, routing: Routing) -> None:
     @app.get("/v1/load", response_model=list[schemas.Load])
     async def load() -> Any:
         """How many questions each person was sent today and in seven days (UTC), busiest first."""
-        today, week, limits = store.desk.load(time.time()), store.desk.load(time.time(), 7), routing.limits
+        today, week, limits = *(live.assignments.load(time.time(), days) for days in (1, 7)), routing.limits
         return [
             {
                 "id": id,
@@ -122,20 +126,20 @@ def add_assigning(app: FastAPI, routing: Routing) -> None:
 
 
 def add_people(app: FastAPI, routing: Routing) -> None:
-    store = routing.store
+    live = routing.live
 
     @app.get("/v1/people/{id:path}")
     async def person(id: str) -> Person:
         """A person's topics and activity, by id or by name."""
         try:
-            return store.router.person(id)
+            return live.router.person(id)
         except InputError as error:
             raise NotFoundError(str(error)) from None
 
     @app.get("/v1/limits/{id:path}", response_model=schemas.OwnLimits)
     async def limits(id: str) -> Any:
         """A person's own limits."""
-        return store.router.preferences.get(id, Preferences()).as_json()
+        return live.router.preferences.get(id, Preferences()).as_json()
 
     @app.put("/v1/limits/{id:path}", response_model=schemas.OwnLimits)
     async def set_limits(id: str, own: schemas.OwnLimits) -> Any:
@@ -146,4 +150,4 @@ def add_people(app: FastAPI, routing: Routing) -> None:
     @app.get("/v1/topics")
     async def topics() -> list[Cover]:
         """The topics that rest on one person, or on nobody who is still active."""
-        return store.router.thin_topics()
+        return live.router.thin_topics()

@@ -1,7 +1,6 @@
 """The application: its routes, its errors, its page and its background work."""
 
 import asyncio
-import sqlite3
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -23,12 +22,12 @@ from askwho.service import api, schemas
 from askwho.service.config import Config
 from askwho.service.guard import BODY, ROUTE, Guard
 from askwho.service.hooks import add_hooks
+from askwho.service.live_index import LiveIndex, NotFoundError
+from askwho.service.maintenance import Maintenance
 from askwho.service.metrics import Metrics
 from askwho.service.outbox import Outbox
 from askwho.service.reference import reference_page
 from askwho.service.routing import ConflictError, Routing
-from askwho.service.store import NotFoundError, Store
-from askwho.service.upkeep import Upkeep
 
 SECONDS_A_TICK = 0.25
 _FILES = {
@@ -45,7 +44,7 @@ async def _refuse(_: Request, error: Exception) -> Response:
         status, detail = 422, f"{'.'.join(map(str, first['loc'][1:2])) or 'the body'}: {first['msg']}"
         if first["type"] == "json_invalid":
             detail = f"the body is not JSON: {first['ctx']['error']} at character {first['loc'][1]}"
-    elif isinstance(error, InputError):
+    elif type(error) in _STATUSES:
         status, detail = _STATUSES[type(error)], str(error).removeprefix("the list of posts, row 1: ")
     else:
         logger.warning("The folder cannot be used: %s", error)
@@ -74,13 +73,13 @@ def _add_file(app: FastAPI, path: str, name: str, media_type: str) -> None:
         return Response(content, media_type=media_type)
 
 
-def _caught_up(app: ASGIApp, store: Store) -> ASGIApp:
+def _caught_up(app: ASGIApp, live: LiveIndex) -> ASGIApp:
     """Every request sees the folder's current index."""
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         try:
             if scope["type"] == "http":
-                store.catch_up()
+                live.catch_up()
         except (InputError, OSError) as error:
             return await (await _refuse(Request(scope), OSError(error)))(scope, receive, send)
         return await app(scope, receive, send)
@@ -99,14 +98,14 @@ def _bodies_as_json(app: ASGIApp) -> ASGIApp:
     return serve
 
 
-def _quick_asking(app: ASGIApp, store: Store) -> ASGIApp:
+def _quick_asking(app: ASGIApp, live: LiveIndex) -> ASGIApp:
     """FastAPI would add half to the time of a question, so it gets only those that it has to refuse."""
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         handler = app
         if scope.get("path") == api.ASK and scope["method"] == "POST":
             with suppress(ValidationError, InputError):
-                handler = api.answer(store.router, schemas.Question.model_validate_json(scope[BODY]))
+                handler = api.answer(live.router, schemas.Question.model_validate_json(scope[BODY]))
                 scope[ROUTE] = api.ASK
         await handler(scope, receive, send)
 
@@ -114,12 +113,12 @@ def _quick_asking(app: ASGIApp, store: Store) -> ASGIApp:
 
 
 def make_app(config: Config) -> ASGIApp:
-    routing = Routing(store := Store(config.folder), config)
-    outbox, upkeep = Outbox(routing), Upkeep(store, config.retraining)
-    metrics = Metrics(outbox, upkeep)
+    routing = Routing(live := LiveIndex(config.folder), config)
+    outbox, maintenance = Outbox(routing), Maintenance(live, config.retraining)
+    metrics = Metrics(outbox, maintenance)
 
     async def tick() -> None:
-        upkeep.check()
+        maintenance.check()
         routing.follow_up(time.time())
 
     @asynccontextmanager
@@ -128,7 +127,7 @@ def make_app(config: Config) -> ASGIApp:
         yield
         for task in tasks:
             task.cancel()
-        upkeep.stop()
+        maintenance.stop()
         await outbox.client.aclose()
 
     problems: dict[int | str, dict[str, Any]] = {
@@ -143,7 +142,7 @@ def make_app(config: Config) -> ASGIApp:
         redoc_url=None,
         responses=problems,
     )
-    for kind in (RequestValidationError, InputError, sqlite3.OperationalError):
+    for kind in (RequestValidationError, InputError):
         app.add_exception_handler(kind, _refuse)
     for add_routes in (api.add_asking, api.add_posts, api.add_assigning, api.add_people, add_hooks):
         add_routes(app, routing)
@@ -164,4 +163,4 @@ def make_app(config: Config) -> ASGIApp:
     async def docs() -> Response:
         return HTMLResponse(reference_page(app.openapi()))
 
-    return Guard(_caught_up(_quick_asking(_bodies_as_json(app), store), store), config.token, metrics.observe)
+    return Guard(_caught_up(_quick_asking(_bodies_as_json(app), live), live), config.token, metrics.observe)

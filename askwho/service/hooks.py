@@ -10,23 +10,22 @@ from urllib.parse import unquote_plus
 from fastapi import FastAPI, Header, HTTPException, Request
 
 from askwho.errors import InputError
-from askwho.index.arrays import DAY
 from askwho.service import schemas
 from askwho.service.guard import HOOKS
+from askwho.service.live_index import Row, stamp
 from askwho.service.routing import Routing
 from askwho.service.signing import same, signature
-from askwho.service.store import Row, stamp
 from askwho.sources.formats.gathering import expecting
 from askwho.sources.formats.webhooks import discourse_rows, github_rows
+from askwho.store.queues import is_first_delivery
 
-DELIVERIES_KEPT_FOR = 30 * DAY
 # A Discourse question's text and tags come in two events, in either order.
 DISCOURSE_DELAY = 5
 Given = Annotated[str, Header()]
 
 
 def add_hooks(app: FastAPI, routing: Routing) -> None:
-    store, config = routing.store, routing.config
+    live, config = routing.live, routing.config
 
     def deliver(
         sender: str,
@@ -46,16 +45,15 @@ def add_hooks(app: FastAPI, routing: Routing) -> None:
         except (ValueError, RecursionError):
             raise InputError("the body is not JSON") from None
         key, now = hashlib.sha256(f"{sender} {delivery} ".encode() + body).hexdigest(), time.time()
-        with store.writing():
-            store.desk.run("DELETE FROM deliveries WHERE time < ?", now - DELIVERIES_KEPT_FOR)
-            if not store.desk.run("INSERT OR IGNORE INTO deliveries VALUES (?, ?) RETURNING 1", key, now):
+        with live.writing():
+            if not is_first_delivery(live.database, key, now):
                 return {"redelivery": True, "posts": []}
             with expecting(f"a {sender} event", "the body"):
                 rows = rows_of(payload, stamp(now))
             # A reply comes with its question, which it may already answer: so the question goes in last.
             return {
                 "redelivery": False,
-                "posts": [routing.receive(row, now, delay) for row in reversed(rows)],
+                "posts": [routing.receive(row, now, delay, is_webhook=True) for row in reversed(rows)],
             }
 
     @app.post(f"{HOOKS}github", response_model=schemas.HookReceipt, response_model_exclude_unset=True)
@@ -68,7 +66,7 @@ def add_hooks(app: FastAPI, routing: Routing) -> None:
         """GitHub's events for issues, discussions and their comments."""
 
         def rows_of(payload: Any, now: str) -> list[Row]:
-            return github_rows(x_github_event, payload, store.router.settings.sites, now)
+            return github_rows(x_github_event, payload, live.router.sites, now)
 
         return deliver("github", await request.body(), x_hub_signature_256, x_github_delivery, rows_of)
 
@@ -83,8 +81,8 @@ def add_hooks(app: FastAPI, routing: Routing) -> None:
         """Discourse's events for posts and topics."""
 
         def rows_of(payload: Any, now: str) -> list[Row]:
-            sites = store.router.settings.sites
-            return discourse_rows(x_discourse_event, payload, x_discourse_instance, sites, now, store.post)
+            sites = live.router.sites
+            return discourse_rows(x_discourse_event, payload, x_discourse_instance, sites, now, live.post)
 
         body, delivery = await request.body(), f"{x_discourse_event_id} {x_discourse_event}"
         return deliver("discourse", body, x_discourse_event_signature, delivery, rows_of, DISCOURSE_DELAY)

@@ -7,15 +7,15 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from askwho.service.maintenance import Maintenance
 from askwho.service.outbox import Outbox
-from askwho.service.upkeep import Upkeep
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
 
 
 class Metrics(Collector):
-    def __init__(self, outbox: Outbox, upkeep: Upkeep) -> None:
-        self.outbox, self.upkeep, self.registry = outbox, upkeep, CollectorRegistry()
+    def __init__(self, outbox: Outbox, maintenance: Maintenance) -> None:
+        self.outbox, self.maintenance, self.registry = outbox, maintenance, CollectorRegistry()
         self._requests = Histogram(
             "askwho_request_seconds",
             "Time to answer.",
@@ -30,27 +30,27 @@ class Metrics(Collector):
         self._requests.labels(route, status).observe(seconds)
 
     def collect(self) -> Iterator[Metric]:
-        store, desk = self.upkeep.store, self.outbox.desk
+        live, routing = self.maintenance.live, self.outbox.routing
         for name, meaning, value in (
-            ("answerers", "People who can be asked.", store.router.index.slots),
-            ("last_post_timestamp_seconds", "The time of the latest post.", store.router.index.clock),
+            ("answerers", "People who can be asked.", live.router.index.slots),
+            ("last_post_timestamp_seconds", "The time of the latest post.", live.router.index.clock),
             (
                 "assignments_today",
                 "Questions sent to people on this UTC day.",
-                desk.load(time.time()).total(),
+                live.assignments.load(time.time()).total(),
             ),
             (
                 "waiting_questions",
                 "Questions with a follow-up ahead.",
-                desk.value("SELECT count(*) FROM waiting"),
+                len(routing.follow_ups),
             ),
-            ("unsent_notices", "Notices in the outbox.", desk.value("SELECT count(*) FROM outbox")),
-            ("upkeep_running", "Whether the index is being saved or retrained.", self.upkeep.is_running),
+            ("unsent_notices", "Notices in the outbox.", len(routing.notices)),
+            ("upkeep_running", "Whether the index is being saved or retrained.", self.maintenance.is_running),
         ):
             yield GaugeMetricFamily(f"askwho_{name}", meaning, value)
-        yield CounterMetricFamily("askwho_index_loads", "Times that an index was swapped in.", store.loads)
+        yield CounterMetricFamily("askwho_index_loads", "Times that an index was swapped in.", live.loads)
         yield CounterMetricFamily(
-            "askwho_upkeep_failures", "Failed saves or retrainings.", self.upkeep.failures
+            "askwho_upkeep_failures", "Failed saves or retrainings.", self.maintenance.failures
         )
         notices = CounterMetricFamily("askwho_notices", "Tries to send a notice.", labels=["outcome"])
         for outcome in ("sent", "failed", "abandoned", "withdrawn"):

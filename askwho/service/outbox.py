@@ -12,10 +12,12 @@ from askwho.index.arrays import DAY, HOUR
 from askwho.progress import logger
 from askwho.retrieval.method import slots_of
 from askwho.retrieval.workload.offers import day_at
+from askwho.service.live_index import stamp
 from askwho.service.routing import Routing
 from askwho.service.signing import signature
-from askwho.service.store import stamp
 from askwho.sources.links import web_link
+from askwho.store.queues import Notice
+from askwho.text import shortened
 
 GIVE_UP_AFTER = 3 * DAY
 LONGEST_PAUSE = HOUR
@@ -25,22 +27,25 @@ _AT_ONCE = 8
 
 class Outbox:
     def __init__(self, routing: Routing) -> None:
-        self.routing, self.desk, self.config = routing, routing.desk, routing.config
+        self.routing, self.notices, self.config = routing, routing.notices, routing.config
         self.outcomes: Counter[str] = Counter()
         self.client = httpx.AsyncClient(timeout=None)
 
     async def send_due(self) -> None:
-        due = "SELECT id, question, person, made, attempts FROM outbox WHERE due <= ? ORDER BY due LIMIT ?"
-        while self.config.notify and (notices := self.desk.run(due, time.time(), _AT_ONCE)):
-            await asyncio.gather(*(self._send(*notice) for notice in notices))
+        while self.config.notify and (notices := self.notices.due(time.time(), _AT_ONCE)):
+            await asyncio.gather(*map(self._send, notices))
 
     def _notice(self, question: str, person: str | None) -> dict[str, Any] | None:
         """Worded when it is sent, so that the outbox holds ids alone. None if it is no longer wanted."""
-        routing, router, now = self.routing, self.routing.store.router, time.time()
+        routing, router, now = self.routing, self.routing.live.router, time.time()
         if not routing.is_open(question):
             return None
-        post, holders = routing.store.post(question) or {}, routing.holders(question)
-        about = {"id": question, "title": post.get("title"), "url": web_link(post.get("url"))}
+        post, holders = routing.live.post(question) or {}, routing.holders(question)
+        about = {
+            "id": question,
+            "title": post.get("title") and shortened(post["title"]),
+            "url": web_link(post.get("url")),
+        }
         if person is None:
             return {"event": "fallback", "question": about, "contact": self.config.fallback, "asked": holders}
         query = routing.query(question, now)
@@ -54,8 +59,10 @@ class Outbox:
             "person": {"id": person, "name": routing.name(person), "reasons": reasons},
         }
 
-    async def _send(self, id: str, question: str, person: str | None, made: float, attempts: int) -> None:
-        self.routing.store.catch_up()
+    async def _send(self, queued: Notice) -> None:
+        id, question, person, made_at, attempts = queued
+        made = made_at / 1000
+        self.routing.live.catch_up()
         try:
             outcome = "withdrawn"
             if notice := self._notice(question, person):
@@ -67,10 +74,10 @@ class Outbox:
             outcome = "failed"
         if outcome == "failed" and time.time() < made + GIVE_UP_AFTER:
             again = time.time() + min(2.0 ** min(attempts, 20), LONGEST_PAUSE)
-            self.desk.run("UPDATE outbox SET attempts = attempts + 1, due = ? WHERE id = ?", again, id)
+            self.notices.retry(id, again)
         else:
             outcome = "abandoned" if outcome == "failed" else outcome
-            self.desk.run("DELETE FROM outbox WHERE id = ?", id)
+            self.notices.remove(id)
         self.outcomes[outcome] += 1
 
     async def _post(self, id: str, body: bytes) -> bool:

@@ -8,11 +8,12 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from askwho.errors import InputError
-from askwho.index.folder import Folder
 from askwho.progress import logger
 from askwho.service.app import make_app
 from askwho.service.config import Config
 from askwho.sources import Summary
+from askwho.store.directory import Directory
+from askwho.store.migrations import open_facts
 
 
 def _listen(config: Config) -> socket.socket:
@@ -28,7 +29,8 @@ def _listen(config: Config) -> socket.socket:
 
 
 def run(config: Config) -> None:
-    Folder(config.folder).require_version()
+    # An older folder is migrated first, which takes the lock below.
+    open_facts(Directory(config.folder))
     lock = FileLock(Path(config.folder, "serve.lock"))
     try:
         lock.acquire(timeout=1)

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from askwho.store.facts import Facts, fingerprint
 from askwho.store.schema import milliseconds
+from askwho.store.rows import iso_time
+from askwho.text import shortened
 
 _DAY = 86_400
 
@@ -35,11 +37,29 @@ class Assignments:
         """Those of one question, in the order in which they were made."""
         return self._select("question = ?", question)
 
-    def since(self, time: float | None) -> list[Assignment]:
-        """The issued ones from this time on, or all of them, in the order in which they were made."""
-        if time is None:
-            return self._select("issued")
-        return self._select("issued AND assigned_at >= ?", milliseconds(time))
+    def listing(self, since: float | None = None) -> list[dict[str, Any]]:
+        """The issued ones, oldest first, each with the person's name and the question's title and link."""
+        query = """SELECT assigned_at, question, person, name, title, url, passed FROM assignments
+            LEFT JOIN names ON names.id = person LEFT JOIN posts ON posts.id = question
+            WHERE issued AND assigned_at >= coalesce(?, assigned_at) ORDER BY assignments.rowid"""
+        return [
+            {
+                "assigned_at": iso_time(time),
+                "question_id": question,
+                "person": person,
+                "name": name and shortened(name),
+                "title": title and shortened(title),
+                "url": url,
+                "passed": bool(passed),
+            }
+            for time, question, person, name, title, url, passed in self.database.run(
+                query, None if since is None else milliseconds(since)
+            )
+        ]
+
+    def issued_to(self, question: str) -> list[str]:
+        """As `asked`, without the places that are only reserved."""
+        return [assignment.person for assignment in self._select("question = ? AND issued", question)]
 
     def asked(self, question: str) -> list[str]:
         """The people who were sent a question, including those who passed."""

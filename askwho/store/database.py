@@ -14,11 +14,15 @@ from askwho.errors import InputError
 from askwho.store import schema
 
 # Errors that say nothing about the file's content.
-_PASSING_FAULTS = ("BUSY", "LOCKED", "FULL", "IOERR", "READONLY", "CANTOPEN", "PERM", "NOMEM")
+_PASSING_FAULTS = ("FULL", "IOERR", "READONLY", "CANTOPEN", "PERM", "NOMEM")
 
 
 class StoreError(InputError):
     """The facts cannot be read or written."""
+
+
+class BusyError(StoreError):
+    """Another process is in the middle of a transaction."""
 
 
 def checksum(values: Sequence[Any]) -> int:
@@ -66,7 +70,10 @@ class Database:
         except sqlite3.ProgrammingError:
             raise
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-            if any(fault in getattr(error, "sqlite_errorname", "") for fault in _PASSING_FAULTS):
+            code = getattr(error, "sqlite_errorname", "")
+            if "BUSY" in code or "LOCKED" in code:
+                raise BusyError(f"{self.name}: another process is writing it; try again") from error
+            if any(fault in code for fault in _PASSING_FAULTS):
                 raise StoreError(
                     f"{self.name}: cannot be read or written ({error}); check the disk's free space and "
                     "the folder's permissions, and try again"

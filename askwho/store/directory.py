@@ -59,14 +59,18 @@ class Directory:
         return os.access(self.path, os.W_OK)
 
     @contextmanager
-    def locked(self, wait: bool = True) -> Iterator[bool]:
+    def locked(self, wait: bool = True, name: str = "askwho") -> Iterator[bool]:
         """Keep out others who would import posts or write the cache. A thread may take the lock again.
 
         The service's short writes do not need it. Without `wait`, it yields False if the lock is taken.
+        In a read-only folder there is nobody to keep out. Another `name` gives a lock for other work.
         """
+        if not self.is_writable:
+            yield True
+            return
         from filelock import FileLock, Timeout
 
-        lock = FileLock(self.path.resolve() / "askwho.lock", is_singleton=True)
+        lock = FileLock(self.path.resolve() / f"{name}.lock", is_singleton=True)
         try:
             lock.acquire(timeout=1 if wait else 0)
         except Timeout:

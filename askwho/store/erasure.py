@@ -1,5 +1,7 @@
 """Removing a person from the facts."""
 
+from collections.abc import Collection
+
 from askwho.store.facts import Facts, fingerprint
 from askwho.store.schema import COMMENTS, POSTS, TABLES, Changes
 from askwho.store.versions import forgotten_version
@@ -44,3 +46,23 @@ def erase_person(facts: Facts, person: str) -> bool:
             facts.start_edition()
             facts.set_state("vacuum_due", True)
     return is_known
+
+
+def erase_fingerprints(facts: Facts, fingerprints: Collection[str]) -> bool:
+    """Forget the people whom another folder has forgotten, of whom only the fingerprints are known.
+
+    Returns whether the facts held any of them.
+    """
+    if not fingerprints:
+        return False
+    held_any = False
+    places = [(table.versions, column) for table in TABLES for column in table.people]
+    places += [(name, "person") for name in _PLAIN_TABLES]
+    for table, column in places:
+        for (person,) in facts.database.run(f"SELECT DISTINCT {column} FROM {table} WHERE {column} NOT NULL"):
+            if fingerprint(person) in fingerprints:
+                held_any |= erase_person(facts, person)
+    with facts.database.transaction():
+        for code in fingerprints:
+            facts.database.put_checked("forgotten", code)
+    return held_any

@@ -55,6 +55,11 @@ class Facts:
         time: int | None = self.database.value(latest)
         return time
 
+    def last_event_at(self) -> int:
+        """When the latest post or comment was written."""
+        latest = "SELECT created_at FROM comments ORDER BY created_at DESC LIMIT 1"
+        return max(self.last_post_at() or 0, self.database.value(latest) or 0)
+
     def forgotten(self) -> set[str]:
         """The fingerprints of the people who are forgotten."""
         return {code for (code,) in self.database.run_checked("SELECT fingerprint, checksum FROM forgotten")}
@@ -96,6 +101,15 @@ class Facts:
             in_range = f"change > ? AND change <= ? AND ({condition}) ORDER BY change"
             yield from self.select(table, in_range, done, end, *values)
             done = end
+
+    def all_rows(self, table: Table) -> Iterator[Row]:
+        """Every written and staged row, including those that are marked absent."""
+        staged = self._staged_rows.get(table, {})
+        yield from (row for row in self.scan(table, "TRUE") if row.id not in staged)
+        yield from staged.values()
+
+    def staged(self, table: Table) -> list[Row]:
+        return list(self._staged_rows.get(table, {}).values())
 
     def scan_by_time(self, table: Table, up_to_change: int) -> Iterator[Row]:
         """The current dated posts or comments in time order, read in short transactions.

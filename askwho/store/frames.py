@@ -1,7 +1,7 @@
 """Between the posts table, with its side tables, and the store's rows."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, starmap
 
 import orjson
@@ -119,10 +119,19 @@ def posts_in(facts: Facts, name: str) -> Posts:
                 name,
                 f"{without_text:,}",
             )
+    return Posts.wrap(frame, SideTables(**side, **_sites_in(facts)), Summary(sources=[name]), checked=True)
+
+
+def sample_of(facts: Facts) -> Posts:
+    """Some of the posts in a store, evenly spread, with its sites."""
+    rows = facts.scan(POSTS, "absent = 0 AND change % ? = 0", facts.last_change // (10 * _SAMPLE_SIZE) + 1)
+    frame = _frame_of(rows, POSTS, POSTS_SCHEMA).sort("created_at")
+    return Posts.wrap(frame, SideTables(**_sites_in(facts)), Summary(sources=["the router"]), checked=True)
+
+
+def _sites_in(facts: Facts) -> dict[str, pl.DataFrame]:
     sites = [Site(*site) for site in facts.state("sites", [])]
-    if any(map(any, sites)):
-        side["sites"] = sites_table(sites)
-    return Posts.wrap(frame, SideTables(**side), Summary(sources=[name]), checked=True)
+    return {"sites": sites_table(sites)} if any(map(any, sites)) else {}
 
 
 class HeldPosts:
@@ -140,5 +149,5 @@ class HeldPosts:
         held = self.facts.current(POSTS, ids.gather_every(len(ids) // (10 * _SAMPLE_SIZE) + 1).to_list())
         return _frame_of(iter(held.values()), POSTS, self._SCHEMA)
 
-    def names(self, ids: Sequence[str]) -> Mapping[str, str]:
+    def names(self, ids: Sequence[str]) -> dict[str, str]:
         return {id: row.name for id, row in self.facts.current(NAMES, ids).items()}

@@ -89,11 +89,11 @@ def update_facts(facts: Facts, incoming: Incoming) -> tuple[IngestCounts, Change
     return writer.counts, writer.changes or {}
 
 
-def replace_facts(facts: Facts, incoming: Incoming, same_community: bool, covers_until: int) -> None:
+def replace_facts(facts: Facts, incoming: Incoming, same_community: bool, covers_until: int) -> bool:
     """Make a source the whole truth up to `covers_until`, and keep what the facts know of later times.
 
     If the source is another community than the one that is held, only the later posts that the service
-    received are kept, since they may exist nowhere else.
+    received are kept, since they may exist nowhere else. Returns whether the facts now equal the source.
     """
     facts.start_staging()
     is_empty = facts.last_change == 0
@@ -107,6 +107,7 @@ def replace_facts(facts: Facts, incoming: Incoming, same_community: bool, covers
 
     for table in () if is_empty else TABLES:
         writer.drop(table, writer.lacking(table, "absent = 0"), keep=is_later)
+    return writer.is_exact
 
 
 def _repeats_held_posts(facts: Facts, sample: Sequence[Post]) -> bool:
@@ -136,6 +137,8 @@ class _Writer:
         self.facts, self.source, self.changes = facts, source, changes
         self.same_community = same_community
         self.counts = IngestCounts()
+        # Whether every row was taken as given, and no other was kept.
+        self.is_exact = True
         # The ids of the source's rows that were held already, and how many of its posts are among them.
         self._repeated_ids: dict[Table, set[str]] = {table: set() for table in TABLES}
         self._written_after = facts.last_change
@@ -162,6 +165,7 @@ class _Writer:
         if not self.same_community and not getattr(held, "forgotten", 0):
             held = None
         winner = winning_version(table, held, given, self.source)
+        self.is_exact &= winner[:-1] == given[:-1]
         if table is POSTS:
             self.counts.add(held, winner)
         return winner
@@ -179,7 +183,9 @@ class _Writer:
             people = filter(None, (getattr(row, column) for column in table.people))
             if not any(map(self._is_forgotten, people)):
                 yield row
-            elif table in (POSTS, COMMENTS):
+                continue
+            self.is_exact = False
+            if table in (POSTS, COMMENTS):
                 yield forgotten_version(table, row)
 
     def _under_their_questions(self, posts: list[Post]) -> list[Post]:
@@ -200,7 +206,9 @@ class _Writer:
 
     def drop(self, table: Table, rows: Iterable[Row], keep: Callable[[Row], bool]) -> None:
         """Mark rows as absent, apart from those to keep. The mark stops an older export from restoring them."""
-        for part in _in_parts(row for row in rows if not keep(row)):
+        for rows_lacking in _in_parts(rows):
+            part = [row for row in rows_lacking if not keep(row)]
+            self.is_exact &= len(part) == len(rows_lacking)
             self._put(
                 table, [table.without_text(row)._replace(absent=1, as_of=self.source.as_of) for row in part]
             )

@@ -12,13 +12,13 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import numpy as np
 import xxhash
 
 from askwho.index.arrays import Array, Growing, Stored
-from askwho.index.strings import ERASED
+from askwho.index.strings import ERASED, ByteRange
 from askwho.shards import on_threads
 
 MANIFEST = "manifest.json"
@@ -30,14 +30,6 @@ class UnusableCacheError(Exception):
     """The cache has to be rebuilt. The message completes the sentence "The cache ..."."""
 
 
-class ByteRange(NamedTuple):
-    """Positions `start` up to `end` in a growable array of bytes."""
-
-    array: Growing
-    start: int
-    end: int
-
-
 class Snapshot:
     """A snapshot on disk. `state` holds the saved objects by name."""
 
@@ -45,8 +37,10 @@ class Snapshot:
         self.folder = folder
         self.file_name = file_name
         self.state: dict[str, Any] = {}
-        # For each growable array: its offset in the file, and how many rows were saved.
+        # For each growable array: its offset in the file, and how many bytes were saved.
         self._extents: dict[Growing, tuple[int, int]] = {}
+        # Whether a writer was killed between naming ranges in the manifest and overwriting them.
+        self._is_erasure_unfinished = False
 
     @classmethod
     def write(cls, folder: Path, state: dict[str, Any], stamp: Mapping[str, Any]) -> "Snapshot":
@@ -90,6 +84,7 @@ class Snapshot:
                 content = snapshot._map(manifest["erased"])
                 if _checksums(content) == manifest["checksums"]:
                     snapshot.state = snapshot._restore(manifest["objects"], content)
+                    snapshot._is_erasure_unfinished = bool(snapshot._not_erased(manifest["erased"]))
                     return snapshot
             except (FileNotFoundError, ValueError):
                 pass  # The array file is gone or empty.
@@ -111,17 +106,13 @@ class Snapshot:
             offset, saved = self._extents[array]
             if start < saved:
                 places.append([offset + start, offset + min(end, saved)])
-        if not places or not self.is_current():
+        if not (places or self._is_erasure_unfinished) or not self.is_current():
             return
         with _manifest_lock(self.folder):
             if not self.is_current():
                 return
-            manifest, on_disk = _read_manifest(self.folder), self._map()
-            places = [
-                [start, end]
-                for start, end in manifest["erased"] + places
-                if (on_disk[start:end] != ERASED).any()
-            ]
+            manifest, self._is_erasure_unfinished = _read_manifest(self.folder), False
+            places = self._not_erased(manifest["erased"] + places)
             if not places:
                 return
             before, after = self._map(manifest["erased"]), self._map(places)
@@ -134,6 +125,11 @@ class Snapshot:
                 for start, end in places:
                     file.seek(start)
                     file.write(bytes([ERASED]) * (end - start))
+
+    def _not_erased(self, places: list[list[int]]) -> list[list[int]]:
+        """Those of these ranges of the file that have yet to be overwritten."""
+        on_disk = self._map()
+        return [[start, end] for start, end in places if (on_disk[start:end] != ERASED).any()]
 
     def _map(self, erased: Iterable[list[int]] = ()) -> Array:
         """The array file as bytes, with the given ranges erased."""
@@ -148,7 +144,7 @@ class Snapshot:
         if isinstance(value, Growing):
             # The spare rows are a hole in the file. They let the mapped array grow without being copied.
             room = _write_array(file, value.array, spare_rows=len(value) // 16 + 64)
-            self._extents[value] = room["offset"], len(value)
+            self._extents[value] = room["offset"], value.array.nbytes
             fields = {"room": room, "size": value.size, "fill": value.fill}
             return {"class": Growing.stored_name(), "fields": fields}
         if isinstance(value, np.ndarray):
@@ -171,11 +167,11 @@ class Snapshot:
         fields = {name: self._restore(field, content) for name, field in described["fields"].items()}
         if "class" not in described:
             return fields
-        value = object.__new__(Stored.classes[described["class"]])
+        value = object.__new__(Stored.subclasses[described["class"]])
         vars(value).update(fields)
         value.wake()
         if isinstance(value, Growing):
-            self._extents[value] = described["fields"]["room"]["offset"], len(value)
+            self._extents[value] = described["fields"]["room"]["offset"], value.array.nbytes
         return value
 
 

@@ -43,7 +43,7 @@ def discourse_rows(
 ) -> list[Row]:
     """A question comes in two events: the post has its text, the topic its tags and closing.
 
-    `held` gives the row that is held under an id, with `body` only if that is known.
+    `held` gives the row that is held under an id.
     """
     host = urlsplit(instance).netloc.lower() or None
     site = site_called(host, sites)
@@ -63,9 +63,6 @@ def discourse_rows(
         }
         row = _under(site, discourse_posts.post_row(opening, topic, host))
         if known := held(row["id"]):
-            # Without its text, an edit would take the question's words out of the index.
-            if "body" not in known and event != "topic_destroyed":
-                return []
             changes = {name: row[name] for name in ("title", "tags", "closed_at", "deleted_at")}
             # A forgotten person's question is held without an author: naming them keeps its title out.
             row = known | changes | {"author": known["author"] or row["author"]}

@@ -1,0 +1,43 @@
+"""`forget`: removing a person from an index and from community models, for good."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from askwho.community.folder import is_saved
+from askwho.errors import InputError
+from askwho.persistence.forgetting import forget_in_index, link_models, linked_models
+from askwho.store.directory import Directory
+
+Folder = str | os.PathLike[str]
+
+
+def forget(folder: Folder, person: str | int, models: Sequence[Folder] = ()) -> list[str]:
+    """Remove a person's posts, name, limits and assignments, and ignore their later posts.
+
+    Args:
+        folder: An index, or a community model. An index brings in the models that were trained from its
+            folder, or that were named in `models` before.
+        person: Their id.
+        models: More folders of community models.
+
+    Returns:
+        The folders that knew the person.
+    """
+    person, directory, known_in = str(person), Directory(folder), []
+    for model in models:
+        if not is_saved(Path(model).expanduser()):
+            raise InputError(f"{model}: no community model here; name a folder that --model has made")
+    if is_saved(directory.path):
+        models = [folder, *models]
+    else:
+        link_models(directory, models)
+        models = [model for model in linked_models(directory) if is_saved(model)]
+        known_in += [directory.name] * forget_in_index(directory, person)
+    if models:
+        from askwho.community.forgetting import forget_in_model
+
+        known_in += [os.fspath(model) for model in models if forget_in_model(model, person)]
+    if not known_in:
+        raise InputError(f"{folder}: nobody has the id {person!r}; `askwho person` finds an id from a name")
+    return known_in

@@ -1,0 +1,1 @@
+"""What joins the facts to their cache: opening, importing, saving and forgetting."""

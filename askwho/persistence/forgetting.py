@@ -1,0 +1,44 @@
+"""Removing a person from an index's folder and from community models, for good."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from askwho.errors import InputError
+from askwho.persistence.cached_index import CachedIndex
+from askwho.persistence.importing import publish_import
+from askwho.store.directory import Directory
+from askwho.store.erasure import erase_person
+from askwho.store.migrations import open_facts
+
+
+def forget_in_index(directory: Directory, person: str) -> bool:
+    """Remove a person from an index's folder. Returns False if it has never known them.
+
+    The facts lose them in one transaction. Should the process be killed after that, whoever opens the folder
+    next rebuilds the cache.
+    """
+    facts = open_facts(directory)
+    with directory.locked():
+        if facts.has_answers() and not facts.has_answers(apart_from=person):
+            raise InputError(
+                f"{directory.name}: nobody else has answered, so no index would be left; delete the folder"
+            )
+        if not erase_person(facts, person):
+            return False
+        publish_import(facts)
+        CachedIndex(facts, directory).rebuild()
+    return True
+
+
+def linked_models(directory: Directory) -> list[Path]:
+    """The folders of the community models that were trained from this index's posts."""
+    return list(map(Path, open_facts(directory).state("models", [])))
+
+
+def link_models(directory: Directory, folders: Iterable[str | os.PathLike[str]]) -> None:
+    """Remember model folders, so that forgetting a person in the index reaches them too."""
+    facts = open_facts(directory)
+    with facts.database.transaction():
+        paths = [str(Path(folder).expanduser().resolve()) for folder in folders]
+        facts.set_state("models", list(dict.fromkeys([*facts.state("models", []), *paths])))

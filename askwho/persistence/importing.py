@@ -1,0 +1,143 @@
+"""Bringing a source into a store: as an update, or as the whole truth."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from datetime import date
+from typing import TYPE_CHECKING
+
+from askwho.index.build import nobody_to_ask, posts_before, require_votes
+from askwho.index.languages import stop_words_of
+from askwho.persistence.cached_index import CachedIndex
+from askwho.progress import logger
+from askwho.retrieval.settings import Settings
+from askwho.sources.moments import parse_moment
+from askwho.store.database import Database
+from askwho.store.directory import Directory
+from askwho.store.facts import Facts
+from askwho.store.ingest import Incoming, IngestCounts, replace_facts, update_facts
+from askwho.store.migrations import open_facts
+from askwho.store.schema import Changes, milliseconds
+
+if TYPE_CHECKING:
+    from askwho.sources import Posts
+
+
+def stage_update(facts: Facts, posts: "Posts") -> tuple[IngestCounts, Changes]:
+    """Stage a source's new, edited and deleted posts. Returns their counts and the rows that change."""
+    from askwho.sources.joining import joining
+    from askwho.store.frames import HeldPosts, incoming_of, without_future_dates
+
+    held, known = HeldPosts(facts), facts.state("sites")
+    posts, sites = joining(without_future_dates(posts), known, held.posts, held.names)
+    if list(map(list, sites)) != known:
+        facts.set_state("sites", list(map(list, sites)))
+    counts, changes = update_facts(facts, incoming_of(posts, sites))
+    if counts.missing:
+        logger.info(
+            "The index has %s from that period that this source lacks. They stay; if the source is a whole "
+            "export, `askwho index` with it drops them.",
+            "1 post" if counts.missing == 1 else f"{counts.missing:,} posts",
+        )
+    return counts, changes
+
+
+def publish_import(facts: Facts) -> None:
+    """Write what is staged, and count it as an import, so that a router loaded earlier can tell."""
+    facts.set_state("imports", facts.state("imports", 0) + 1)
+    facts.publish()
+
+
+def update_directory(path: str | os.PathLike[str], posts: "Posts") -> tuple[IngestCounts, CachedIndex]:
+    """Take a source's changes into a folder, as `askwho update` does."""
+    directory = Directory(path)
+    facts = open_facts(directory)
+    with directory.locked():
+        counts, _ = stage_update(facts, posts)
+        if facts.has_staged:
+            publish_import(facts)
+        cached = CachedIndex(facts, directory)
+        cached.load(finish_rebuild=False)
+        cached.maintain()
+    return counts, cached
+
+
+def import_whole(facts: Facts, posts: "Posts", until: date | str | None, settings: Settings) -> None:
+    """Make a source, or its part before `until`, the whole truth of a store up to the source's last post."""
+    from askwho.sources.joining import is_same_community, remembered
+    from askwho.store.frames import HeldPosts, incoming_of, without_future_dates
+
+    posts = without_future_dates(posts)
+    if posts.is_empty():
+        raise nobody_to_ask()
+    covers_until = milliseconds(posts["created_at"][-1].timestamp())
+    if until is not None:
+        posts = posts_before(posts, parse_moment(until))
+    if settings.activity == "reputation":
+        require_votes(posts)
+    if settings.language is not None:
+        stop_words_of(settings.language)  # An unknown language is refused before anything is written.
+    held, known, sites = HeldPosts(facts), facts.state("sites"), list(map(list, remembered(posts)))
+    is_same = known is not None and is_same_community(posts, known, held.posts, held.names)
+    replace_and_publish(
+        facts, incoming_of(posts), is_same, covers_until, {"settings": vars(settings), "sites": sites}
+    )
+
+
+def replace_and_publish(
+    facts: Facts, incoming: Incoming, is_same: bool, covers_until: int, state: dict[str, object]
+) -> bool:
+    """As `replace_facts`, with new values for the state, all in one step. Starts a new edition."""
+    database = facts.database
+    # Nobody else uses an empty store, so its rows go straight in rather than being staged in memory.
+    with database.transaction() if facts.last_change == 0 else nullcontext():
+        is_exact = replace_facts(facts, incoming, is_same, covers_until)
+        with database.transaction():
+            for name, value in state.items():
+                facts.set_state(name, value)
+            facts.set_state("store_id", facts.state("store_id") or uuid.uuid4().hex)
+            facts.start_edition()
+            publish_import(facts)
+            if "trained_until" not in state:
+                facts.set_state("trained_until", facts.last_event_at())
+            if not facts.has_answers():
+                raise nobody_to_ask()
+    return is_exact
+
+
+def index_in_memory(posts: "Posts", until: date | str | None, settings: Settings) -> CachedIndex:
+    """A trained index of a source, on a private temporary store."""
+    cached = CachedIndex(Facts(Database()))
+    import_whole(cached.facts, posts, until, settings)
+    cached.rebuild()
+    return cached
+
+
+@contextmanager
+def writing_index(directory: Directory) -> Iterator[Facts]:
+    """The facts of a folder that may be new, with its lock held. A new folder goes again if nothing is stored."""
+    is_new = not directory.path.exists()
+    directory.create()
+    try:
+        with directory.locked():
+            yield open_facts(directory) if directory.format() else directory.connect(create=True)
+    finally:
+        if is_new and not directory.format():
+            shutil.rmtree(directory.path, ignore_errors=True)
+
+
+def index_directory(
+    path: str | os.PathLike[str], posts: "Posts", until: date | str | None, settings: Settings
+) -> CachedIndex:
+    """Build or replace the index in a folder, as `askwho index` does."""
+    directory = Directory(path)
+    with writing_index(directory) as facts:
+        import_whole(facts, posts, until, settings)
+        # Training needs the memory, and reads the posts from the store.
+        del posts
+        directory.mark()
+        cached = CachedIndex(facts, directory)
+        cached.rebuild()
+    return cached

@@ -1,0 +1,108 @@
+"""Saving an index that is in memory to a folder."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from askwho.errors import InputError
+from askwho.persistence.cached_index import CachedIndex
+from askwho.persistence.importing import publish_import, replace_and_publish, writing_index
+from askwho.store.directory import Directory
+from askwho.store.erasure import erase_fingerprints
+from askwho.store.facts import Facts
+from askwho.store.ingest import Incoming, update_facts
+from askwho.store.migrations import open_facts
+from askwho.store.schema import TABLES
+
+
+class _Checkpoint(NamedTuple):
+    """The folder that an index was last loaded from or saved to, and how things stood then."""
+
+    path: Path
+    store_id: str
+    # The number of imports that the folder had seen.
+    imports: int
+    # The last change number of the index's own store.
+    change: int
+
+
+class Saver:
+    """Saves one index. To the folder of its last load or save it adds the changes; any other it replaces."""
+
+    def __init__(self, cached: CachedIndex) -> None:
+        self.cached = cached
+        self._checkpoint: _Checkpoint | None = None
+        if cached.directory is not None:
+            self._remember(cached.directory, cached.facts)
+
+    def _remember(self, directory: Directory, facts: Facts) -> None:
+        store_id, imports = facts.state("store_id"), facts.state("imports", 0)
+        self._checkpoint = _Checkpoint(directory.path.resolve(), store_id, imports, self.cached.change)
+
+    def save(self, directory: Directory) -> None:
+        checkpoint = self._checkpoint
+        if checkpoint is None or checkpoint.path != directory.path.resolve() or not directory.format():
+            self._replace(directory)
+            return
+        facts = open_facts(directory)
+        with directory.locked():
+            if (facts.state("store_id"), facts.state("imports", 0)) != (
+                checkpoint.store_id,
+                checkpoint.imports,
+            ):
+                raise InputError(
+                    f"{directory.name}: another writer changed this index; load it again and repeat the update"
+                )
+            own = self.cached.directory
+            if own is not None and own.path.resolve() == checkpoint.path and self._is_own_store(facts):
+                if self.cached.facts.has_staged:
+                    publish_import(self.cached.facts)
+                self.cached.maintain()
+            else:
+                self._add_changes(directory, facts, checkpoint.change)
+            self._remember(directory, facts)
+
+    def _is_own_store(self, facts: Facts) -> bool:
+        return bool(facts.state("store_id") == self.cached.facts.state("store_id"))
+
+    def _add_changes(self, directory: Directory, facts: Facts, since: int) -> None:
+        ours = self.cached.facts
+        written, _ = ours.changes_after(since, TABLES)
+        rows = {
+            table: {row.id: row for row in written.get(table, []) + ours.staged(table)} for table in TABLES
+        }
+        incoming = Incoming(
+            {table: by_id.values() for table, by_id in rows.items()}, 0, ours.last_post_at() or 0
+        )
+        update_facts(facts, incoming)
+        facts.set_state("sites", ours.state("sites"))
+        publish_import(facts)
+        cached = CachedIndex(facts, directory)
+        cached.load(finish_rebuild=False)
+        cached.maintain()
+
+    def _replace(self, directory: Directory) -> None:
+        """Make the index's posts the whole truth of a folder, as `askwho index` does with an export."""
+        from askwho.sources.joining import is_same_community
+        from askwho.store.frames import HeldPosts, sample_of
+
+        self.cached.catch_up()
+        ours = self.cached.facts
+        staged_times = [post.created_at for post in ours.staged(TABLES[0]) if post.deleted_at is None]
+        last_post_at = max([ours.last_post_at() or 0, *staged_times])
+        if self.cached.directory is not None:
+            ours.database.check_integrity()
+        with writing_index(directory) as facts:
+            held, known = HeldPosts(facts), facts.state("sites")
+            is_same = known is not None and is_same_community(sample_of(ours), known, held.posts, held.names)
+            state = {name: ours.state(name) for name in ("settings", "sites", "trained_until")}
+            incoming = Incoming({table: ours.all_rows(table) for table in TABLES}, 0, last_post_at)
+            is_exact = replace_and_publish(facts, incoming, is_same, last_post_at, state)
+            change = facts.last_change
+            is_exact &= not erase_fingerprints(facts, ours.forgotten() - facts.forgotten())
+            directory.mark()
+            there = CachedIndex(facts, directory)
+            if is_exact and not self.cached.is_rebuild_due:
+                there.adopt(self.cached, change)
+            else:
+                there.rebuild()
+            self._remember(directory, facts)

@@ -1,0 +1,140 @@
+"""The index being served, and the posts that reach it. A post is on disk before it is acknowledged."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from askwho.errors import InputError
+from askwho.index.analyser import Analyser
+from askwho.index.batch import QUESTION, batches_of
+from askwho.index.history import History
+from askwho.index.ledger import NEWEST
+from askwho.index.strings import ABSENT
+from askwho.persistence.assigning import own_limits
+from askwho.persistence.cached_index import CachedIndex
+from askwho.router import Router
+from askwho.sources.formats.gathering import Row
+from askwho.sources.single import read_post
+from askwho.store.assignments import Assignments
+from askwho.store.database import BusyError
+from askwho.store.directory import Directory
+from askwho.store.ingest import Incoming, update_facts
+from askwho.store.rows import iso_time, json_of, latest_believable_time, post_of
+from askwho.store.schema import Post, milliseconds
+
+# A write would rather fail than hold up all the other requests for longer.
+SECONDS_TO_WAIT_FOR_A_WRITER = 10
+# More changes than this are left to the process that made them, whose snapshot is swapped in when it is ready.
+MOST_CHANGES_TO_APPLY = 2000
+_OUTCOMES = ("ignored", "deleted", "edited", "new", "repeated")
+
+
+class NotFoundError(InputError):
+    pass
+
+
+def stamp(seconds: float) -> str:
+    return iso_time(milliseconds(seconds))
+
+
+class LiveIndex:
+    """A router that follows its folder. `loads` counts the snapshots that it has read."""
+
+    def __init__(self, folder: str) -> None:
+        self.directory = Directory(folder)
+        self.cached = CachedIndex.open(self.directory)
+        self.router = Router(self.cached)
+        self.facts, self.database = self.cached.facts, self.cached.facts.database
+        self.database.wait_for_writers(SECONDS_TO_WAIT_FOR_A_WRITER)
+        self.assignments = Assignments(self.facts)
+        self.loads = 1
+        # Whether the snapshot cannot be read, so that another process has to rebuild it.
+        self.is_cache_unusable = False
+        self._seen: tuple[object, ...] | None = None
+        # Whether the index in memory may hold a post whose transaction failed.
+        self._is_suspect = self._has_applied = False
+        self.router.warm_up()
+        # So that the first post need not wait for the code that takes it in.
+        History(Analyser()).append(batches_of([Post("1", None, None, 0)]))
+
+    @property
+    def is_behind(self) -> bool:
+        return self.facts.last_change - self.cached.change > MOST_CHANGES_TO_APPLY
+
+    def catch_up(self) -> None:
+        """Take in what other processes have written: posts, limits, or a new snapshot.
+
+        While one of them is in the middle of a transaction, the index goes on as it is.
+        """
+        self.database.wait_for_writers(0)
+        try:
+            with suppress(BusyError):
+                self._catch_up()
+                self.cached.erase_on_disk()
+        finally:
+            self.database.wait_for_writers(SECONDS_TO_WAIT_FOR_A_WRITER)
+
+    def _catch_up(self) -> None:
+        with self.database.transaction(writing=False):
+            seen = self.database.value("PRAGMA data_version"), self.cached.snapshot_status()
+            if seen == self._seen:
+                return
+            if self._is_suspect or self.cached.is_replaced:
+                self.is_cache_unusable = not self.cached.try_snapshot()
+                self._is_suspect &= self.is_cache_unusable
+                self.loads += not self.is_cache_unusable
+            if not self.is_behind:
+                self.cached.catch_up()
+            self.router.preferences = own_limits(self.facts)
+            self._seen = seen
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One transaction, on an index that is up to date. If it fails, the index is read again from disk."""
+        self._has_applied = False
+        try:
+            with self.database.transaction():
+                self._catch_up()
+                yield
+        except BaseException:
+            if self._has_applied:
+                self._is_suspect, self._seen = True, None
+            raise
+        self.cached.erase_on_disk()
+
+    def receive(self, given: Row, seen_at: float | None = None) -> tuple[str, str]:
+        """Within `writing`: store a post. Returns its id, and what became of it.
+
+        `seen_at` is the present, for a post from a webhook.
+        """
+        post = post_of(read_post(given))._replace(received=1)
+        dates = (post.created_at, post.updated_at, post.closed_at, post.deleted_at)
+        if max(filter(None, dates), default=0) > latest_believable_time(time.time()):
+            raise InputError("a date is in the future: check the sender's clock")
+        was_current = self.cached.change == self.facts.last_change
+        incoming = Incoming.of_post(post, None if seen_at is None else milliseconds(seen_at))
+        counts, changes = update_facts(self.facts, incoming)
+        self._has_applied = True
+        self.cached.apply(changes)
+        if was_current:
+            self.cached.change = self.facts.last_change
+        return post.id, next(outcome for outcome in _OUTCOMES if getattr(counts, outcome))
+
+    def row_of(self, id: str) -> int:
+        """The row of a post's newest version in the index, or `ABSENT`."""
+        history = self.router.index.history
+        number = history.ids.number(id)
+        return ABSENT if number == ABSENT else int(history.links.array[number, NEWEST])
+
+    def require_question(self, id: str) -> None:
+        row = self.row_of(id)
+        if row != ABSENT and self.router.index.history.posts.array["kind"][row] == QUESTION:
+            return
+        # A rebuilt index leaves deleted questions out.
+        if (post := self.facts.post(id)) is None or post.parent_id is not None:
+            raise NotFoundError(f"no question has the id {id!r}")
+
+    def post(self, id: str) -> Row | None:
+        """A post as a row of the posts table. A deleted one has no text."""
+        post = self.facts.post(id)
+        return None if post is None else json_of(post)
