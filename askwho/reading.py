@@ -19,7 +19,7 @@ def read(
     pull_requests: bool = False,
     site: str | None = None,
 ) -> Posts:
-    """As `askwho.sources.read`, but the folder of an index is a source too, and gives the posts that it holds."""
+    """As `askwho.sources.read`, but an index's folder is a source too, and gives its posts."""
     return sources.read(*_with_indexes_read(given), columns=columns, pull_requests=pull_requests, site=site)
 
 

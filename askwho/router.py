@@ -89,7 +89,7 @@ class Router:
         return cls(CachedIndex.open(Directory(path)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the index to a folder. Where it was loaded from or saved to before, only changes are written."""
+        """Write the index to a folder. The folder of its last load or save gets only the changes."""
         self._saver.save(Directory(path))
 
     def update(self, posts: "Source") -> IngestCounts:

@@ -102,11 +102,13 @@ def read_xml(dump: Path) -> Work:
     from askwho.index.batch import batches_of
     from askwho.index.tokens import character_classes, tokenize
     from askwho.shards import spread
+    from askwho.store.frames import rows_of
+    from askwho.store.schema import POSTS
 
     classes = character_classes()
 
     def work(_: int) -> int:
-        parts = batches_of(askwho.read(dump))
+        parts = batches_of(rows_of(POSTS, askwho.read(dump)))
         for _words in spread(lambda part: tokenize(part.text, len(part.facts), classes), parts):
             pass
         return 1

@@ -6,10 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
+from askwho.retrieval.workload.desk import Desk
 
 import askwho
 from askwho.community import Model
-from askwho.retrieval.workload.desk import Desk
 
 
 def readings(folder):

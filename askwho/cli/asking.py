@@ -119,7 +119,9 @@ def run(options: Options) -> None:
     _assign(options, router, questions, limits, method.name)
 
 
-def _assign(options: Options, router: "Router", questions: "list[Waiting]", limits: "Limits", method: str) -> None:
+def _assign(
+    options: Options, router: "Router", questions: "list[Waiting]", limits: "Limits", method: str
+) -> None:
     from askwho.eval.assignment_files import write_assignments
     from askwho.sources import parse_moment
     from askwho.store.assignments import Assignments
@@ -133,7 +135,9 @@ def _assign(options: Options, router: "Router", questions: "list[Waiting]", limi
     sizes = [len(people) for people in assigned.values() if people]
     print(f"Wrote {sum(sizes):,} new assignments, for {len(sizes):,} questions, to {options.out}")
     if kept:
-        logger.info("%s also keeps its %s earlier ones. Move or delete it once they are sent.", options.out, kept)
+        logger.info(
+            "%s also keeps its %s earlier ones. Move or delete it once they are sent.", options.out, kept
+        )
 
 
 def assignments(options: Options) -> None:

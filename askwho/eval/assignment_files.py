@@ -29,7 +29,10 @@ def write_assignments(
         table = table_of(path, questions, new.values()).with_columns(assigned_at=pl.lit(at))
         kept = _rows_in(Path(path), table.schema)
         kept = kept.filter(
-            pl.Series([who in earlier(id) for id, who in kept.select("question_id", "person").rows()], dtype=pl.Boolean)
+            pl.Series(
+                [who in earlier(id) for id, who in kept.select("question_id", "person").rows()],
+                dtype=pl.Boolean,
+            )
         )
         write_table(pl.concat([kept, table]), path)
         return len(kept)
@@ -49,11 +52,12 @@ def _rows_in(path: Path, schema: pl.Schema) -> pl.DataFrame:
     with suppress(InputError, OSError, pl.exceptions.PolarsError):
         reader = TABLE_FILES[path.suffix.lower()]
         rows = reader.read_rows(File(path, str(path)), lambda header: dict(zip(header, header, strict=True)))
-        return rows.frame.select(
-            pl.col(name).str.json_decode(kind) if rows.frame.schema.get(name) == pl.String and kind == pl.List else pl.col(name).cast(kind)
-            for name, kind in schema.items()
-            if name != "assigned_at"
-        ).with_columns(assigned_at=rows.frame.get_column("assigned_at", default=None)).cast(schema)
+        frame = rows.frame
+        if schema["reasons"] == pl.List and frame.schema.get("reasons") == pl.String:
+            frame = frame.with_columns(pl.col("reasons").str.json_decode(schema["reasons"]))
+        # The first release wrote no time.
+        frame = frame.with_columns(assigned_at=frame.get_column("assigned_at", default=None))
+        return frame.select(schema.names()).cast(schema)
     return pl.DataFrame(schema=schema)
 
 

@@ -83,7 +83,7 @@ def vote_events(votes: Iterable[Vote], posts: Mapping[str, Post]) -> list[Post]:
 
 
 def batches_of(*streams: Iterable[Post]) -> Iterator[Batch]:
-    """Merge streams of events, each in time order, into batches. At equal times the earlier stream goes first."""
+    """Merge streams of events, each in time order, into batches. The earlier stream wins ties."""
     events = heapq.merge(*streams, key=attrgetter("created_at"))
     while part := list(islice(events, POSTS_A_BATCH)):
         yield _batch_of(part)
@@ -102,9 +102,14 @@ def _batch_of(events: Sequence[Post]) -> Batch:
     facts["time"] = np.array(columns["created_at"], float) / 1000
     deleted = np.array(columns["deleted_at"], float) / 1000
     facts["deleted"] = np.where(columns["absent"], facts["time"], deleted)
+    ids, parents, authors = (
+        pack([id or "" for id in columns[name]]) for name in ("id", "parent_id", "author")
+    )
     return Batch(
         facts,
-        *(pack([text or "" for text in columns[name]]) for name in ("id", "parent_id", "author")),
+        ids,
+        parents,
+        authors,
         pack([(event.parent_id is None and event.title) or "" for event in events]),
         pack([(event.parent_id is None and event.url) or "" for event in events]),
         pack(chain.from_iterable(map(_indexed_text, events))),

@@ -53,16 +53,16 @@ def build_index(
     It stands just before `start`, ready to advance through the later posts; by default after them all.
     With `votes`, it also takes in the dated votes as reputation.
     """
-    from askwho.store.frames import tables_of
+    from askwho.store.frames import rows_of, tables_of
 
     end = inf if start is None else milliseconds(seconds(start))
-    early = [post for post in tables_of(posts.head(_POSTS_FOR_LANGUAGE))[POSTS] if post.created_at < end]
+    early = [post for post in rows_of(POSTS, posts.head(_POSTS_FOR_LANGUAGE)) if post.created_at < end]
     history, tables = History(Analyser(language or _language_of(early))), tables_of(posts)
     comments = sorted(comment_events(tables[COMMENTS]), key=attrgetter("created_at"))
     reputation = []
     if votes:
         require_votes(posts)
-        reputation = vote_events(tables[VOTES], {post.id: post for post in tables_of(posts)[POSTS]})
+        reputation = vote_events(tables[VOTES], {post.id: post for post in rows_of(POSTS, posts)})
     history.append(batches_of(tables[POSTS], comments, reputation))
     history.set_names({row.id: row.name for row in tables[NAMES]})
     position = len(history.ledger) if start is None else history.position_before(seconds(start))

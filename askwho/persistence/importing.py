@@ -117,7 +117,7 @@ def index_in_memory(posts: "Posts", until: date | str | None, settings: Settings
 
 @contextmanager
 def writing_index(directory: Directory) -> Iterator[Facts]:
-    """The facts of a folder that may be new, with its lock held. A new folder goes again if nothing is stored."""
+    """A folder's facts, with its lock held. A new folder is removed again if nothing gets stored."""
     is_new = not directory.path.exists()
     directory.create()
     try:

@@ -50,7 +50,7 @@ class Saver:
                 checkpoint.imports,
             ):
                 raise InputError(
-                    f"{directory.name}: another writer changed this index; load it again and repeat the update"
+                    f"{directory.name}: another writer changed this index; load it and update it again"
                 )
             own = self.cached.directory
             if own is not None and own.path.resolve() == checkpoint.path and self._is_own_store(facts):

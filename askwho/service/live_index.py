@@ -24,7 +24,7 @@ from askwho.store.schema import Post, milliseconds
 
 # A write would rather fail than hold up all the other requests for longer.
 SECONDS_TO_WAIT_FOR_A_WRITER = 10
-# More changes than this are left to the process that made them, whose snapshot is swapped in when it is ready.
+# More changes than this are left to the process that made them, whose snapshot is swapped in later.
 MOST_CHANGES_TO_APPLY = 2000
 _OUTCOMES = ("ignored", "deleted", "edited", "new", "repeated")
 

@@ -1,4 +1,4 @@
-"""Writing snapshots, retraining and rebuilding, in another process: `python -m askwho.service.maintenance DIR`."""
+"""Writing snapshots, retraining and rebuilding, in another process that runs this module."""
 
 import os
 import subprocess

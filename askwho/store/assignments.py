@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from askwho.store.facts import Facts, fingerprint
-from askwho.store.schema import milliseconds
 from askwho.store.rows import iso_time
+from askwho.store.schema import milliseconds
 from askwho.text import shortened
 
 _DAY = 86_400
@@ -31,7 +31,7 @@ class Assignments:
         query = (
             f"SELECT question, person, assigned_at, passed FROM assignments WHERE {condition} ORDER BY rowid"
         )
-        return [Assignment(*row[:3], bool(row[3])) for row in self.database.run(query, *values)]
+        return [Assignment(*row)._replace(passed=bool(row[-1])) for row in self.database.run(query, *values)]
 
     def of_question(self, question: str) -> list[Assignment]:
         """Those of one question, in the order in which they were made."""

@@ -80,7 +80,8 @@ class Facts:
 
     def get(self, table: Table, ids: Collection[str]) -> dict[str, Row]:
         """The staged or written rows with these ids, including those that are marked absent."""
-        found, wanted = {}, list(ids)
+        found: dict[str, Row] = {}
+        wanted = list(ids)
         for start in range(0, len(wanted), ROWS_PER_QUERY):
             part = wanted[start : start + ROWS_PER_QUERY]
             found |= {
@@ -135,7 +136,7 @@ class Facts:
             return {table: self.select(table, "change > ? ORDER BY change", change) for table in tables}, last
 
     def start_staging(self) -> None:
-        """Call this before reading the rows that staged ones will replace, so `publish` can tell conflicts."""
+        """Call this before reading the rows that staged ones will replace, so conflicts can be told."""
         if not self._staged_rows:
             self._staged_since = self.last_change
 
@@ -175,7 +176,7 @@ class Facts:
         return bool(self._staged_rows or self._staged_state)
 
     def publish(self) -> None:
-        """Write what is staged, in one transaction. A row that the service wrote meanwhile counts as later."""
+        """Write what is staged, in one transaction. What the service wrote meanwhile counts as later."""
         with self.database.transaction():
             theirs, _ = self.changes_after(self._staged_since, self._staged_rows)
             for table, staged in self._staged_rows.items():

@@ -17,6 +17,7 @@ from askwho.store.rows import latest_believable_time
 from askwho.store.schema import COMMENTS, FRIENDSHIPS, NAMES, PEOPLE, POSTS, VOTES, Row, Table, milliseconds
 
 _SAMPLE_SIZE = 1000
+_HELD_SCHEMA = {name: POSTS_SCHEMA[name] for name in ("id", "parent_id", "created_at", "author", "title")}
 _SIDE_TABLES = (PEOPLE, COMMENTS, VOTES, FRIENDSHIPS)
 
 
@@ -137,17 +138,13 @@ def _sites_in(facts: Facts) -> dict[str, pl.DataFrame]:
 class HeldPosts:
     """What the facts hold under some ids, so that a source can be told from another community's."""
 
-    _SCHEMA: Schema = {
-        name: POSTS_SCHEMA[name] for name in ("id", "parent_id", "created_at", "author", "title")
-    }
-
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
 
     def posts(self, ids: pl.Series) -> pl.DataFrame:
         """The held posts among these ids; an even sample of them, if there are many."""
         held = self.facts.current(POSTS, ids.gather_every(len(ids) // (10 * _SAMPLE_SIZE) + 1).to_list())
-        return _frame_of(iter(held.values()), POSTS, self._SCHEMA)
+        return _frame_of(iter(held.values()), POSTS, _HELD_SCHEMA)
 
     def names(self, ids: Sequence[str]) -> dict[str, str]:
         return {id: row.name for id, row in self.facts.current(NAMES, ids).items()}

@@ -9,7 +9,7 @@ from askwho.store.facts import ROWS_PER_QUERY, Facts, fingerprint
 from askwho.store.schema import COMMENTS, NAMES, POSTS, TABLES, Changes, Name, Post, Row, Table
 from askwho.store.versions import Provenance, forgotten_version, winning_version
 
-# A post is edited when one of these changes. A new score or a closing leaves the index's postings as they are.
+# A post is edited when one of these changes. A new score or a closing leaves the postings as they are.
 _CONTENT = ("parent_id", "author", "created_at", "title", "body", "tags", "word_counts")
 _COLUMNS_OF_A_SOURCE = Post._fields.index("word_counts")
 
@@ -103,7 +103,8 @@ def replace_facts(facts: Facts, incoming: Incoming, same_community: bool, covers
 
     def is_later(row: Row) -> bool:
         time = getattr(row, "created_at", None)
-        return (same_community or getattr(row, "received", 0)) and (time or row.as_of) > covers_until
+        is_received = isinstance(row, Post) and row.received == 1
+        return (same_community or is_received) and bool((time or row.as_of) > covers_until)
 
     for table in () if is_empty else TABLES:
         writer.drop(table, writer.lacking(table, "absent = 0"), keep=is_later)
@@ -205,7 +206,7 @@ class _Writer:
         return (row for row in rows if row.id not in self._repeated_ids[table])
 
     def drop(self, table: Table, rows: Iterable[Row], keep: Callable[[Row], bool]) -> None:
-        """Mark rows as absent, apart from those to keep. The mark stops an older export from restoring them."""
+        """Mark rows as absent, apart from those to keep. An older export cannot restore them."""
         for rows_lacking in _in_parts(rows):
             part = [row for row in rows_lacking if not keep(row)]
             self.is_exact &= len(part) == len(rows_lacking)

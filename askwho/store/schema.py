@@ -1,8 +1,8 @@
 """The tables of `facts.sqlite`, and their rows in Python. Times are milliseconds since 1970, in UTC.
 
 The community's content is in versioned tables. A change appends a row under the next change number and sets
-every column of the row that it replaces to NULL. So the rows after a change number are all that a cache lacks,
-and SQLite never moves a row between pages, which could leave a copy of text that is deleted later.
+every column of the row that it replaces to NULL. So the rows after a change number are all that a cache
+lacks, and SQLite never moves a row between pages, which could leave a copy of text that is deleted later.
 """
 
 from typing import Any, NamedTuple

@@ -45,7 +45,7 @@ def edited_at(post: Post) -> int:
 
 
 def winning_version(table: Table, held: Row | None, given: Row, source: Provenance) -> Row:
-    """The row to keep, given the one that is held under the same id. It is `held` itself if nothing changes."""
+    """The row to keep, given the one held under the same id: `held` itself if nothing changes."""
     if held is None:
         winner = given
     elif held.absent:

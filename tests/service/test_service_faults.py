@@ -4,17 +4,17 @@ import json
 import time
 
 import pytest
+from askwho.retrieval.workload.desk import Desk
+from askwho.service.store import Store
 from test_service_hooks import POST, TOPIC, from_discourse
 
 import askwho
 from askwho import Limits, Router
 from askwho.retrieval.backlog import Waiting
 from askwho.retrieval.query import Query
-from askwho.retrieval.workload.desk import Desk
 from askwho.retrieval.workload.limits import Preferences
 from askwho.service.config import Config
 from askwho.service.routing import Routing
-from askwho.service.store import Store
 
 TITLE = "Why is my sourdough loaf dense?"
 
