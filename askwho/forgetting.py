@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from askwho.community.folder import is_saved
+from askwho.community.directory import is_saved
 from askwho.errors import InputError
-from askwho.persistence.forgetting import forget_in_index, link_models, linked_models
+from askwho.persistence.forgetting import forgetting_in_index, link_models, linked_models
 from askwho.store.directory import Directory
 
 Folder = str | os.PathLike[str]
@@ -24,20 +24,25 @@ def forget(folder: Folder, person: str | int, models: Sequence[Folder] = ()) -> 
     Returns:
         The folders that knew the person.
     """
-    person, directory, known_in = str(person), Directory(folder), []
+    person, directory = str(person), Directory(folder)
     for model in models:
         if not is_saved(Path(model).expanduser()):
             raise InputError(f"{model}: no community model here; name a folder that --model has made")
     if is_saved(directory.path):
-        models = [folder, *models]
+        known_in = _forget_in_models([folder, *models], person)
     else:
         link_models(directory, models)
-        models = [model for model in linked_models(directory) if is_saved(model)]
-        known_in += [directory.name] * forget_in_index(directory, person)
-    if models:
-        from askwho.community.forgetting import forget_in_model
-
-        known_in += [os.fspath(model) for model in models if forget_in_model(model, person)]
+        with forgetting_in_index(directory, person) as is_known:
+            linked = [model for model in linked_models(directory) if is_saved(model)]
+            known_in = [directory.name] * is_known + _forget_in_models(linked, person)
     if not known_in:
         raise InputError(f"{folder}: nobody has the id {person!r}; `askwho person` finds an id from a name")
     return known_in
+
+
+def _forget_in_models(models: Sequence[Folder], person: str) -> list[str]:
+    if not models:
+        return []
+    from askwho.community.forgetting import forget_in_model
+
+    return [os.fspath(model) for model in models if forget_in_model(model, person)]

@@ -164,6 +164,17 @@ def _saved_model(options: Options) -> "Model":
     return model
 
 
+def _link_to_indexes(options: Options) -> None:
+    """Tell the indexes among the sources about the new model, so that `askwho forget` reaches it."""
+    from askwho.persistence.forgetting import link_models
+    from askwho.reading import is_index
+    from askwho.store.directory import Directory
+
+    for directory in map(Directory, filter(is_index, options.sources)):
+        if directory.is_writable:
+            link_models(directory, [options.model])
+
+
 def _list(options: Options) -> None:
     from askwho.community import Findings, Model
     from askwho.community.directory import ModelDirectory, is_saved
@@ -183,6 +194,7 @@ def _list(options: Options) -> None:
         model = Model.fit(options.task, posts_of(options), **settings)
         if options.model:
             model.save(options.model)
+            _link_to_indexes(options)
             logger.info("Saved the model in %s", options.model)
     if draft is not None:
         findings = Findings([model.knowing(posts).check(**draft)], model.label, model.notes, [])

@@ -1,7 +1,8 @@
 """Removing a person from an index's folder and from community models, for good."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from askwho.errors import InputError
@@ -12,11 +13,12 @@ from askwho.store.erasure import erase_person
 from askwho.store.migrations import open_facts
 
 
-def forget_in_index(directory: Directory, person: str) -> bool:
-    """Remove a person from an index's folder. Returns False if it has never known them.
+@contextmanager
+def forgetting_in_index(directory: Directory, person: str) -> Iterator[bool]:
+    """Remove a person from an index's folder. Yields False if it has never known them.
 
-    The facts lose them in one transaction. Should the process be killed after that, whoever opens the folder
-    next rebuilds the cache.
+    The facts lose them in one transaction before the block, and the slow rebuild of the cache follows it.
+    Should the process be killed in between, whoever opens the folder next does the rebuild.
     """
     facts = open_facts(directory)
     with directory.locked():
@@ -25,10 +27,13 @@ def forget_in_index(directory: Directory, person: str) -> bool:
                 f"{directory.name}: nobody else has answered, so no index would be left; delete the folder"
             )
         if not erase_person(facts, person):
-            return False
+            yield False
+            return
         publish_import(facts)
-        CachedIndex(facts, directory).rebuild()
-    return True
+        try:
+            yield True
+        finally:
+            CachedIndex(facts, directory).rebuild()
 
 
 def linked_models(directory: Directory) -> list[Path]:
