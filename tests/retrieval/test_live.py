@@ -145,7 +145,7 @@ def test_new_people_words_and_tags_count_at_once_and_repeats_do_not(posts, route
     assert "newcomer" not in live.ask("theremin", k=999).ids
 
 
-def test_an_update_is_saved_as_a_journal_and_a_second_writer_is_told(posts, tmp_path):
+def test_an_update_is_saved_without_a_new_snapshot_and_a_second_writer_is_told(posts, tmp_path):
     folder = tmp_path / "index"
     Router.fit(posts.head(-20)).save(folder)
     first, second = Router.load(folder), Router.load(folder)
@@ -153,7 +153,7 @@ def test_an_update_is_saved_as_a_journal_and_a_second_writer_is_told(posts, tmp_
     first.update(posts.tail(20).head(10))
     first.update(posts.tail(10))
     first.save(folder)
-    assert snapshot.items() < {path: path.stat().st_mtime_ns for path in folder.glob("*/*")}.items()
+    assert snapshot.items() == {path: path.stat().st_mtime_ns for path in folder.glob("*/*")}.items()
     assert lists(Router.load(folder)) == lists(first)
     second.update(posts.tail(1))
     with pytest.raises(InputError, match="another writer"):

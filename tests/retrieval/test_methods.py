@@ -107,7 +107,7 @@ def test_tied_answerers_share_the_mean_target():
 
 @pytest.mark.parametrize("settings", [{"walk": "partition"}, {"shortlist": 15}])
 def test_qrecs_options_keep_its_best_people(router, settings):
-    other = Router(router.index, type(router.settings)(**settings))
+    other = FittedIndex(router.index, type(router.settings)(**settings))
     asker = router.ask(TITLE, method="active")[3].id
     assert (
         other.ask(TITLE, asker=asker, k=3, method="qrec").ids

@@ -116,9 +116,9 @@ def test_own_limits_hold_in_the_service_and_on_the_command_line(
 
 
 def test_a_write_that_cannot_be_kept_leaves_no_trace(serve, folder, new_question):
-    with serve() as client, sqlite3.connect(folder / "desk.sqlite", isolation_level=None) as other:
+    with serve() as client, sqlite3.connect(folder / "facts.sqlite", isolation_level=None) as other:
         before = client.post("/v1/ask", json=ASKED).json()
-        other.execute("CREATE TRIGGER full BEFORE INSERT ON sent BEGIN SELECT * FROM missing; END")
+        other.execute("CREATE TRIGGER full BEFORE INSERT ON assignments BEGIN SELECT * FROM missing; END")
         assert client.post("/v1/posts", json=new_question(id="q")).status_code == 503
         assert (
             client.get("/v1/posts/q").status_code == 404
@@ -137,7 +137,7 @@ def test_an_update_or_a_rebuild_beside_the_service_loses_neither_sides_posts(
         other.save(folder)
         assert [client.get(f"/v1/posts/{id}").status_code for id in "abc"] == [200] * 3
         router.save(folder)
-        assert [client.get(f"/v1/posts/{id}").status_code for id in "abc"] == [200, 200, 404]
+        assert [client.get(f"/v1/posts/{id}").status_code for id in "abc"] == [200] * 3
 
 
 @pytest.mark.parametrize(

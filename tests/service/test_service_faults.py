@@ -4,8 +4,9 @@ import json
 import time
 
 import pytest
-from askwho.retrieval.workload.desk import Desk
-from askwho.service.store import Store
+from askwho.service.live_index import LiveIndex
+from askwho.store.directory import Directory
+from askwho.store.erasure import erase_person
 from test_service_hooks import POST, TOPIC, from_discourse
 
 import askwho
@@ -61,10 +62,9 @@ def test_a_backlog_gives_nobody_more_than_the_service_would(serve, folder, route
         assert sum(best in people.ids for people in assigned.values()) == expected
 
 
-def test_somebody_whom_only_the_desk_has_forgotten_is_not_asked(folder, router):
+def test_somebody_whom_only_the_facts_have_forgotten_is_not_asked(folder, router):
     best = router.ask(TITLE).ids[0]
-    with Desk.opened(folder) as desk:
-        desk.forget(best)
+    erase_person(Directory(folder).connect(), best)
     with router.assigning(folder, backlog(1)) as assigned:
         assert best not in assigned["w0"].ids + Router.load(folder).ask(TITLE).ids
 
@@ -80,21 +80,20 @@ def test_forgetting_holds_through_hooks_rebuilds_and_copies(serve, posts, folder
         receipts += from_discourse(client, "topic_created", topic=TOPIC | {"title": "titlezq"})
         assert [receipt["outcome"] for receipt in receipts] == ["ignored"] * 2
         assert client.post("/v1/assignments", json={"question": "t8"}).status_code == 409
-        assert b"titlezq" not in (folder / "desk.sqlite").read_bytes()
+        assert b"titlezq" not in (folder / "facts.sqlite").read_bytes()
         small.save(tmp_path / "elsewhere")
         small.save(folder)
         assert client.get("/v1/people/helper").json()["answers"] == 1
-    small.save(tmp_path / "copy")
-    with Desk.opened(tmp_path / "copy") as desk:
-        assert len(desk.forgotten()) == 1
+    Router.load(folder).save(tmp_path / "copy")
+    assert len(Directory(tmp_path / "copy").connect().forgotten()) == 1
 
 
 def test_a_question_that_fails_does_not_hold_up_the_others(folder, new_question, monkeypatch):
-    routing = Routing(Store(str(folder)), Config(str(folder)))
+    routing = Routing(LiveIndex(str(folder)), Config(str(folder)))
     for delay, id in enumerate(["bad", "good"], 1):
-        routing.receive(new_question(id=id, parent_id=None), time.time(), delay)
+        with routing.live.writing():
+            routing.receive(new_question(id=id, parent_id=None), time.time(), delay)
     query = routing.query
     monkeypatch.setattr(routing, "query", lambda id, now: 1 / 0 if id == "bad" else query(id, now))
     routing.follow_up(time.time() + 5)
-    assert len(routing.holders("good")) == 3 and routing.desk.value("SELECT count(*) FROM waiting") == 2
-    routing.desk.close()
+    assert len(routing.holders("good")) == 3 and len(routing.follow_ups) == 2

@@ -106,11 +106,11 @@ def test_forgetting_leaves_nothing_and_later_imports_bring_nothing_back(
     emptied = emptied.with_columns(
         pl.when(pl.col("author") != "ident-zq").then(pl.col("author", "title", "body", "tags"))
     )
-    rebuilt = askwho.Router.unfitted(emptied)
+    rebuilt = askwho.Router.fit(emptied)
     ours, expected = (each.ask("dense loaf", k=999, method="bm25") for each in (router, rebuilt))
     assert ours.ids == expected.ids and ours.scores == pytest.approx(expected.scores)
     router.update(table)
     router.save(tmp_path)
     assert traces() == []
-    askwho.Router.unfitted(table).save(tmp_path)
+    askwho.Router.fit(table).save(tmp_path)
     assert traces() == []

@@ -4,8 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import askwho
-from askwho.index.batch import batch_of_post, batches_of
 from askwho.sources.single import read_post
+from askwho.store.frames import rows_of
+from askwho.store.rows import post_of
+from askwho.store.schema import POSTS
 
 texts = st.none() | st.sampled_from(["7", "7.0", " a", "system", "NULL", "a,b", "a\0b"]) | st.text(max_size=4)
 zones = st.sampled_from([None, UTC, timezone(timedelta(hours=-5, minutes=-30))])
@@ -20,8 +22,7 @@ rows = st.fixed_dictionaries(
 
 @settings(max_examples=250)
 @given(rows)
-def test_one_post_becomes_the_row_and_batch_that_a_table_of_it_would(row):
+def test_one_post_becomes_the_row_that_a_table_of_it_would(row):
     table = askwho.read(row)
-    (batch,) = batches_of(table)
     assert read_post(row) == table.row(0, named=True)
-    assert batch_of_post(read_post(row)).to_bytes() == batch.to_bytes()
+    assert [post_of(read_post(row))] == list(rows_of(POSTS, table))
