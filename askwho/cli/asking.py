@@ -1,8 +1,6 @@
 """The commands that ask an index."""
 
 from dataclasses import asdict
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
 from askwho.cli.options import (
     METHODS,
@@ -19,10 +17,6 @@ from askwho.cli.options import (
 from askwho.cli.printing import harmless, print_answerers, print_json, print_table
 from askwho.errors import InputError
 from askwho.progress import logger
-
-if TYPE_CHECKING:
-    from askwho import Limits, Router
-    from askwho.retrieval.backlog import Waiting
 
 _LISTED = ("assigned_at", "question_id", "person", "name", "title", "url")
 
@@ -92,6 +86,7 @@ def ask(options: Options) -> None:
 def run(options: Options) -> None:
     """Route many questions, into a TREC run, CSV or JSON Lines."""
     from askwho import Router
+    from askwho.eval.assignment_files import write_assignments
     from askwho.eval.lists import questions_from, route_to_file
     from askwho.retrieval.backlog import open_questions
     from askwho.retrieval.query import listed
@@ -116,28 +111,14 @@ def run(options: Options) -> None:
             "%s: the index has nobody with these ids: %s", options.limits, harmless(", ".join(strangers[:10]))
         )
     limits = limits.with_people(dict.fromkeys(listed(options.exclude), Preferences(opt_out=True)))
-    _assign(options, router, questions, limits, method.name)
-
-
-def _assign(
-    options: Options, router: "Router", questions: "list[Waiting]", limits: "Limits", method: str
-) -> None:
-    from askwho.eval.assignment_files import write_assignments
-    from askwho.sources import parse_moment
-    from askwho.store.assignments import Assignments
-    from askwho.store.rows import iso_time
-    from askwho.store.schema import milliseconds
-
-    moment = datetime.now(UTC).replace(microsecond=0) if options.at is None else parse_moment(options.at)
-    at, sent = iso_time(milliseconds(moment.timestamp())), Assignments(router.cached.facts)
-    with router.assigning(options.index, questions, limits, options.method, moment, options.only) as assigned:
-        kept = write_assignments(options.out, questions, assigned, method, at, sent.issued_to)
-    sizes = [len(people) for people in assigned.values() if people]
-    print(f"Wrote {sum(sizes):,} new assignments, for {len(sizes):,} questions, to {options.out}")
-    if kept:
-        logger.info(
-            "%s also keeps its %s earlier ones. Move or delete it once they are sent.", options.out, kept
-        )
+    with router.assigning(
+        options.index, questions, limits, options.method, options.at, options.only
+    ) as assigned:
+        write_assignments(options.out, questions, assigned, method.name, router.cached.facts)
+    if sizes := [len(people) for people in assigned.values() if people]:
+        print(f"Wrote {sum(sizes):,} new assignments, for {len(sizes):,} questions, to {options.out}")
+    else:
+        print("There are 0 new assignments.")
 
 
 def assignments(options: Options) -> None:

@@ -1,68 +1,37 @@
-"""The file that `askwho run --assign` writes. It keeps its earlier assignments until it is moved away."""
+"""The file that `askwho run --assign` writes. Assignments in it are never overwritten."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
+import zlib
+from collections.abc import Mapping, Sequence
+from itertools import count
 from pathlib import Path
 
-import polars as pl
-
-from askwho.errors import InputError
-from askwho.eval.lists import Listed, is_table, table_of, write_as_run
-from askwho.eval.trec import decode_id, read_run
+from askwho.eval.lists import Listed, write_lists
+from askwho.progress import logger
 from askwho.retrieval.backlog import Waiting
-from askwho.sources import write_table
-from askwho.sources.files import TABLE_FILES
-from askwho.sources.files.file import File
+from askwho.store.facts import Facts
 
-# From a question's id to the people who were assigned it in earlier runs.
-Earlier = Callable[[str], Collection[str]]
+_STATE = "assignment_files"
+_FILES_REMEMBERED = 100
 
 
 def write_assignments(
-    path: str, questions: Sequence[Waiting], new: Mapping[str, Listed], method: str, at: str, earlier: Earlier
-) -> int:
-    """Write new assignments, made at the ISO time `at`, after those that the file holds.
+    path: str, questions: Sequence[Waiting], new: Mapping[str, Listed], method: str, facts: Facts
+) -> None:
+    """Write the new assignments to a file.
 
-    Anything else in the file is replaced. Returns how many earlier assignments it keeps.
+    If it still holds those of an earlier run, it is left alone when there are no new ones, and is otherwise
+    first renamed: `today.csv` to `today.1.csv`, or the next free number. The store keeps the checksums by
+    which such files are recognised.
     """
-    if is_table(path):
-        table = table_of(path, questions, new.values()).with_columns(assigned_at=pl.lit(at))
-        kept = _rows_in(Path(path), table.schema)
-        kept = kept.filter(
-            pl.Series(
-                [who in earlier(id) for id, who in kept.select("question_id", "person").rows()],
-                dtype=pl.Boolean,
-            )
-        )
-        write_table(pl.concat([kept, table]), path)
-        return len(kept)
-    lists: dict[str, list[str]] = {}
-    for question, person in _pairs_in_run(path):
-        if person in earlier(question):
-            lists.setdefault(question, []).append(person)
-    count = sum(map(len, lists.values()))
-    for question, people in new.items():
-        lists.setdefault(question, []).extend(person.id for person in people)
-    write_as_run(path, list(lists), lists.values(), method)
-    return count
-
-
-def _rows_in(path: Path, schema: pl.Schema) -> pl.DataFrame:
-    """The file's rows, or none if it is missing or is no table with these columns."""
-    with suppress(InputError, OSError, pl.exceptions.PolarsError):
-        reader = TABLE_FILES[path.suffix.lower()]
-        rows = reader.read_rows(File(path, str(path)), lambda header: dict(zip(header, header, strict=True)))
-        frame = rows.frame
-        if schema["reasons"] == pl.List and frame.schema.get("reasons") == pl.String:
-            frame = frame.with_columns(pl.col("reasons").str.json_decode(schema["reasons"]))
-        # The first release wrote no time.
-        frame = frame.with_columns(assigned_at=frame.get_column("assigned_at", default=None))
-        return frame.select(schema.names()).cast(schema)
-    return pl.DataFrame(schema=schema)
-
-
-def _pairs_in_run(path: str) -> list[tuple[str, str]]:
-    """The questions and people of a TREC run, or none if the file is missing or is no run."""
-    with suppress(InputError):
-        return [(decode_id(question), decode_id(person)) for question, person, _ in read_run(path).rows()]
-    return []
+    file, written = Path(path), facts.state(_STATE, [])
+    if file.is_file() and zlib.crc32(file.read_bytes()) in written:
+        if not any(new.values()):
+            logger.info("%s still holds the assignments of an earlier run.", path)
+            return
+        aside = next(name for n in count(1) if not (name := file.with_stem(f"{file.stem}.{n}")).exists())
+        file.rename(aside)
+        logger.info("The assignments of an earlier run are now in %s", aside)
+    write_lists(path, questions, new.values(), method)
+    if any(new.values()) and file.is_file():
+        with facts.database.transaction():
+            facts.set_state(_STATE, [*written, zlib.crc32(file.read_bytes())][-_FILES_REMEMBERED:])

@@ -41,7 +41,7 @@ _COLUMNS: dict[str, Any] = {
 }
 
 
-def is_table(path: str) -> bool:
+def _is_table(path: str) -> bool:
     return Path(path).suffix.lower() in _TABLES
 
 
@@ -95,15 +95,11 @@ def route_to_file(
     only: People | None = None,
     exclude: People | None = None,
 ) -> None:
-    request = Request(k or (10 if is_table(path) else 1000), method, only, exclude, is_table(path))
+    request = Request(k or (10 if _is_table(path) else 1000), method, only, exclude, _is_table(path))
     name = router.method(method).name
     size = QUESTIONS_A_SHARD if workers() > 1 else max(len(questions), 1)
     shards = (questions[start : start + size] for start in range(0, len(questions), size))
-    lists = chain.from_iterable(spread(_route_shard, shards, router, request))
-    if is_table(path):
-        write_table(table_of(path, questions, lists), path)
-    else:
-        write_as_run(path, [question.id for question in questions], lists, name)
+    write_lists(path, questions, chain.from_iterable(spread(_route_shard, shards, router, request)), name)
 
 
 def _route_shard(router: Router, request: Request, questions: Sequence[Waiting]) -> list[Listed]:
@@ -113,15 +109,13 @@ def _route_shard(router: Router, request: Request, questions: Sequence[Waiting])
     return [list(answerers) if explained else answerers.ids for answerers in lists]
 
 
-def write_as_run(path: str, question_ids: Sequence[str], lists: Iterable[Listed], method: str) -> None:
-    """Write the lists as a TREC run."""
-    ids = [[who if isinstance(who, str) else who.id for who in people] for people in lists]
-    run = Run.from_ids(ids, max(map(len, ids), default=0) or 1)
-    write_run(path, question_ids, run, method)
-
-
-def table_of(path: str, questions: Sequence[Waiting], lists: Iterable[Listed]) -> pl.DataFrame:
-    """A row for each question and person, as a file of this name can hold it."""
+def write_lists(path: str, questions: Sequence[Waiting], lists: Iterable[Listed], method: str) -> None:
+    """A row for each question and person, or a TREC run, by the file's extension."""
+    if not _is_table(path):
+        ids = [[who if isinstance(who, str) else who.id for who in people] for people in lists]
+        run = Run.from_ids(ids, max(map(len, ids), default=0) or 1)
+        write_run(path, [question.id for question in questions], run, method)
+        return
     rows = [
         (
             asked.id,
@@ -139,4 +133,4 @@ def table_of(path: str, questions: Sequence[Waiting], lists: Iterable[Listed]) -
     ]
     table = pl.DataFrame(rows, _COLUMNS, orient="row")
     is_csv = Path(path).suffix.lower() in (".csv", ".tsv")
-    return table.with_columns(pl.col("reasons").list.join("; ")) if is_csv else table
+    write_table(table.with_columns(pl.col("reasons").list.join("; ")) if is_csv else table, path)

@@ -81,9 +81,9 @@ def index_of_facts(facts: Facts, up_to_change: int, language: str | None, votes:
     early = list(islice(posts, _POSTS_FOR_LANGUAGE))
     history = History(Analyser(language or _language_of(early)))
     comments = comment_events(facts.scan_by_time(COMMENTS, up_to_change))
-    reputation = _reputation_events(facts, facts.scan(VOTES)) if votes else []
+    reputation = _reputation_events(facts, facts.current_rows(VOTES)) if votes else []
     history.append(batches_of(chain(early, posts), comments, reputation))
-    history.set_names({row.id: row.name for row in facts.scan(NAMES)})
+    history.set_names({row.id: row.name for row in facts.current_rows(NAMES)})
     history.set_descriptions({row.id: row.about for row in facts.scan(PEOPLE, "about NOT NULL")})
     end = len(history.ledger)
     if not _has_answers(history, end):

@@ -97,7 +97,7 @@ class Index(Stored):
             last_due = due
         if last_due > self.refreshed:
             # A refresh depends on the ledger alone, so all but the last can be skipped.
-            self._refresh_at(max(last_due, self.position))
+            self._refresh_at(last_due)
         self._move_to(position)
 
     def _refresh_after(self, position: int) -> int:
@@ -120,7 +120,9 @@ class Index(Stored):
             if not (name == "topics" and self.rehearsal):
                 vars(self).pop(name, None)
         self._move_to(position)
-        self.refreshed, self.slots_at_refresh = self.position, self.slots
+        # The index may have moved past the refresh already.
+        slots = self.entries["slot"][:position][self.entries["role"][:position] == ANSWERED]
+        self.refreshed, self.slots_at_refresh = position, int(slots.max(initial=ABSENT)) + 1
 
     def _move_to(self, position: int) -> None:
         for news in self._news(self.position, max(position, self.position)):

@@ -44,7 +44,9 @@ def assigning(
     Scoring and the caller's block hold no lock on the facts. The places are reserved in one short transaction
     between them, and released again if the block fails or the process is killed.
     """
-    facts = open_facts(directory)
+    # A folder without an index can keep the assignments of a router that is only in memory.
+    is_bare = directory.path.is_dir() and not directory.format()
+    facts = directory.connect(create=True) if is_bare else open_facts(directory)
     sent = Assignments(facts)
     with directory.locked(name="assign"):
         sent.release_reserved()

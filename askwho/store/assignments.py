@@ -57,10 +57,6 @@ class Assignments:
             )
         ]
 
-    def issued_to(self, question: str) -> list[str]:
-        """As `asked`, without the places that are only reserved."""
-        return [assignment.person for assignment in self._select("question = ? AND issued", question)]
-
     def asked(self, question: str) -> list[str]:
         """The people who were sent a question, including those who passed."""
         return [assignment.person for assignment in self.of_question(question)]

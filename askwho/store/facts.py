@@ -95,7 +95,11 @@ class Facts:
         """As `get`, without the rows that are marked absent."""
         return {id: row for id, row in self.get(table, ids).items() if not row.absent}
 
-    def scan(self, table: Table, condition: str = "absent = 0", *values: Any) -> Iterator[Row]:
+    def current_rows(self, table: Table) -> Iterator[Row]:
+        """The written rows that are not marked absent. The mark is tested once its checksum has been."""
+        return (row for row in self.scan(table, "TRUE") if not row.absent)
+
+    def scan(self, table: Table, condition: str, *values: Any) -> Iterator[Row]:
         """The written rows that meet a condition, in order of change, read in short transactions."""
         done, next_ones = 0, f"SELECT change FROM {table.versions} WHERE change > ? ORDER BY change LIMIT ?"
         while end := self.database.value(f"SELECT max(change) FROM ({next_ones})", done, ROWS_PER_QUERY):
@@ -124,8 +128,10 @@ class Facts:
         start, last = (-(2**62), 0), (2**62, 0)
         while start != last:
             end = next(iter(self.database.run(next_end, *start)), last)
-            condition = f"{in_range} AND absent = 0 AND +change <= ? {order}"
-            yield from self.select(table, condition, *start, *end, up_to_change)
+            condition = f"{in_range} AND +change <= ? {order}"
+            yield from (
+                row for row in self.select(table, condition, *start, *end, up_to_change) if not row.absent
+            )
             start = end
 
     def changes_after(self, change: int, tables: Iterable[Table]) -> tuple[Changes, int]:

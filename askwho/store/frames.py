@@ -109,9 +109,12 @@ def posts_in(facts: Facts, name: str) -> Posts:
     """Everything that the facts hold, as a posts table. Deleted posts are in it, without their text."""
     facts.database.check_integrity()
     with facts.database.transaction(writing=False):
-        frame = _frame_of(facts.scan(POSTS), POSTS, POSTS_SCHEMA).sort("created_at", maintain_order=True)
+        frame = _frame_of(facts.current_rows(POSTS), POSTS, POSTS_SCHEMA).sort(
+            "created_at", maintain_order=True
+        )
         side = {
-            each.name: _frame_of(facts.scan(each), each, SIDE_SCHEMAS[each.name]) for each in _SIDE_TABLES
+            each.name: _frame_of(facts.current_rows(each), each, SIDE_SCHEMAS[each.name])
+            for each in _SIDE_TABLES
         }
         if without_text := facts.database.value("SELECT count(*) FROM posts WHERE word_counts NOT NULL"):
             logger.info(

@@ -111,12 +111,12 @@ def test_batches_of_mixed_changes_leave_what_a_rebuild_would(seed):
             live[n] = post = post | {"body": WORDS[version % 7], "updated_at": hour(version)}
             batch.append(live.pop(n) | {"deleted_at": hour(version)} if random.random() < 0.3 else post)
         router.update(batch)
-        assert contents(router) == contents(Router.unfitted([*FIVE_THREADS, *live.values()]))
+        assert contents(router) == contents(Router.fit([*FIVE_THREADS, *live.values()]))
 
 
 def test_refreshes_follow_net_growth_however_the_entries_are_taken_in():
     replies = long_thread(10, 60)
-    stepwise, at_once = (Router.unfitted([*FIVE_THREADS, LONG, *replies[:10]]) for _ in range(2))
+    stepwise, at_once = (Router.fit([*FIVE_THREADS, LONG, *replies[:10]]) for _ in range(2))
     size = stepwise.index.position
     for post in [LONG | {"title": "Show your cider", "updated_at": hour(20)}, *replies[10:40]]:
         stepwise.update(post)

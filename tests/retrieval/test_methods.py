@@ -7,7 +7,7 @@ from threads import FIVE_THREADS, answer, hour, question
 import askwho
 from askwho import InputError, Router
 from askwho.retrieval.methods import NAMES
-from askwho.retrieval.qrec import order_targets
+from askwho.retrieval.qrec import QRec, order_targets
 from askwho.sources.simulated import EXAMPLE_QUESTIONS
 
 TITLE = EXAMPLE_QUESTIONS[0][0]
@@ -107,10 +107,11 @@ def test_tied_answerers_share_the_mean_target():
 
 @pytest.mark.parametrize("settings", [{"walk": "partition"}, {"shortlist": 15}])
 def test_qrecs_options_keep_its_best_people(router, settings):
-    other = FittedIndex(router.index, type(router.settings)(**settings))
+    other = QRec(**settings)
+    other.fit(router.index)
     asker = router.ask(TITLE, method="active")[3].id
     assert (
-        other.ask(TITLE, asker=asker, k=3, method="qrec").ids
+        router.ask(TITLE, asker=asker, k=3, method=other).ids
         == router.ask(TITLE, asker=asker, k=3, method="qrec").ids
     )
 

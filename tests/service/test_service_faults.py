@@ -4,9 +4,6 @@ import json
 import time
 
 import pytest
-from askwho.service.live_index import LiveIndex
-from askwho.store.directory import Directory
-from askwho.store.erasure import erase_person
 from test_service_hooks import POST, TOPIC, from_discourse
 
 import askwho
@@ -15,7 +12,10 @@ from askwho.retrieval.backlog import Waiting
 from askwho.retrieval.query import Query
 from askwho.retrieval.workload.limits import Preferences
 from askwho.service.config import Config
+from askwho.service.live_index import LiveIndex
 from askwho.service.routing import Routing
+from askwho.store.directory import Directory
+from askwho.store.erasure import erase_person
 
 TITLE = "Why is my sourdough loaf dense?"
 
@@ -74,7 +74,7 @@ def test_forgetting_holds_through_hooks_rebuilds_and_copies(serve, posts, folder
     small.save(folder)
     with serve(discourse_secret="secret") as client:
         for post in ({"id": "q", "author": "3", "title": "titlezq"}, {"parent_id": "q", "author": "helper"}):
-            client.post("/v1/posts", json=new_question(created_at="2022-01-01", **post))
+            client.post("/v1/posts", json=new_question(created_at="2025-01-01", **post))
         askwho.forget(folder, 3)
         receipts = from_discourse(client, "post_created", post=POST | {"topic_title": "titlezq"})
         receipts += from_discourse(client, "topic_created", topic=TOPIC | {"title": "titlezq"})

@@ -105,7 +105,9 @@ def updated(posts, tmp_path_factory):
 
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize("pattern", ["*.bin", "manifest.json"])
-def test_a_damaged_cache_is_rebuilt_with_a_note_and_gives_the_same_list(updated, tmp_path, caplog, pattern, damage):
+def test_a_damaged_cache_is_rebuilt_with_a_note_and_gives_the_same_list(
+    updated, tmp_path, caplog, pattern, damage
+):
     folder = shutil.copytree(updated, tmp_path / "index")
     DAMAGE[damage](next((folder / "cache").glob(pattern)))
     with caplog.at_level("INFO", "askwho"):

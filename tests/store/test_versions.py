@@ -79,7 +79,9 @@ def test_a_rebuild_does_not_undo_what_a_moderator_did(folder, export):
     folder.update(CHANGED)
     folder.index(export)
     assert folder.open_ids() == ["q5", "n1"] and folder.post("n1")["title"] == "Redacted"
-    assert not any(map(folder.holds, ["title1zq", "body1zq", "title2zq", "body2zq"])) and folder.holds("body0zq")
+    assert not any(map(folder.holds, ["title1zq", "body1zq", "title2zq", "body2zq"])) and folder.holds(
+        "body0zq"
+    )
 
 
 def test_an_export_given_to_index_is_the_whole_truth_up_to_its_last_post(folder):
@@ -136,7 +138,9 @@ def test_a_later_whole_dump_deletes_the_posts_that_it_lacks(shared_data, tmp_pat
     gone = askwho.read(dump).filter(pl.col("parent_id").is_null()).row(5, named=True)
     lines = (dump / "posts.xml").read_bytes().splitlines(keepends=True)
     (dump / "posts.xml").chmod(0o600)
-    (dump / "posts.xml").write_bytes(b"".join(line for line in lines if f' Id="{gone["id"]}"'.encode() not in line))
+    (dump / "posts.xml").write_bytes(
+        b"".join(line for line in lines if f' Id="{gone["id"]}"'.encode() not in line)
+    )
     assert "1 deleted" in askwho_command("update", tmp_path / "index", dump).stdout
     assert gone["id"] not in askwho.read(tmp_path / "index")["id"]
 
@@ -182,7 +186,9 @@ def test_an_update_changes_the_folder_only_when_it_is_saved(folder):
     router = Router.load(folder.path)
     router.update(FIVE_THREADS[0] | {"deleted_at": hour(30)})
     router.save(folder.root / "copy")
-    assert 'answered "Why is my stout flat?"' in Router.load(folder.path).ask("stout", method="bm25")[0].reasons
+    assert (
+        'answered "Why is my stout flat?"' in Router.load(folder.path).ask("stout", method="bm25")[0].reasons
+    )
     assert askwho.read(folder.root / "copy").filter(id="q1")["title"].item() is None
 
 
@@ -195,7 +201,9 @@ def test_forgetting_reaches_anonymised_posts_and_models(folder, posts):
     assert askwho.forget(folder.path, "leaver") == [str(folder.path), str(folder.root / "model")]
     folder.update([post | {"updated_at": hour(50)} for post in anonymised])
     assert not any(map(folder.holds, ["leaver", "Ownzq", "ownzq", "replyzq"]))
-    assert all("leaver" not in str(pl.read_parquet(path).rows()) for path in folder.root.glob("model/**/*.parquet"))
+    assert all(
+        "leaver" not in str(pl.read_parquet(path).rows()) for path in folder.root.glob("model/**/*.parquet")
+    )
 
 
 def test_a_killed_forget_is_finished_by_the_next_reader(folder, monkeypatch):
@@ -218,9 +226,14 @@ def test_assigning_twice_loses_nothing_and_everything_can_be_listed(folder, name
     capsys.readouterr()
     folder.run("assignments", folder.path, "--json")
     listed = [(row["question_id"], row["person"]) for row in json.loads(capsys.readouterr().out)]
-    assert len(set(listed)) == 4
+    assert len(set(listed)) == 4 and out.with_stem("today.1").read_bytes() == first
     if name == "today.csv":
-        assert [(row["question_id"], row["person"]) for row in csv.DictReader(out.open())] == listed
+        rows = [
+            row
+            for path in (out.with_stem("today.1"), out)
+            for row in csv.DictReader(path.read_text().splitlines())
+        ]
+        assert [(row["question_id"], row["person"]) for row in rows] == listed
 
 
 def test_assigning_holds_no_write_lock_and_yields_to_what_the_service_sent_meanwhile(folder):
