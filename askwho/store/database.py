@@ -50,8 +50,12 @@ class Database:
             with self.transaction():
                 for statement in schema.statements():
                     self.run(statement)
+                self.run(f"PRAGMA user_version = {schema.FORMAT}")
         elif version != schema.FORMAT:
             raise self.damaged("it has no format version")
+        definitions = {"".join(str(sql).split()) for (sql,) in self.run("SELECT sql FROM sqlite_master")}
+        if not definitions.issuperset("".join(sql.split()) for sql in schema.statements()):
+            raise self.damaged("its tables are not askwho's")
 
     def wait_for_writers(self, seconds: float) -> None:
         """Set how long a statement waits for another process's transaction before it fails."""

@@ -158,7 +158,7 @@ CREATE INDEX webhook_deliveries_by_time ON webhook_deliveries (received_at)
 
 
 def statements() -> list[str]:
-    """The SQL that sets up an empty database."""
+    """The SQL that sets up an empty database. A file is checked against it, to the letter."""
     sql = _PLAIN_TABLES.split(";")
     for table, columns in _DEFINITIONS.items():
         sql += [
@@ -171,7 +171,7 @@ def statements() -> list[str]:
     sql += [
         f"CREATE INDEX {table.name}_by_time ON {table.versions} (created_at)" for table in (POSTS, COMMENTS)
     ]
-    return [*sql, f"PRAGMA user_version = {FORMAT}"]
+    return sql
 
 
 def milliseconds(seconds: float) -> int:

@@ -74,8 +74,7 @@ def test_github_events_are_verified_and_taken_once(serve):
         assert from_github(client, "issues", opened, form=True).json() == {"redelivery": True, "posts": []}
         for action, still_open in (("created", 0), ("deleted", 1)):
             from_github(client, "issue_comment", {"action": action, "issue": ISSUE, "comment": COMMENT})
-            listed = [question["id"] for question in client.get("/v1/questions").json()["questions"]]
-            assert listed.count("t8") == still_open
+            assert client.get("/v1/questions").json()["total"] == still_open
         assert client.get(f"/v1/posts/{quote('example/bread#5.9')}").json()["deleted_at"]
         assert from_github(client, "ping", {}).json()["posts"] == []
         assert (
@@ -116,7 +115,8 @@ def test_discourse_joins_a_topics_tags_with_its_posts_text(serve, order):
             ("topic_closed_status_updated", TOPIC | {"closed": True}, 0),
         ):
             from_discourse(client, event, topic=topic)
-            assert client.get("/v1/questions").json()["total"] == still_open
+            listed = [question["id"] for question in client.get("/v1/questions").json()["questions"]]
+            assert listed.count("t8") == still_open
 
 
 @pytest.fixture
