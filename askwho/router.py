@@ -16,7 +16,6 @@ from askwho.index.index import Index
 from askwho.index.strings import ABSENT
 from askwho.persistence.assigning import assigning, own_limits
 from askwho.persistence.cached_index import CachedIndex
-from askwho.persistence.importing import index_in_memory, stage_update
 from askwho.persistence.saving import Saver
 from askwho.retrieval.answerers import Answerers
 from askwho.retrieval.backlog import Waiting, open_questions
@@ -78,6 +77,7 @@ class Router:
     @classmethod
     def fit(cls, posts: "Source", until: date | str | None = None, **settings: Any) -> "Router":
         """Index posts (a frame or any source), or only those before `until`. See `Settings` for the rest."""
+        from askwho.persistence.importing import index_in_memory
         from askwho.reading import read
 
         chosen = Settings(**settings)
@@ -94,6 +94,7 @@ class Router:
 
     def update(self, posts: "Source") -> IngestCounts:
         """Take in new, edited and deleted posts. A folder changes only with `save`."""
+        from askwho.persistence.importing import stage_update
         from askwho.reading import read
 
         counts, changes = stage_update(self.cached.facts, read(posts))
