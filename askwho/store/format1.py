@@ -15,6 +15,7 @@ import json
 import math
 import sqlite3
 import time
+import uuid
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -521,4 +522,5 @@ class _Migration:
         facts.set_state("trained_until", snapshot.trained_until if is_believable else self.clock)
         for (cap,) in self.desk.rows("SELECT value FROM choices WHERE name = 'daily_cap'"):
             facts.set_state("daily_cap", cap)
+        facts.set_state("store_id", uuid.uuid4().hex)
         facts.start_edition()
