@@ -116,11 +116,15 @@ def _repeats_held_posts(facts: Facts, sample: Sequence[Post]) -> bool:
     if len(sample) < 2:
         return False
     held = facts.get(POSTS, [post.id for post in sample])
-    repeats = sum(
-        post.id in held and held[post.id][:_COLUMNS_OF_A_SOURCE] == post[:_COLUMNS_OF_A_SOURCE]
-        for post in sample
-    )
+    repeats = sum(post.id in held and _is_repeat(held[post.id], post) for post in sample)
     return repeats >= max(2, len(sample) / 4)
+
+
+def _is_repeat(held: Post, given: Post) -> bool:
+    if held.word_counts is not None:
+        # Format 1 kept little else as it was given.
+        return (held.author, held.created_at, held.title) == (given.author, given.created_at, given.title)
+    return held[:_COLUMNS_OF_A_SOURCE] == given[:_COLUMNS_OF_A_SOURCE]
 
 
 def _in_parts(rows: Iterable[Row]) -> Iterator[list[Row]]:
