@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import time
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from askwho.store.database import Database, checksum
+from askwho.store.rows import latest_believable_time
 from askwho.store.schema import POSTS, TABLES, Changes, Row, Table
 from askwho.store.versions import Provenance, winning_version
 
@@ -30,6 +32,8 @@ class Facts:
         self._staged_rows: dict[Table, dict[str, Row]] = {}
         self._staged_state: dict[str, Any] = {}
         self._staged_since = 0
+        # When the latest post that has been staged was written.
+        self._staged_until = 0
 
     def state(self, name: str, default: Any = None) -> Any:
         """A value of the `state` table."""
@@ -52,8 +56,13 @@ class Facts:
     def last_post_at(self) -> int | None:
         """When the latest post that is not deleted was written."""
         latest = "SELECT created_at FROM posts WHERE deleted_at IS NULL ORDER BY created_at DESC LIMIT 1"
-        time: int | None = self.database.value(latest)
-        return time
+        written_at: int | None = self.database.value(latest)
+        return written_at
+
+    def known_until(self) -> int:
+        """How far an export made so far can reach: to the latest post, even a deleted or forgotten one."""
+        latest = "SELECT max(created_at) FROM posts_versions WHERE created_at <= ?"
+        return max(self.database.value(latest, latest_believable_time(time.time())) or 0, self._staged_until)
 
     def last_event_at(self) -> int:
         """When the latest post or comment was written."""
@@ -152,6 +161,8 @@ class Facts:
             return
         if not self.database.in_transaction:
             self._staged_rows.setdefault(table, {}).update((row.id, row) for row in rows)
+            if table is POSTS:
+                self._staged_until = max(self._staged_until, *(row.created_at for row in rows))
             return
         first = self.last_change + 1
         self.wipe(table, self._written_among(table, [row.id for row in rows]))

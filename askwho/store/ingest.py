@@ -7,7 +7,7 @@ from itertools import islice
 
 from askwho.store.facts import ROWS_PER_QUERY, Facts, fingerprint
 from askwho.store.schema import COMMENTS, NAMES, POSTS, TABLES, Changes, Name, Post, Row, Table
-from askwho.store.versions import Provenance, forgotten_version, winning_version
+from askwho.store.versions import Provenance, edited_at, forgotten_version, winning_version
 
 # A post is edited when one of these changes. A new score or a closing leaves the postings as they are.
 _CONTENT = ("parent_id", "author", "created_at", "title", "body", "tags", "word_counts")
@@ -77,9 +77,7 @@ def update_facts(facts: Facts, incoming: Incoming) -> tuple[IngestCounts, Change
     facts.start_staging()
     is_export = _repeats_held_posts(facts, incoming.sample)
     # A list of changes is news, whatever its dates: it holds as of just after everything that is known.
-    as_of = (
-        incoming.last_post_at if is_export else max(incoming.last_post_at, (facts.last_post_at() or 0) + 1)
-    )
+    as_of = incoming.last_post_at if is_export else max(incoming.last_post_at, facts.known_until() + 1)
     writer = _Writer(facts, Provenance(incoming.last_post_at, as_of, is_export), changes={})
     writer.write(incoming)
     for prefix, other_prefixes in incoming.whole_sites.items():
@@ -112,15 +110,19 @@ def replace_facts(facts: Facts, incoming: Incoming, same_community: bool, covers
 
 
 def _repeats_held_posts(facts: Facts, sample: Sequence[Post]) -> bool:
-    """Whether a source is an overlapping export: a good part of it is held already, to the letter."""
+    """Whether a source is an overlapping export: a good part of it is held, or edited since."""
     if len(sample) < 2:
         return False
     held = facts.get(POSTS, [post.id for post in sample])
-    repeats = sum(post.id in held and _is_repeat(held[post.id], post) for post in sample)
-    return repeats >= max(2, len(sample) / 4)
+    # Nothing is left of a forgotten person's posts to compare them with.
+    compared = [post for post in sample if post.id not in held or not held[post.id].forgotten]
+    repeats = sum(post.id in held and _is_repeat(held[post.id], post) for post in compared)
+    return repeats >= max(2, len(compared) / 4)
 
 
 def _is_repeat(held: Post, given: Post) -> bool:
+    if edited_at(held) > edited_at(given):
+        return True
     if held.word_counts is not None:
         # Format 1 kept little else as it was given.
         return (held.author, held.created_at, held.title) == (given.author, given.created_at, given.title)

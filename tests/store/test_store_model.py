@@ -76,7 +76,9 @@ class Folder(RuleBasedStateMachine):
     def deliver(self, random, interface, content, before):
         """Write to the folder, perhaps with a damaged cache, and perhaps in a process that is killed."""
         damage = random.choice(DAMAGE) if random.random() < 0.1 else None
-        fatal_step = random.randint(2, 11) if random.random() < 0.25 and interface != "earlier router" else None
+        fatal_step = (
+            random.randint(2, 11) if random.random() < 0.25 and interface != "earlier router" else None
+        )
         note(f"through {interface}, damage: {damage}, killed at step: {fatal_step}")
         if damage:
             self.damage_cache(damage)
