@@ -114,6 +114,8 @@ class _Record(NamedTuple):
     post: Post
     # The author's self-description, which only the journal gives with a post.
     about: str = ""
+    # Whether the snapshot holds a single version of it, which is neither closed nor deleted.
+    is_untouched: bool = False
 
 
 def _require(condition: Any, what: str) -> None:
@@ -186,6 +188,7 @@ class _Snapshot:
         _require(history["texts"]["values"].all(), "the term counts")
         newest = np.sort(newest[numbers])
         self.newest = newest[np.argsort(self.rows["time"][newest], kind="stable")]
+        self.versions = np.bincount(self.rows["id"])
         self.last_author = np.full(len(history["links"]), _ABSENT)
         signed = self.rows["author"] != _ABSENT
         self.last_author[self.rows["id"][signed]] = self.rows["author"][signed]
@@ -246,7 +249,9 @@ class _Snapshot:
                     given["word_counts"] = orjson.dumps(counts).decode()
                     if row["kind"] == _QUESTION:
                         given["tags"] = _json_list([word[1:] for word in counts if word[0] == _TAG_PREFIX])
-                part.append((_Record(row["kind"], _post(row, row["live"], **given)), row["digest"]))
+                is_untouched = bool(self.versions[row["id"]] == 1 and row["live"] and not row["closed"])
+                post = _post(row, row["live"], **given)
+                part.append((_Record(row["kind"], post, is_untouched=is_untouched), row["digest"]))
             yield part
 
     def names(self) -> dict[str, str]:
@@ -367,11 +372,13 @@ class _Migration:
     def copy_snapshot(self) -> None:
         for part in self.snapshot.parts():
             rows: dict[Table, list[Row]] = {POSTS: [], COMMENTS: []}
-            for (kind, post, _), digest in part:
+            for (kind, post, _, is_untouched), digest in part:
                 if post.id in self.received:
                     post = self._with_received_text(post, digest)
                 for table, row in self._rows_of(kind, post):
-                    rows[table].append(row)
+                    # Any export that has such a post may fill in its text: there is no change to undo.
+                    is_fillable = is_untouched and table is POSTS and row.word_counts is not None
+                    rows[table].append(row._replace(as_of=row.created_at) if is_fillable else row)
             for table, part_of_table in rows.items():
                 self.facts.put(table, part_of_table)
 
@@ -427,7 +434,7 @@ class _Migration:
         self.clock = max([self.clock, *(each for each in times if each <= self.latest_time)])
         # Format 1's rule has picked the winner, so the store's rule is only to keep track of authorship.
         decided = Provenance(reaches=2**62, as_of=self.clock, is_truth=True)
-        for kind, post, about in records:
+        for kind, post, about, _ in records:
             for table, row in self._rows_of(kind, post):
                 held = self.facts.get(table, [row.id]).get(row.id)
                 if table is POSTS:
