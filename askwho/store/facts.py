@@ -166,9 +166,17 @@ class Facts:
             return
         first = self.last_change + 1
         self.wipe(table, self._written_among(table, [row.id for row in rows]))
+        columns: dict[str, Iterable[Any]] = {
+            "change": range(first, first + len(rows)),
+            "checksum": map(checksum, rows),
+        }
+        # Binding None is several times as slow as binding a value, so empty columns are left out.
+        for name, values in zip(table.columns, zip(*rows, strict=True), strict=True):
+            if values.count(None) < len(values):
+                columns[name] = values
         self.database.run_many(
-            f"INSERT INTO {table.versions} VALUES (?, {'?, ' * len(table.columns)}?)",
-            [(change, *row, checksum(row)) for change, row in enumerate(rows, first)],
+            f"INSERT INTO {table.versions} ({', '.join(columns)}) VALUES ({','.join('?' * len(columns))})",
+            zip(*columns.values(), strict=True),
         )
         self.set_state("last_change", first + len(rows) - 1)
 

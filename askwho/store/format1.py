@@ -430,7 +430,9 @@ class _Migration:
 
     def replay(self, records: list[_Record]) -> None:
         """Apply one update of the journal, or one received post, with the outcome that it had in format 1."""
-        times = (post.created_at for kind, post, _, _ in records if kind <= _REPLY and post.deleted_at is None)
+        times = (
+            post.created_at for kind, post, _, _ in records if kind <= _REPLY and post.deleted_at is None
+        )
         self.clock = max([self.clock, *(each for each in times if each <= self.latest_time)])
         # Format 1's rule has picked the winner, so the store's rule is only to keep track of authorship.
         decided = Provenance(reaches=2**62, as_of=self.clock, is_truth=True)

@@ -59,7 +59,7 @@ class Snapshot:
             manifest = {
                 "stamp": stamp,
                 "file": snapshot.file_name,
-                "checksums": _checksums(snapshot._map()),
+                "checksums": snapshot._checksums(erased=[]),
                 "erased": [],
                 "objects": objects,
             }
@@ -81,9 +81,8 @@ class Snapshot:
                 raise UnusableCacheError("was made by another version of askwho, or from other data")
             snapshot = cls(folder, manifest["file"])
             try:
-                content = snapshot._map(manifest["erased"])
-                if _checksums(content) == manifest["checksums"]:
-                    snapshot.state = snapshot._restore(manifest["objects"], content)
+                if snapshot._checksums(manifest["erased"]) == manifest["checksums"]:
+                    snapshot.state = snapshot._restore(manifest["objects"], snapshot._map(manifest["erased"]))
                     snapshot._is_erasure_unfinished = bool(snapshot._not_erased(manifest["erased"]))
                     return snapshot
             except (FileNotFoundError, ValueError):
@@ -115,11 +114,10 @@ class Snapshot:
             places = self._not_erased(manifest["erased"] + places)
             if not places:
                 return
-            before, after = self._map(manifest["erased"]), self._map(places)
             for block in {block for start, end in places for block in _blocks(start, end)}:
                 # A block that was damaged already must go on failing its checksum.
-                if _checksum(before, block) == manifest["checksums"][block]:
-                    manifest["checksums"][block] = _checksum(after, block)
+                if self._checksum(manifest["erased"], block) == manifest["checksums"][block]:
+                    manifest["checksums"][block] = self._checksum(places, block)
             _write_manifest(self.folder, manifest | {"erased": places})
             with (self.folder / self.file_name).open("r+b") as file:
                 for start, end in places:
@@ -138,6 +136,16 @@ class Snapshot:
         for start, end in erased:
             content[start:end] = ERASED
         return content
+
+    def _checksum(self, erased: list[list[int]], block: int) -> str:
+        """Each block is read through a mapping of its own, so that the whole file is never resident."""
+        start, end = block * BLOCK_BYTES, (block + 1) * BLOCK_BYTES
+        content = self._map([place for place in erased if place[0] < end and place[1] > start])
+        return xxhash.xxh3_64_hexdigest(content[start:end].data)
+
+    def _checksums(self, erased: list[list[int]]) -> list[str]:
+        size = (self.folder / self.file_name).stat().st_size
+        return list(on_threads(self._checksum, _blocks(0, size), erased))
 
     def _describe(self, value: Any, file: BinaryIO) -> Any:
         """The value as JSON. Its arrays are written to the file."""
@@ -197,14 +205,6 @@ def _write_array(file: BinaryIO, array: Array, spare_rows: int) -> dict[str, Any
 
 def _blocks(start: int, end: int) -> range:
     return range(start // BLOCK_BYTES, (end - 1) // BLOCK_BYTES + 1)
-
-
-def _checksum(content: Array, block: int) -> str:
-    return xxhash.xxh3_64_hexdigest(content[block * BLOCK_BYTES : (block + 1) * BLOCK_BYTES].data)
-
-
-def _checksums(content: Array) -> list[str]:
-    return list(on_threads(_checksum, _blocks(0, len(content)), content))
 
 
 @contextmanager
