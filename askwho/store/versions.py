@@ -51,6 +51,9 @@ def winning_version(table: Table, held: Row | None, given: Row, source: Provenan
     elif held.absent:
         # A whole export has shown that it is gone, and an older source cannot know better.
         winner = given if source.is_truth or source.reaches >= held.as_of else held
+        if table is POSTS and winner is given and held.deleted_at is not None:
+            # Its deletion has a date, which still counts.
+            winner = _winning_post(held, given, source)
     elif table is POSTS:
         winner = _winning_post(held, given, source)
     else:

@@ -1,8 +1,8 @@
-"""Short histories in which an undated change is followed by an export from before it."""
+"""Short histories in which a change is followed by an export from before it."""
 
 import pytest
 from store_interfaces import write
-from store_model import Community
+from store_model import FOUNDERS, Community
 
 import askwho
 
@@ -38,3 +38,11 @@ def test_an_export_of_which_every_post_has_changed_since_is_still_known_to_be_ol
     old_export = community.export()
     write("update", folder, [community.row(community.edit(id)) for id in community.posts])
     assert_new_name_outlasts(old_export, community, folder)
+
+
+def test_a_deletion_outlasts_an_export_that_lacks_the_post_and_then_an_older_one(community, folder):
+    old_export, reply = community.export(), first_post_of(community, "cecily")
+    write("update", folder, [community.row(community.delete(reply))])
+    write("index", folder, community.export(with_deleted=False))
+    write("index", folder, old_export)
+    assert set(askwho.Router.load(folder).ask("", method="active").ids) == {"bertil", *FOUNDERS}

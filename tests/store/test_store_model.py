@@ -28,6 +28,7 @@ from askwho.retrieval.backlog import open_questions
 CHANGES = ("ask", "reply", "edit", "redact", "close", "reopen", "delete", "anonymise", "rename")
 ONE_POST = ("update", "Router.update", "earlier router", "api", "webhook")
 WHOLE_EXPORT = ("update", "Router.update", "index", "Router.fit")
+DATES = ("updated_at", "closed_at", "deleted_at")
 DAMAGE = ("no cache", "no manifest", "flipped bit", "zeros")
 
 # Uniform choices explore more orders of events than Hypothesis's own, which favour the first options.
@@ -46,6 +47,8 @@ class Folder(RuleBasedStateMachine):
         self.clock.start()
         self.temporary = tempfile.TemporaryDirectory()
         self.folder = Path(self.temporary.name, "index")
+        # The ids of deleted posts that the folder was never sent as deleted: an export merely lacked them.
+        self.left_out = set()
         self.old_exports = [self.community.export()]
         write("index", self.folder, self.community.export())
         self.service, self.earlier_router = start_service(self.folder), askwho.Router.load(self.folder)
@@ -144,19 +147,41 @@ class Folder(RuleBasedStateMachine):
     @rule(random=randoms)
     def fresh_export_arrives(self, random):
         before, interface = self.community.copy(), random.choice(WHOLE_EXPORT)
-        if random.random() < 0.7:
-            self.change_community(random)
-            # An export can vouch for an undated change only up to its last post.
-            self.community.ask(random.choice(FOUNDERS))
         with_deleted = "update" in interface or random.random() < 0.5
+        if random.random() < 0.8:
+            id = self.change_community(random)
+            old, new = before.posts.get(id), self.community.posts[id]
+            is_dated = not old or any(old[name] != new[name] for name in DATES)
+            if new["deleted_at"] and not with_deleted:
+                self.left_out.add(id)
+            if not (is_dated and with_deleted):
+                # An export can vouch for an undated change only up to its last post.
+                self.community.ask(random.choice(FOUNDERS))
         note(f"with deleted posts: {with_deleted}")
         self.deliver(random, interface, self.community.export(with_deleted), before)
 
     @rule(random=randoms)
     def old_export_arrives(self, random):
         note(f"export {(number := random.randrange(len(self.old_exports)))} of {len(self.old_exports)}")
-        interface = random.choice(("update", "Router.update", "earlier router"))
-        self.deliver(random, interface, self.old_exports[number], self.community.copy())
+        export, interfaces = self.old_exports[number], ["update", "Router.update", "earlier router"]
+        # Given to `index` it is the whole truth, which only a dated deletion outweighs.
+        if not any(row["id"] in self.left_out and not row["deleted_at"] for row in export):
+            interfaces += ["index", "Router.fit"]
+        self.deliver(random, random.choice(interfaces), export, self.community.copy())
+
+    @rule(random=randoms)
+    def replaced_version_arrives_late(self, random):
+        posts = self.community.posts
+        replaced = [
+            row | {"author_name": None}
+            for export in self.old_exports
+            for row in export
+            if any(row[name] != posts[row["id"]][name] for name in ("updated_at", "deleted_at"))
+        ]
+        if replaced:
+            note(f"late: {(row := random.choice(replaced))}")
+            interface = random.choice(("update", "Router.update", "earlier router", "api"))
+            self.deliver(random, interface, [row], self.community.copy())
 
     @rule(random=randoms)
     def person_is_forgotten(self, random):
