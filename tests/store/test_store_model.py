@@ -279,7 +279,7 @@ def test_a_folder_always_agrees_with_the_model(killer):
         return Folder(killer)
 
     chosen = settings(
-        max_examples=int(os.environ.get("ASKWHO_MODEL_RUNS", 6)),
+        max_examples=int(os.environ.get("ASKWHO_MODEL_RUNS", 8)),
         stateful_step_count=20,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
