@@ -2,18 +2,18 @@
 
 from typing import TYPE_CHECKING
 
-from askwho.sources.lazy import lazy_names
+from askwho._util.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from askwho._util.parallel import cluster
+    from askwho.assignment.limits import Limits, Preferences
     from askwho.errors import InputError
-    from askwho.eval.protocol import evaluate
+    from askwho.eval.experiment import evaluate
     from askwho.forgetting import forget
     from askwho.reading import read
-    from askwho.retrieval.answerers import Answerer
-    from askwho.retrieval.method import Method
-    from askwho.retrieval.workload.limits import Limits, Preferences
+    from askwho.retrieval.base import Method
+    from askwho.retrieval.results import Answerer
     from askwho.router import Router
-    from askwho.shards import cluster
     from askwho.sources import write
 
 __all__ = [
@@ -31,14 +31,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Answerer": "retrieval.answerers",
+    "Answerer": "retrieval.results",
     "InputError": "errors",
-    "Limits": "retrieval.workload.limits",
-    "Method": "retrieval.method",
-    "Preferences": "retrieval.workload.limits",
+    "Limits": "assignment.limits",
+    "Method": "retrieval.base",
+    "Preferences": "assignment.limits",
     "Router": "router",
-    "cluster": "shards",
-    "evaluate": "eval.protocol",
+    "cluster": "_util.parallel",
+    "evaluate": "eval.experiment",
     "forget": "forgetting",
     "read": "reading",
     "write": "sources",

@@ -1,6 +1,6 @@
 """The one error that users are meant to see."""
 
-from askwho.text import harmless
+from askwho._util.text import harmless
 
 
 class InputError(ValueError):

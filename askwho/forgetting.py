@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from askwho.community.directory import is_saved
+from askwho.community.storage.directory import is_saved
 from askwho.errors import InputError
 from askwho.persistence.forgetting import forgetting_in_index, link_models, linked_models
 from askwho.store.directory import Directory

@@ -7,7 +7,7 @@ from typing import Any
 
 from askwho import sources
 from askwho.sources.options import Columns
-from askwho.sources.posts import Posts
+from askwho.sources.schema import Posts
 from askwho.store.directory import MARKER, Directory
 from askwho.store.frames import posts_in
 from askwho.store.migrations import open_facts

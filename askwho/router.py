@@ -8,25 +8,26 @@ from datetime import UTC, date, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from askwho._util.arrays import Array
+from askwho._util.text import People, listed
+from askwho._util.time import seconds
+from askwho.assignment.backlog import OpenQuestion, open_questions
+from askwho.assignment.candidates import day_at
+from askwho.assignment.limits import Limits
+from askwho.assignment.recording import assigning, own_limits
 from askwho.errors import InputError
-from askwho.index.activity import EVER
-from askwho.index.arrays import Array
-from askwho.index.build import seconds
 from askwho.index.index import Index
-from askwho.index.strings import ABSENT
-from askwho.persistence.assigning import assigning, own_limits
+from askwho.index.structures.string_pool import ABSENT
+from askwho.index.views.activity import EVER
 from askwho.persistence.cached_index import CachedIndex
 from askwho.persistence.saving import Saver
-from askwho.retrieval.answerers import Answerers
-from askwho.retrieval.backlog import Waiting, open_questions
-from askwho.retrieval.experts import Cover, experts_on, thin_topics
-from askwho.retrieval.method import Method, rank, slots_of
-from askwho.retrieval.person import Person, describe
-from askwho.retrieval.query import People, Query, listed
+from askwho.retrieval.base import Method, rank, slots_of
+from askwho.retrieval.people.experts import TopicCoverage, experts_on, thin_topics
+from askwho.retrieval.people.profile import Person, describe
+from askwho.retrieval.query import Query
+from askwho.retrieval.results import Answerers
 from askwho.retrieval.settings import Settings
-from askwho.retrieval.workload.limits import Limits
-from askwho.retrieval.workload.offers import day_at
-from askwho.sources.moments import parse_moment
+from askwho.sources.normalise.dates import parse_moment
 from askwho.store.directory import Directory
 from askwho.store.ingest import IngestCounts
 
@@ -41,7 +42,7 @@ def _checked(k: int) -> int:
 
 
 def _reasons(method: Method, query: Query, slots: Array) -> list[list[str]]:
-    return method.reasons(query.anew(), slots)
+    return method.reasons(query.copy(), slots)
 
 
 class Router:
@@ -162,7 +163,7 @@ class Router:
     def assigning(
         self,
         folder: str | os.PathLike[str],
-        questions: Sequence[Waiting] | None = None,
+        questions: Sequence[OpenQuestion] | None = None,
         limits: Limits | None = None,
         method: str | Method | None = None,
         at: date | str | None = None,
@@ -187,7 +188,7 @@ class Router:
         opted_out = [person for person, own in self.preferences.items() if own.opt_out]
         return experts_on(self.index, topic, _checked(k), slots_of(self.index, opted_out))
 
-    def thin_topics(self) -> list[Cover]:
+    def thin_topics(self) -> list[TopicCoverage]:
         """The topics that rest on one person, or on nobody who is still active."""
         return thin_topics(self.index)
 

@@ -10,8 +10,8 @@ from distributed import LocalCluster, WorkerPlugin
 
 import askwho
 from askwho.cli import main
-from askwho.index import batch
-from askwho.sources.files import xml_rows
+from askwho.index.corpus import batch
+from askwho.sources.files import xml_file as xml_rows
 
 
 class DieOnce(WorkerPlugin):

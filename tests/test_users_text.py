@@ -7,11 +7,11 @@ import polars as pl
 import pytest
 
 from askwho import InputError, Router, read
+from askwho._util.progress import logger
+from askwho._util.text import MAX_LINE, MAX_TITLE
 from askwho.community.findings import Finding
-from askwho.progress import logger
-from askwho.retrieval.experts import thin_topics
-from askwho.retrieval.person import describe
-from askwho.text import MAX_LINE, MAX_TITLE
+from askwho.retrieval.people.experts import thin_topics
+from askwho.retrieval.people.profile import describe
 
 LONG = " " + "x" * 100_000
 ESCAPES = "\x1b]0;owned\x07\x1b[2J"

@@ -11,11 +11,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-from askwho.cli import asking, community, exporting, indexing, measuring, serving
+from askwho._util.parallel import cluster
+from askwho._util.progress import logger, make_harmless
+from askwho._util.text import harmless
+from askwho.cli import ask as asking
+from askwho.cli import community
+from askwho.cli import eval as measuring
+from askwho.cli import export as exporting
+from askwho.cli import index as indexing
+from askwho.cli import serve as serving
 from askwho.errors import InputError
-from askwho.progress import logger, make_harmless
-from askwho.shards import cluster
-from askwho.text import harmless
 
 BAD_INPUT = 2
 INTERRUPTED = 130

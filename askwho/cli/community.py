@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from askwho._util.progress import logger
 from askwho.cli.options import Commands, Options, add_command, add_json, add_sources, positive, posts_of
 from askwho.cli.printing import harmless, print_json, print_table
 from askwho.errors import InputError
-from askwho.progress import logger
 
 if TYPE_CHECKING:
     from askwho.community import Findings, Model
@@ -115,8 +115,8 @@ def _report(options: Options) -> None:
 
 def _evaluate(options: Options) -> None:
     from askwho.community import evaluate, evaluate_grid
-    from askwho.community.design import task_and_design
-    from askwho.eval.tables import show
+    from askwho.community.evaluation.config import task_and_design
+    from askwho.eval.report.text import show
 
     chosen = _given(options, *_SETTINGS, *_DESIGN)
     # A wrong setting should not wait for a long read.
@@ -177,8 +177,8 @@ def _link_to_indexes(options: Options) -> None:
 
 def _list(options: Options) -> None:
     from askwho.community import Findings, Model
-    from askwho.community.directory import ModelDirectory, is_saved
     from askwho.community.drafts import read_draft
+    from askwho.community.storage.directory import ModelDirectory, is_saved
     from askwho.community.tasks import make_task
 
     settings, draft = _given(options, *_SETTINGS), None

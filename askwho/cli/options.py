@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from askwho.errors import InputError
 
 if TYPE_CHECKING:
-    from askwho.retrieval.workload.limits import Limits
+    from askwho.assignment.limits import Limits
     from askwho.sources import Posts
 
 Commands = Any  # what argparse's add_subparsers returns has no public type
@@ -123,7 +123,7 @@ def add_limits(parser: argparse.ArgumentParser) -> None:
 
 
 def limits_of(options: Options) -> "Limits | None":
-    from askwho.retrieval.workload.limits import Limits
+    from askwho.assignment.limits import Limits
 
     if options.assign is None:
         if options.daily_cap or options.limits or options.newcomers:

@@ -4,11 +4,11 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from askwho.text import MAX_TITLE
-from askwho.text import harmless as harmless
+from askwho._util.text import MAX_TITLE
+from askwho._util.text import harmless as harmless
 
 if TYPE_CHECKING:
-    from askwho.retrieval.answerers import Answerers
+    from askwho.retrieval.results import Answerers
 
 
 def print_json(value: Any) -> None:

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from askwho.sources.lazy import lazy_names
+from askwho._util.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from askwho.community.evaluation.protocols import evaluate, evaluate_grid
     from askwho.community.findings import Finding, Findings
     from askwho.community.html_report import report
     from askwho.community.model import Model
-    from askwho.community.protocols import evaluate, evaluate_grid
 
 __all__ = ["Finding", "Findings", "Model", "evaluate", "evaluate_grid", "report"]
 
@@ -17,8 +17,8 @@ _HOMES = {
     "Finding": "findings",
     "Findings": "findings",
     "Model": "model",
-    "evaluate": "protocols",
-    "evaluate_grid": "protocols",
+    "evaluate": "evaluation.protocols",
+    "evaluate_grid": "evaluation.protocols",
     "report": "html_report",
 }
 __getattr__ = lazy_names(__name__, _HOMES)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from askwho.text import MAX_LINE, shortened
+from askwho._util.text import MAX_LINE, shortened
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 import os
 
-from askwho.community import storage
-from askwho.community.erasure import people_among
+from askwho._util.progress import logger
 from askwho.community.model import train
+from askwho.community.storage import store as storage
+from askwho.community.storage.erasure import people_among
 from askwho.errors import InputError
-from askwho.progress import logger
 from askwho.store.facts import fingerprint
 
 

@@ -7,17 +7,17 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from askwho.community.assessment import Assessment
-from askwho.community.design import Design
+from askwho._util.progress import track
+from askwho.community.evaluation.config import Design
+from askwho.community.evaluation.protocols import Study
+from askwho.community.evaluation.results import Assessment
 from askwho.community.findings import Finding
 from askwho.community.model import Model
-from askwho.community.protocols import Study
 from askwho.community.tasks import TASKS
 from askwho.errors import InputError
-from askwho.eval import charts
-from askwho.eval.page import link, page, paragraph, table
-from askwho.eval.trec import open_output
-from askwho.progress import track
+from askwho.eval.report import charts
+from askwho.eval.report.page import link, page, paragraph, table
+from askwho.eval.trec.io import open_output
 
 if TYPE_CHECKING:
     from askwho.sources import Source

@@ -8,17 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from askwho.community import storage
-from askwho.community.blend import Blend
-from askwho.community.erasure import Forgotten
+from askwho._util.arrays import Array
+from askwho._util.text import listed
+from askwho._util.time import seconds
+from askwho.community.data.dataset import Record
+from askwho.community.data.extend import extended
+from askwho.community.data.post_batch import Sheet
+from askwho.community.explain import reasons_for
+from askwho.community.features.hashing import Words
+from askwho.community.features.matrix import Table
 from askwho.community.findings import Finding, Findings
-from askwho.community.history import extended
-from askwho.community.reasons import reasons_for
-from askwho.community.record import Record
-from askwho.community.sheet import Sheet
-from askwho.community.storage import ModelFacts, Weights
-from askwho.community.table import Table
-from askwho.community.task import (
+from askwho.community.models.ensemble import Blend
+from askwho.community.storage import store as storage
+from askwho.community.storage.erasure import Forgotten
+from askwho.community.storage.store import ModelFacts, Weights
+from askwho.community.tasks import make_task
+from askwho.community.tasks.base import (
     MOST_CASES,
     Task,
     can_learn,
@@ -27,12 +32,7 @@ from askwho.community.task import (
     rule_of_thumb,
     teachable,
 )
-from askwho.community.tasks import make_task
-from askwho.community.words import Words
 from askwho.errors import InputError
-from askwho.index.arrays import Array
-from askwho.index.build import seconds
-from askwho.retrieval.query import listed
 from askwho.sources import parse_moment, read
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askwho.eval.run import Run
 from askwho.eval.testset import TestSet
+from askwho.eval.trec.run import Run
 
 HIT_DEPTHS = (1, 5, 10, 100, 1000)
 SHORT_LIST = 10

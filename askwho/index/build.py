@@ -8,14 +8,15 @@ from math import inf
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from askwho._util.time import seconds
 from askwho.errors import InputError
-from askwho.index.analyser import Analyser
-from askwho.index.batch import batches_of, comment_events, vote_events
-from askwho.index.history import History
+from askwho.index.analysis.analyser import Analyser
+from askwho.index.analysis.languages import likeliest_language
+from askwho.index.corpus.batch import batches_of, comment_events, vote_events
+from askwho.index.corpus.event_log import ANSWERED, NEWEST, standing
+from askwho.index.corpus.history import History
 from askwho.index.index import Index
-from askwho.index.languages import likeliest_language
-from askwho.index.ledger import ANSWERED, NEWEST, standing
-from askwho.index.strings import ABSENT, pack
+from askwho.index.structures.string_pool import ABSENT, pack
 from askwho.store.facts import Facts
 from askwho.store.schema import COMMENTS, NAMES, PEOPLE, POSTS, VOTES, Changes, Post, Vote, milliseconds
 
@@ -23,11 +24,6 @@ if TYPE_CHECKING:
     from askwho.sources import Posts
 
 _POSTS_FOR_LANGUAGE = 500
-
-
-def seconds(moment: datetime) -> float:
-    """Time as the index keeps it, rounded as the posts table is, so that equal moments compare equal."""
-    return round(moment.timestamp() * 1000) / 1000
 
 
 def posts_before(posts: "Posts", moment: datetime) -> "Posts":

@@ -6,16 +6,20 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from askwho.index.activity import EVER, Activity
-from askwho.index.arrays import DAY, Array, Growing, Stored, release_memory
-from askwho.index.batch import VOTE
-from askwho.index.history import History
-from askwho.index.ledger import ANSWERED, ASKED, REMARKED, VOTED, standing
-from askwho.index.profiles import Profiles
-from askwho.index.questions import Questions
-from askwho.index.sparse import Documents, SparseRows
-from askwho.index.strings import ABSENT
-from askwho.index.topics import TOPICS, Topics
+from askwho._util.arrays import Array
+from askwho._util.parallel import release_memory
+from askwho._util.time import DAY
+from askwho.index.cache.serialisable import Serialisable
+from askwho.index.corpus.batch import VOTE
+from askwho.index.corpus.event_log import ANSWERED, ASKED, REMARKED, VOTED, standing
+from askwho.index.corpus.history import History
+from askwho.index.structures.growable import GrowableArray
+from askwho.index.structures.sparse import ForwardIndex, MutablePostings
+from askwho.index.structures.string_pool import ABSENT
+from askwho.index.views.activity import EVER, Activity
+from askwho.index.views.profiles import Profiles
+from askwho.index.views.question_index import Questions
+from askwho.index.views.topics import TOPICS, Topics
 
 # Slow statistics refresh at the first of these: so much post time has passed and the ledger has so grown.
 # A retraction cancels an entry, so edits are no growth.
@@ -45,7 +49,7 @@ class News(NamedTuple):
     answered: Array
 
 
-class Index(Stored):
+class Index(Serialisable):
     """All that a method may read. The history may run further; nothing past `position` shows here.
 
     Each of its `PARTS` is built when it is first read and kept up to date from then on. A part depends
@@ -184,32 +188,32 @@ class Index(Stored):
         return np.unique(slots[self.activity.answers.array[slots, EVER] == 0]) if len(slots) else slots
 
     @cached_property
-    def graph(self) -> SparseRows:
+    def graph(self) -> MutablePostings:
         """Person -> (person, answers between them)."""
-        return self._caught_up("graph", SparseRows(self._tally((ANSWERED,), "asker", "author")))
+        return self._caught_up("graph", MutablePostings(self._tally((ANSWERED,), "asker", "author")))
 
-    def _tell_graph(self, graph: SparseRows, news: News) -> None:
+    def _tell_graph(self, graph: MutablePostings, news: News) -> None:
         graph.spans.grow_to(len(self.history.people))
         linked = news.answered.compress(news.answered["asker"] != ABSENT)
         graph.add(linked["asker"], linked["author"], linked["sign"])
         graph.add(linked["author"], linked["asker"], linked["sign"])
 
     @cached_property
-    def answerers(self) -> SparseRows:
+    def answerers(self) -> MutablePostings:
         """Question -> (slot, `FIRST_ANSWERER` or `LATER_ANSWERER`)."""
-        return self._caught_up("answerers", SparseRows(self._tally((ANSWERED,), "question")))
+        return self._caught_up("answerers", MutablePostings(self._tally((ANSWERED,), "question")))
 
-    def _tell_answerers(self, answerers: SparseRows, news: News) -> None:
+    def _tell_answerers(self, answerers: MutablePostings, news: News) -> None:
         answerers.spans.grow_to(self.asked)
         answerers.add(
             news.answered["question"], news.answered["slot"], news.answered["sign"] * news.answered["order"]
         )
 
     @cached_property
-    def asked_at(self) -> Growing:
-        return self._caught_up("asked_at", Growing(np.float64))
+    def asked_at(self) -> GrowableArray:
+        return self._caught_up("asked_at", GrowableArray(np.float64))
 
-    def _tell_asked_at(self, times: Growing, news: News) -> None:
+    def _tell_asked_at(self, times: GrowableArray, news: News) -> None:
         times.grow_to(self.asked)
         times.array[news.asked["question"]] = news.asked["time"]
 
@@ -234,7 +238,7 @@ class Index(Stored):
     def _terms(self) -> int:
         return len(self.history.analyser.terms)
 
-    def _profiles(self, terms: int, *sources: tuple[Documents, Array, Array]) -> Profiles:
+    def _profiles(self, terms: int, *sources: tuple[ForwardIndex, Array, Array]) -> Profiles:
         # A replay goes on to the next refresh. Room for that spares moving every row; results do not change.
         to_come = 0 if self.rehearsal else min(len(self.history.ledger) / max(self.refreshed, 1) - 1, 0.11)
         return Profiles(terms, self.slots_at_refresh, *sources, spare=to_come)

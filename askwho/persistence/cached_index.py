@@ -3,7 +3,8 @@
 import os
 from typing import Any
 
-from askwho.index.arrays import DAY
+from askwho._util.progress import logger
+from askwho._util.time import DAY
 from askwho.index.build import apply_changes, index_of_facts
 from askwho.index.cache.snapshot import (
     MANIFEST,
@@ -13,9 +14,8 @@ from askwho.index.cache.snapshot import (
     unused_files,
 )
 from askwho.index.cache.stamp import code_stamp
-from askwho.progress import logger
 from askwho.retrieval.fitted import FittedIndex
-from askwho.retrieval.learned.features import FEATURES
+from askwho.retrieval.ltr.features.schema import FEATURES
 from askwho.retrieval.settings import Settings
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts

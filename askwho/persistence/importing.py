@@ -8,12 +8,12 @@ from contextlib import contextmanager, nullcontext
 from datetime import date
 from typing import TYPE_CHECKING
 
+from askwho._util.progress import logger
+from askwho.index.analysis.languages import stop_words_of
 from askwho.index.build import nobody_to_ask, posts_before, require_votes
-from askwho.index.languages import stop_words_of
 from askwho.persistence.cached_index import CachedIndex
-from askwho.progress import logger
 from askwho.retrieval.settings import Settings
-from askwho.sources.moments import parse_moment
+from askwho.sources.normalise.dates import parse_moment
 from askwho.store.database import Database
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 def stage_update(facts: Facts, posts: "Posts") -> tuple[IngestCounts, Changes]:
     """Stage a source's new, edited and deleted posts. Returns their counts and the rows that change."""
-    from askwho.sources.joining import joining
+    from askwho.sources.normalise.index_sites import joining
     from askwho.store.frames import HeldPosts, incoming_of, without_future_dates
 
     held, known = HeldPosts(facts), facts.state("sites")
@@ -66,7 +66,7 @@ def update_directory(path: str | os.PathLike[str], posts: "Posts") -> tuple[Inge
 
 def import_whole(facts: Facts, posts: "Posts", until: date | str | None, settings: Settings) -> None:
     """Make a source, or its part before `until`, the whole truth of a store up to the source's last post."""
-    from askwho.sources.joining import is_same_community, remembered
+    from askwho.sources.normalise.index_sites import is_same_community, remembered
     from askwho.store.frames import HeldPosts, incoming_of, without_future_dates
 
     posts = without_future_dates(posts)

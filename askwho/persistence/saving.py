@@ -82,7 +82,7 @@ class Saver:
 
     def _replace(self, directory: Directory) -> None:
         """Make the index's posts the whole truth of a folder, as `askwho index` does with an export."""
-        from askwho.sources.joining import is_same_community
+        from askwho.sources.normalise.index_sites import is_same_community
         from askwho.store.frames import HeldPosts, sample_of
 
         self.cached.catch_up()

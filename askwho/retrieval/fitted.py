@@ -1,8 +1,8 @@
 """An index together with the methods that are fitted to it."""
 
 from askwho.index.index import Index
-from askwho.retrieval.method import Method
-from askwho.retrieval.methods import DEFAULT, SAVED, make_method
+from askwho.retrieval.base import Method
+from askwho.retrieval.methods.registry import DEFAULT, SAVED, make_method
 from askwho.retrieval.settings import Settings
 
 

@@ -1,34 +1,23 @@
 """A question as one index sees it. Each signal is worked out once, whichever methods ask for it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from askwho.index.arrays import Array
-from askwho.index.build import seconds
+from askwho._util.arrays import Array
+from askwho._util.time import seconds
+from askwho.index.analysis.tokenizer import TAG_MARK
 from askwho.index.index import Index
-from askwho.index.sparse import Vector
-from askwho.index.strings import ABSENT, pack
-from askwho.index.tokens import TAG_MARK
-from askwho.retrieval.walk import Walk
-from askwho.sources.moments import parse_moment
+from askwho.index.structures.sparse import Vector
+from askwho.index.structures.string_pool import ABSENT, pack
+from askwho.retrieval.signals.pagerank import PersonalisedPageRank
+from askwho.sources.normalise.dates import parse_moment
 
 # A common term's older uses say little, and would take most of the time.
 USES_READ = 4000
-
-
-People = str | int | Iterable[str | int]
-
-
-def listed(items: People | None) -> list[str]:
-    """One text with commas in it, or several values, as a list of texts."""
-    if items is None:
-        return []
-    parts = str(items).split(",") if isinstance(items, str | int) else map(str, items)
-    return [text for part in parts if (text := part.strip())]
 
 
 class Query:
@@ -49,7 +38,7 @@ class Query:
         self.own = own
         # The only slots that may be listed, for a method that scores some people more carefully.
         self.only: Array | None = None
-        self.worked_out: dict[Any, Any] = {}
+        self.cache: dict[Any, Any] = {}
 
     @classmethod
     def from_text(
@@ -90,7 +79,7 @@ class Query:
             for text, asker, time in zip(analysed, askers.tolist(), times, strict=True)
         ]
 
-    def anew(self) -> "Query":
+    def copy(self) -> "Query":
         """A copy that keeps its signals to itself: they are as long as the community."""
         return Query(self.index, self.words, self.length, self.asker, self.time, self.own)
 
@@ -123,7 +112,7 @@ class Query:
             similarities[self.own - first] = 0
         return first, similarities
 
-    def proximity(self, walk: Walk) -> Array:
+    def proximity(self, walk: PersonalisedPageRank) -> Array:
         """Each slot's share of a walk from the asker."""
         index = self.index
         if self.asker == ABSENT or not index.graph.sizes[self.asker]:

@@ -16,18 +16,19 @@ from pydantic import ValidationError
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from askwho._util.progress import logger
 from askwho.errors import InputError
-from askwho.progress import logger
-from askwho.service import api, schemas
+from askwho.service import routes as api
+from askwho.service import schemas
+from askwho.service.api_docs import reference_page
 from askwho.service.config import Config
-from askwho.service.guard import BODY, ROUTE, Guard
-from askwho.service.hooks import add_hooks
+from askwho.service.escalation import ConflictError, Routing
+from askwho.service.inbound.webhooks import add_hooks
 from askwho.service.live_index import LiveIndex, NotFoundError
 from askwho.service.maintenance import Maintenance
-from askwho.service.metrics import Metrics
-from askwho.service.outbox import Outbox
-from askwho.service.reference import reference_page
-from askwho.service.routing import ConflictError, Routing
+from askwho.service.middleware import BODY, ROUTE, Guard
+from askwho.service.outbound.outbox import Outbox
+from askwho.service.prometheus import Metrics
 
 SECONDS_A_TICK = 0.25
 _FILES = {

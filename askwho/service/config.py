@@ -5,9 +5,9 @@ import math
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from askwho._util.html import web_link
+from askwho.assignment.limits import Limits
 from askwho.errors import InputError
-from askwho.retrieval.workload.limits import Limits
-from askwho.sources.links import web_link
 
 
 def is_loopback(host: str) -> bool:

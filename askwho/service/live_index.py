@@ -4,17 +4,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from askwho.assignment.recording import own_limits
 from askwho.errors import InputError
-from askwho.index.analyser import Analyser
-from askwho.index.batch import QUESTION, batches_of
-from askwho.index.history import History
-from askwho.index.ledger import NEWEST
-from askwho.index.strings import ABSENT
-from askwho.persistence.assigning import own_limits
+from askwho.index.analysis.analyser import Analyser
+from askwho.index.corpus.batch import QUESTION, batches_of
+from askwho.index.corpus.event_log import NEWEST
+from askwho.index.corpus.history import History
+from askwho.index.structures.string_pool import ABSENT
 from askwho.persistence.cached_index import CachedIndex
 from askwho.router import Router
-from askwho.sources.formats.gathering import Row
-from askwho.sources.single import read_post
+from askwho.sources.formats.builder import Row
+from askwho.sources.normalise.single_post import read_post
 from askwho.store.assignments import Assignments
 from askwho.store.database import BusyError
 from askwho.store.directory import Directory

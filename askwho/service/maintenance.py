@@ -6,9 +6,9 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
+from askwho._util.progress import logger
 from askwho.index.cache.snapshot import remove_unused_files
 from askwho.persistence.cached_index import CachedIndex
-from askwho.progress import logger
 from askwho.store.directory import Directory
 from askwho.store.migrations import open_facts
 

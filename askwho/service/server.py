@@ -7,8 +7,8 @@ from pathlib import Path
 import uvicorn
 from filelock import FileLock, Timeout
 
+from askwho._util.progress import logger
 from askwho.errors import InputError
-from askwho.progress import logger
 from askwho.service.app import make_app
 from askwho.service.config import Config
 from askwho.sources import Summary

@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from askwho.sources.lazy import lazy_names
+from askwho._util.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from askwho.sources.moments import parse_moment
-    from askwho.sources.posts import Posts, SideTables
-    from askwho.sources.reading import Source, read, read_questions
+    from askwho.sources.normalise.dates import parse_moment
+    from askwho.sources.reader import Source, read, read_questions
+    from askwho.sources.schema import Posts, SideTables
     from askwho.sources.summary import Summary
-    from askwho.sources.writing import write, write_table
+    from askwho.sources.writer import write, write_table
 
 __all__ = [
     "Posts",
@@ -24,14 +24,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Posts": "posts",
-    "SideTables": "posts",
-    "Source": "reading",
+    "Posts": "schema",
+    "SideTables": "schema",
+    "Source": "reader",
     "Summary": "summary",
-    "parse_moment": "moments",
-    "read": "reading",
-    "read_questions": "reading",
-    "write": "writing",
-    "write_table": "writing",
+    "parse_moment": "normalise.dates",
+    "read": "reader",
+    "read_questions": "reader",
+    "write": "writer",
+    "write_table": "writer",
 }
 __getattr__ = lazy_names(__name__, _HOMES)

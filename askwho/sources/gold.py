@@ -5,9 +5,9 @@ import os
 import polars as pl
 
 from askwho.errors import InputError
-from askwho.sources.columns import typed
 from askwho.sources.own_table import read_own_table
-from askwho.sources.posts import GOLD_SCHEMA
+from askwho.sources.schema import GOLD_SCHEMA
+from askwho.sources.tabular.coerce import typed
 
 _MEANINGS = dict.fromkeys(["1", "1.0", "true", "yes", "poor", "bad"], 1) | dict.fromkeys(
     ["0", "0.0", "false", "no", "good"], 0

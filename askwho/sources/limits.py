@@ -6,10 +6,10 @@ from difflib import get_close_matches
 import polars as pl
 
 from askwho.errors import InputError
-from askwho.sources.columns import typed
 from askwho.sources.own_table import read_own_table
-from askwho.sources.posts import LIMITS_SCHEMA
 from askwho.sources.rows import column_key, our_name
+from askwho.sources.schema import LIMITS_SCHEMA
+from askwho.sources.tabular.coerce import typed
 
 
 def read_limits(path: str | os.PathLike[str]) -> pl.DataFrame:

@@ -6,12 +6,13 @@ from tempfile import TemporaryDirectory
 
 from askwho.errors import InputError
 from askwho.sources.files import side_path
-from askwho.sources.files.expanding import expand, matching
+from askwho.sources.files.discovery import expand, matching
 from askwho.sources.files.file import File
-from askwho.sources.formats import FORMATS, Format, stackexchange_dump
+from askwho.sources.formats import FORMATS, Format
+from askwho.sources.formats.stackexchange import dump as stackexchange_dump
 from askwho.sources.options import ReadOptions
-from askwho.sources.posts import SIDE_SCHEMAS
 from askwho.sources.rows import Export, one_line
+from askwho.sources.schema import SIDE_SCHEMAS
 from askwho.sources.summary import Summary
 
 

@@ -11,10 +11,10 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
+from askwho._util.text import shortened
 from askwho.errors import InputError
-from askwho.sources.posts import GOLD_SCHEMA, LIMITS_SCHEMA, POSTS_SCHEMA, SIDE_SCHEMAS
+from askwho.sources.schema import GOLD_SCHEMA, LIMITS_SCHEMA, POSTS_SCHEMA, SIDE_SCHEMAS
 from askwho.sources.summary import Summary
-from askwho.text import shortened
 
 PLACE = "_place"
 BATCH_ROWS = 50_000

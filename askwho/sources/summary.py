@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from askwho.text import Printable, harmless
+from askwho._util.text import Printable, harmless
 
 
 @dataclass

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from askwho._util.text import shortened
 from askwho.store.facts import Facts, fingerprint
 from askwho.store.rows import iso_time
 from askwho.store.schema import milliseconds
-from askwho.text import shortened
 
 _DAY = 86_400
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from askwho._util.progress import logger
 from askwho.errors import InputError
-from askwho.progress import logger
 from askwho.store.database import Database
 from askwho.store.facts import Facts
 from askwho.store.schema import FORMAT

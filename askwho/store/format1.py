@@ -29,8 +29,8 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from askwho._util.progress import logger
 from askwho.errors import InputError
-from askwho.progress import logger
 from askwho.store.database import StoreError
 from askwho.store.directory import MARKER, Directory
 from askwho.store.facts import ROWS_PER_QUERY, Facts, fingerprint
@@ -200,7 +200,7 @@ class _Snapshot:
         if "array" in value:
             return np.asarray(np.load(self.path / f"{Path(value['array']).name}.npy", mmap_mode="r"))
         fields = {name: self._restore(part) for name, part in value["fields"].items()}
-        return fields["room"][: fields["size"]] if value.get("kind") == "Growing" else fields
+        return fields["room"][: fields["size"]] if value.get("kind") == "GrowableArray" else fields
 
     @staticmethod
     def _shortest_spellings(analyser: dict[str, Any]) -> Array:

@@ -7,9 +7,9 @@ from itertools import islice, starmap
 import orjson
 import polars as pl
 
-from askwho.progress import logger
-from askwho.sources.posts import POSTS_SCHEMA, SIDE_SCHEMAS, TIME, Posts, Schema, SideTables
-from askwho.sources.sites import Site, sites_table
+from askwho._util.progress import logger
+from askwho.sources.normalise.site_ids import Site, sites_table
+from askwho.sources.schema import POSTS_SCHEMA, SIDE_SCHEMAS, TIME, Posts, Schema, SideTables
 from askwho.sources.summary import Summary
 from askwho.store.facts import ROWS_PER_QUERY, Facts
 from askwho.store.ingest import Incoming

@@ -10,8 +10,8 @@ import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from askwho._util.progress import logger
 from askwho.errors import InputError
-from askwho.progress import logger
 from askwho.store.database import Database
 from askwho.store.directory import FACTS, Directory
 from askwho.store.facts import Facts

@@ -14,13 +14,14 @@ import pytest
 
 import askwho
 from askwho import InputError
-from askwho.community import Model, storage
-from askwho.community.directory import MANIFEST, ModelDirectory, is_saved
+from askwho.community import Model
 from askwho.community.forgetting import forget_in_model
-from askwho.community.task import teachable
+from askwho.community.storage import store as storage
+from askwho.community.storage.directory import MANIFEST, ModelDirectory, is_saved
 from askwho.community.tasks import TASKS
+from askwho.community.tasks.base import teachable
 from askwho.sources import Posts, SideTables, Summary
-from askwho.sources.posts import SIDE_SCHEMAS
+from askwho.sources.schema import SIDE_SCHEMAS
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1.zip"
 IS_QUESTION = pl.col("parent_id").is_null()
@@ -107,7 +108,7 @@ def test_a_saved_model_is_private_and_loads_without_training(model, folder, monk
 
 def test_recognising_a_folder_imports_no_heavy_library(folder, old_folder, tmp_path):
     code = (
-        "import sys; from askwho.community.directory import is_saved;"
+        "import sys; from askwho.community.storage.directory import is_saved;"
         "print(*map(is_saved, sys.argv[1:]), {'numpy', 'polars', 'numba'} & set(sys.modules))"
     )
     printed = subprocess.check_output([sys.executable, "-c", code, folder, old_folder, tmp_path], text=True)

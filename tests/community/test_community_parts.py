@@ -7,12 +7,13 @@ from sklearn import metrics
 from sklearn.feature_extraction.text import CountVectorizer
 
 import askwho
-from askwho.community import measures, prose
-from askwho.community.graph import Contacts
-from askwho.community.record import Record
-from askwho.community.tally import Tally
+from askwho.community.data.dataset import Record
+from askwho.community.data.event_counts import Tally
+from askwho.community.evaluation import metrics as measures
+from askwho.community.features import readability as prose
+from askwho.community.features.ego_network import Contacts
+from askwho.community.features.hashing import Lexicon, Words, cosines
 from askwho.community.tasks.stars import arima_forecast
-from askwho.community.words import Lexicon, Words, cosines
 
 
 @given(st.lists(st.tuples(st.integers(-1, 3), st.integers(-5, 5), st.integers(-3, 3))), st.integers(-6, 6))

@@ -9,9 +9,9 @@ import askwho
 from askwho import InputError
 from askwho.cli import main
 from askwho.community import Model
+from askwho.community.data.dataset import Record
+from askwho.community.data.post_batch import Sheet
 from askwho.community.drafts import read_draft
-from askwho.community.record import Record
-from askwho.community.sheet import Sheet
 from askwho.community.tasks import TASKS
 
 IS_QUESTION = pl.col("parent_id").is_null()

@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 import askwho
 from askwho import InputError, community
 from askwho.community import Model
-from askwho.community.record import Record
-from askwho.community.table import Table
+from askwho.community.data.dataset import Record
+from askwho.community.features.matrix import Table
 from askwho.community.tasks import TASKS
 from askwho.index.build import posts_before
 from askwho.sources import Posts
@@ -196,7 +196,7 @@ def test_the_networks_learn(judged, network, optimiser, inputs):
 
 def test_grammar_comes_from_spacy():
     pytest.importorskip("en_core_web_sm")
-    from askwho.community.grammar import grammar_of
+    from askwho.community.features.syntax import grammar_of
 
     found = grammar_of(["What is the capital of California?", "run"], True)
     assert found["has entity GPE"].tolist() == found["has part of speech WP"].tolist() == [1, 0]

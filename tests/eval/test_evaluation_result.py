@@ -7,11 +7,11 @@ import pytest
 import pytrec_eval
 
 from askwho.errors import InputError
-from askwho.eval.evaluation import Evaluation
-from askwho.eval.run import Run
-from askwho.eval.scoring import score
-from askwho.eval.statistics import CommunityStatistics
+from askwho.eval.dataset_stats import CommunityStatistics
+from askwho.eval.results import Evaluation
 from askwho.eval.testset import TestSet
+from askwho.eval.trec.run import Run
+from askwho.eval.trec.trec_eval import score
 
 ODD_NAME = "_a/b $\\x$ <i>方法"
 

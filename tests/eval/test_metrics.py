@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from askwho.eval.dataset_stats import CommunityStatistics, answer_lift
 from askwho.eval.metrics import gini, log_log_slope, measure
-from askwho.eval.run import Run
-from askwho.eval.statistics import CommunityStatistics, answer_lift
 from askwho.eval.testset import TestSet, counted_answers
+from askwho.eval.trec.run import Run
 
 PEOPLE = [f"p{number}" for number in range(16)]
 people = st.sampled_from(PEOPLE)

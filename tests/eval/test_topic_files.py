@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askwho.errors import InputError
-from askwho.eval.topics import is_topic_file, read_topics, write_topics
+from askwho.eval.trec.topics import is_topic_file, read_topics, write_topics
 
 CLASSIC = """
 <top>

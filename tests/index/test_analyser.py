@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askwho.errors import InputError
-from askwho.index.analyser import Analyser, count_spellings
-from askwho.index.languages import likeliest_language
-from askwho.index.strings import pack
-from askwho.index.tokens import MAX_WORDS_A_FIELD, MAX_WORDS_A_LISTING
+from askwho.index.analysis.analyser import Analyser, count_spellings
+from askwho.index.analysis.languages import likeliest_language
+from askwho.index.analysis.tokenizer import MAX_WORDS_A_FIELD, MAX_WORDS_A_LISTING
+from askwho.index.structures.string_pool import pack
 
 PLAIN = Analyser("none")
 

@@ -9,7 +9,7 @@ import pytest
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 
 MODULE = """
-from askwho.index.arrays import kernel
+from askwho._util.jit import kernel
 
 @kernel
 def double(number):

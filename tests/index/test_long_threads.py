@@ -5,7 +5,7 @@ import pytest
 from threads import FIVE_THREADS, answer, hour, question
 
 from askwho import Router
-from askwho.index.ledger import ANSWERED, FIRST_ANSWERER, REMARKED, standing
+from askwho.index.corpus.event_log import ANSWERED, FIRST_ANSWERER, REMARKED, standing
 
 REPLIES = 3000
 WORDS = ["yeast", "malt", "hops", "barrel", "cork", "grape", "sugar"]

@@ -9,7 +9,7 @@ from threads import FIVE_THREADS
 
 import askwho
 from askwho.eval.testset import counted_answers
-from askwho.index.topics import TOPICS
+from askwho.index.views.topics import TOPICS
 from askwho.sources import Posts, SideTables
 
 QUESTION = ("My bread dough will not rise, and the bike chain slips", "Bread again, with yeast.")

@@ -4,14 +4,14 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from askwho.index.sparse import SparseRows
-from askwho.index.strings import ABSENT, Strings, pack
-from askwho.retrieval.top import NO_TIE_BREAK, top
+from askwho.index.structures.sparse import MutablePostings
+from askwho.index.structures.string_pool import ABSENT, StringPool, pack
+from askwho.retrieval.topk import NO_TIE_BREAK, top
 
 
 @given(st.lists(st.lists(st.text(st.characters(codec="utf-8", min_codepoint=1), max_size=4)), max_size=5))
 def test_strings_are_numbered_in_order_of_arrival(batches):
-    strings, expected = Strings(), {}
+    strings, expected = StringPool(), {}
     for batch in [*batches, [str(number) for number in range(700)]]:
         numbers = [expected.setdefault(text, len(expected)) if text else ABSENT for text in batch]
         assert strings.add(pack(batch)).tolist() == numbers
@@ -21,7 +21,7 @@ def test_strings_are_numbered_in_order_of_arrival(batches):
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 30), st.sampled_from([-1, 1, 2])), min_size=1))
 def test_sparse_rows_add_like_a_counter(cells):
-    rows, expected, before = SparseRows(), Counter(), []
+    rows, expected, before = MutablePostings(), Counter(), []
     rows.spans.grow_to(4)
     for row, key, amount in cells:
         before.append(expected[row, key])
@@ -41,7 +41,7 @@ def test_top_is_a_stable_sort(size, k, distinct, seed):
 def test_long_rows_with_tails_add_like_a_counter():
     random = np.random.default_rng(0)
     keys, amounts = random.integers(20_000, size=60_000), random.choice([1, 1, -1], 60_000)
-    rows = SparseRows(tails=True)
+    rows = MutablePostings(tails=True)
     rows.spans.grow_to(1)
     rows.add(np.zeros(len(keys)), keys, amounts)
     found = np.zeros(20_000)

@@ -5,9 +5,9 @@ from threads import answer, question
 
 import askwho
 from askwho import Router
-from askwho.retrieval.learned.examples import rehearse
-from askwho.retrieval.learned.explaining import GROUNDS, WORTH_NAMING, gains
-from askwho.retrieval.learned.forest import Forest, train_booster
+from askwho.retrieval.ltr.explain import GROUNDS, WORTH_NAMING, gains
+from askwho.retrieval.ltr.lambdamart import Forest, train_booster
+from askwho.retrieval.ltr.training import rehearse
 from askwho.retrieval.query import Query
 from askwho.sources.simulated import EXAMPLE_QUESTIONS, simulate
 

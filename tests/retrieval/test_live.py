@@ -12,7 +12,7 @@ from threads import FIVE_THREADS, answer, hour, question
 
 import askwho
 from askwho import InputError, Limits, Router
-from askwho.retrieval.methods import NAMES
+from askwho.retrieval.methods.registry import NAMES
 from askwho.sources.simulated import EXAMPLE_QUESTIONS, simulate
 
 

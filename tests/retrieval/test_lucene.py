@@ -10,8 +10,9 @@ from threads import FIVE_THREADS, answer, question
 import askwho
 from askwho import InputError, Router
 from askwho.cli import main
-from askwho.retrieval import anserini, lucene_text
-from askwho.retrieval.lucene import Lucene, QRecOverLucene
+from askwho.retrieval.methods.lucene import anserini
+from askwho.retrieval.methods.lucene import export as lucene_text
+from askwho.retrieval.methods.lucene.method import Lucene, QRecOverLucene
 from askwho.retrieval.query import Query
 from askwho.sources.simulated import EXAMPLE_QUESTIONS
 

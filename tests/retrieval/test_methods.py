@@ -6,8 +6,8 @@ from threads import FIVE_THREADS, answer, hour, question
 
 import askwho
 from askwho import InputError, Router
-from askwho.retrieval.methods import NAMES
-from askwho.retrieval.qrec import QRec, order_targets
+from askwho.retrieval.methods.qrec import QRec, order_targets
+from askwho.retrieval.methods.registry import NAMES
 from askwho.sources.simulated import EXAMPLE_QUESTIONS
 
 TITLE = EXAMPLE_QUESTIONS[0][0]

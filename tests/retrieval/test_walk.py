@@ -2,12 +2,12 @@ import networkx
 import numpy as np
 import pytest
 
-from askwho.index.sparse import SparseRows
-from askwho.retrieval.walk import RESTART, LocalPush, Partitioned
+from askwho.index.structures.sparse import MutablePostings
+from askwho.retrieval.signals.pagerank import RESTART, ForwardPush, Partitioned
 
 
 def as_rows(graph):
-    rows = SparseRows()
+    rows = MutablePostings()
     rows.spans.grow_to(len(graph))
     one, other = np.array(graph.edges).T
     # Unequal values, since the walk is to ignore them.
@@ -32,7 +32,7 @@ def graph(request):
 @pytest.mark.parametrize("tolerance", [1e-3, 1e-6])
 def test_push_is_within_its_stated_error(graph, start, tolerance):
     rows = as_rows(graph)
-    shortfall = exact(graph, start) - LocalPush(tolerance).proximity(rows, start)
+    shortfall = exact(graph, start) - ForwardPush(tolerance).proximity(rows, start)
     assert (np.abs(shortfall) <= tolerance * rows.sizes + 1e-6).all()
 
 

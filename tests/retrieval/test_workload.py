@@ -11,20 +11,22 @@ from hypothesis import strategies as st
 
 import askwho
 from askwho import InputError, Limits, Preferences
-from askwho.index.arrays import DAY, HOUR
-from askwho.retrieval.workload.joint import assign_jointly
-from askwho.retrieval.workload.offers import Offers
-from askwho.retrieval.workload.stream import Dispatcher
+from askwho._util.time import DAY, HOUR
+from askwho.assignment.batch import assign_jointly
+from askwho.assignment.candidates import CandidateList
+from askwho.assignment.online import OnlineAssigner
 
 
 def offers(**chances):
     people = sorted(chances, key=chances.get, reverse=True)
     values = np.array([chances[person] for person in people])
-    return Offers(people, np.arange(len(people)), values, values, np.char.startswith(people, "new"), True)
+    return CandidateList(
+        people, np.arange(len(people)), values, values, np.char.startswith(people, "new"), True
+    )
 
 
 def test_a_scarce_expert_is_kept_for_where_they_add_most():
-    dispatcher = Dispatcher(Limits(per_question=1, daily_cap=1))
+    dispatcher = OnlineAssigner(Limits(per_question=1, daily_cap=1))
     easy, hard = offers(expert=0.5, other=0.45), offers(expert=0.6, other=0.05)
     for day in range(3):
         sent = [
@@ -36,7 +38,7 @@ def test_a_scarce_expert_is_kept_for_where_they_add_most():
 
 def test_newcomers_get_their_share():
     limits, asked = Limits(2, 1000, newcomers=0.25), offers(a=0.5, b=0.4, new1=0.01, new2=0.02)
-    dispatcher = Dispatcher(limits)
+    dispatcher = OnlineAssigner(limits)
     streamed = [dispatcher.assign(asked, number) for number in range(40)]
     for places in (streamed, assign_jointly([asked] * 40, [0] * 40, limits, Counter())):
         assert Counter(asked.people[place] for chosen in places for place in chosen) == {

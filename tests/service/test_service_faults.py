@@ -8,12 +8,12 @@ from test_service_hooks import POST, TOPIC, from_discourse
 
 import askwho
 from askwho import Limits, Router
-from askwho.retrieval.backlog import Waiting
+from askwho.assignment.backlog import OpenQuestion
+from askwho.assignment.limits import Preferences
 from askwho.retrieval.query import Query
-from askwho.retrieval.workload.limits import Preferences
 from askwho.service.config import Config
+from askwho.service.escalation import Routing
 from askwho.service.live_index import LiveIndex
-from askwho.service.routing import Routing
 from askwho.store.directory import Directory
 from askwho.store.erasure import erase_person
 
@@ -21,7 +21,7 @@ TITLE = "Why is my sourdough loaf dense?"
 
 
 def backlog(size):
-    return [Waiting(f"w{n}", "", "", lambda index: Query.from_text(index, TITLE)) for n in range(size)]
+    return [OpenQuestion(f"w{n}", "", "", lambda index: Query.from_text(index, TITLE)) for n in range(size)]
 
 
 @pytest.mark.parametrize("empty", ["", float("nan")])

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from askwho.errors import InputError
 from askwho.sources import read
-from askwho.sources.formats.discourse_posts import post_row
-from askwho.sources.formats.quoting import without_elements
+from askwho.sources.formats.discourse.posts import post_row
+from askwho.sources.formats.quotes import without_elements
 
 
 def post(number, **changes):

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from askwho.errors import InputError
 from askwho.sources import read
-from askwho.sources.formats import github
-from askwho.sources.formats.github_posts import comment_row, question_row
+from askwho.sources.formats.github import export as github
+from askwho.sources.formats.github.posts import comment_row, question_row
 
 URL = "https://github.example.org/Owner/repo/issues/5"
 ASKED, ANSWERED = "2024-01-01T10:00:00Z", "2024-01-02T10:00:00Z"

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askwho.errors import InputError
-from askwho.sources.bots import is_bot
 from askwho.sources.files import json_file
+from askwho.sources.normalise.bots import is_bot
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),

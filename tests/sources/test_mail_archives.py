@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from askwho.errors import InputError
 from askwho.sources import read
-from askwho.sources.formats import mail as mail_format
-from askwho.sources.formats.mail_addresses import parse_sender
-from askwho.sources.formats.mail_messages import parse_mail
-from askwho.sources.formats.mail_threads import Mail, parents
+from askwho.sources.formats.mail import mbox as mail_format
+from askwho.sources.formats.mail.addresses import parse_sender
+from askwho.sources.formats.mail.messages import parse_mail
+from askwho.sources.formats.mail.threads import Mail, parents
 from askwho.sources.summary import Summary
 
 

@@ -6,7 +6,7 @@ from threading import Thread
 import pytest
 
 from askwho.errors import InputError
-from askwho.sources.download import download
+from askwho.sources.formats.stackexchange.download import download
 
 DUMP = bytes(range(256)) * 40
 NAMES = [

@@ -11,7 +11,8 @@ from polars.testing import assert_frame_equal
 
 from askwho.errors import InputError
 from askwho.sources import read, write
-from askwho.sources.files import archives, xml_rows
+from askwho.sources.files import archives
+from askwho.sources.files import xml_file as xml_rows
 
 
 def table(root, *rows):

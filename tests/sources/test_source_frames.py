@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 from askwho.errors import InputError
 from askwho.sources import Posts, read, read_questions
-from askwho.sources.posts import POSTS_SCHEMA
+from askwho.sources.schema import POSTS_SCHEMA
 
 
 def post(id, parent=None, day=1, **more):

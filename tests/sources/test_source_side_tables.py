@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from askwho.sources import read
-from askwho.sources.posts import REQUIRED_COLUMNS
+from askwho.sources.schema import REQUIRED_COLUMNS
 
 TEAMS = pl.DataFrame({"author": ["7", "8"], "team": ["a", "b"]})
 DERIVED = {

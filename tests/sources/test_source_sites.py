@@ -4,7 +4,7 @@ import pytest
 from askwho import Router
 from askwho.errors import InputError
 from askwho.sources import read
-from askwho.sources.joining import is_same_community, joining, remembered
+from askwho.sources.normalise.index_sites import is_same_community, joining, remembered
 
 HEADER = "id,parent_id,author,created_at,title\n"
 TEA = HEADER + "1,,7,2024-01-02,Bitter tea\n2,1,8,2024-01-03,\n"

@@ -9,8 +9,8 @@ from polars.testing import assert_frame_equal
 
 from askwho.errors import InputError
 from askwho.sources import read, write, write_table
-from askwho.sources.columns import NULL_WORDS
 from askwho.sources.files import lines, parquet_file
+from askwho.sources.tabular.coerce import NULL_WORDS
 
 HEADER = "id,parent_id,author,created_at"
 CLEAN = f'{HEADER},body,views\n1,,7,2024-01-02,"Flat\nstout",1200\n2,1,,2024-01-20,Wait,\n'

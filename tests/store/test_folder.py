@@ -10,7 +10,7 @@ from threads import FIVE_THREADS
 
 import askwho
 from askwho import InputError, Router
-from askwho.retrieval.methods import NAMES
+from askwho.retrieval.methods.registry import NAMES
 
 TITLE = "Why will my bread not rise?"
 

@@ -23,7 +23,7 @@ from store_interfaces import KILLED, command, start_service, write
 from store_model import FOUNDERS, MARKER, PEOPLE, Community, comparable
 
 import askwho
-from askwho.retrieval.backlog import open_questions
+from askwho.assignment.backlog import open_questions
 
 CHANGES = ("ask", "reply", "edit", "redact", "close", "reopen", "delete", "anonymise", "rename")
 ONE_POST = ("update", "Router.update", "earlier router", "api", "webhook")

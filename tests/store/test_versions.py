@@ -14,8 +14,8 @@ from threads import FIVE_THREADS, answer, hour, question
 
 import askwho
 from askwho import Limits, Router
+from askwho.assignment.backlog import open_questions
 from askwho.cli import main
-from askwho.retrieval.backlog import open_questions
 from askwho.service.app import make_app
 from askwho.service.config import Config
 from askwho.sources import Posts

@@ -3,8 +3,8 @@
 from dataclasses import fields
 from typing import Any
 
-from askwho.community.task import Task
 from askwho.community.tasks.answers import Answers
+from askwho.community.tasks.base import Task
 from askwho.community.tasks.difficult import Difficult
 from askwho.community.tasks.experts import Experts
 from askwho.community.tasks.moderation import Moderation

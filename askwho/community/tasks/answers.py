@@ -4,16 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askwho.community import prose
-from askwho.community.record import Record
-from askwho.community.sheet import Sheet
-from askwho.community.standing import author_features, pick, prefixed, standing
-from askwho.community.table import Groups
-from askwho.community.tally import NOBODY
-from askwho.community.task import OURS, Cases, Task, recent_posts
-from askwho.community.words import Words, cosines
+from askwho._util.arrays import Array
+from askwho._util.time import DAY, HOUR, MINUTE
+from askwho.community.data.dataset import Record
+from askwho.community.data.event_counts import NOBODY
+from askwho.community.data.post_batch import Sheet
+from askwho.community.features import readability as prose
+from askwho.community.features.hashing import Words, cosines
+from askwho.community.features.matrix import Groups
+from askwho.community.features.user import author_features, pick, prefixed, standing
+from askwho.community.tasks.base import OURS, Cases, Task, recent_posts
 from askwho.errors import InputError
-from askwho.index.arrays import DAY, HOUR, MINUTE, Array
 
 TEXTUAL = ("characters", "reading grade (ARI)", "reading ease (Flesch)", "is well formatted", "has LaTeX")
 _MORE_TEXTUAL = (

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from askwho.community import prose
-from askwho.community.record import Record, numbers_of
-from askwho.community.sheet import Sheet
-from askwho.community.standing import Window, author_features, pick
-from askwho.community.table import Groups
-from askwho.community.task import OURS, Cases, Task, main_tags, recent_posts, require_within, within_tag
-from askwho.community.words import Words
-from askwho.index.arrays import DAY, HOUR, Array
+from askwho._util.arrays import Array
+from askwho._util.time import DAY, HOUR
+from askwho.community.data.dataset import Record, numbers_of
+from askwho.community.data.post_batch import Sheet
+from askwho.community.features import readability as prose
+from askwho.community.features.hashing import Words
+from askwho.community.features.matrix import Groups
+from askwho.community.features.user import Window, author_features, pick
+from askwho.community.tasks.base import OURS, Cases, Task, main_tags, recent_posts, require_within, within_tag
 from askwho.sources import Posts
 
 JUDGED_AFTER = 2 * DAY

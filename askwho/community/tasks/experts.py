@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from askwho.community.record import Record
-from askwho.community.standing import Window, ages_of_people, pick, standing
-from askwho.community.table import Groups
-from askwho.community.tally import NOBODY, Tally
-from askwho.community.task import OURS, Cases, Task, main_tags, require_within, within_tag
+from askwho._util.arrays import Array
+from askwho._util.time import DAY
+from askwho.community.data.dataset import Record
+from askwho.community.data.event_counts import NOBODY, Tally
+from askwho.community.features.hashing import Words
+from askwho.community.features.matrix import Groups
+from askwho.community.features.user import Window, ages_of_people, pick, standing
+from askwho.community.tasks.base import OURS, Cases, Task, main_tags, require_within, within_tag
 from askwho.community.tasks.difficult import difficulty, z_scores
-from askwho.community.words import Words
 from askwho.errors import InputError
-from askwho.index.arrays import DAY, Array
 from askwho.sources import Posts
 
 BASES = {1: ("best",), 2: ("difficult",), 3: ("best", "scarce"), 4: ("best", "difficult")}

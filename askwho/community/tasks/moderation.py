@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from askwho.community import prose
-from askwho.community.grammar import grammar_of
-from askwho.community.record import Record
-from askwho.community.sheet import Sheet
-from askwho.community.standing import author_features, pick, prefixed
-from askwho.community.table import Groups
-from askwho.community.task import OURS, Cases, Task, recent_posts
-from askwho.community.words import Words
-from askwho.index.arrays import Array
+from askwho._util.arrays import Array
+from askwho.community.data.dataset import Record
+from askwho.community.data.post_batch import Sheet
+from askwho.community.features import readability as prose
+from askwho.community.features.hashing import Words
+from askwho.community.features.matrix import Groups
+from askwho.community.features.syntax import grammar_of
+from askwho.community.features.user import author_features, pick, prefixed
+from askwho.community.tasks.base import OURS, Cases, Task, recent_posts
 from askwho.sources import Posts
 
 _LANGUAGE = (

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from askwho.community import prose
-from askwho.community.record import Record
-from askwho.community.standing import Window, ages_of_people, pick, prefixed, standing
-from askwho.community.table import Groups
-from askwho.community.tally import NOBODY, Tally
-from askwho.community.task import OURS, Cases, Task, require_within
+from askwho._util.arrays import Array
+from askwho._util.time import DAY, HOUR, MINUTE
+from askwho.community.data.dataset import Record
+from askwho.community.data.event_counts import NOBODY, Tally
+from askwho.community.features import readability as prose
+from askwho.community.features.matrix import Groups
+from askwho.community.features.user import Window, ages_of_people, pick, prefixed, standing
 from askwho.community.tasks.answers import TEXTUAL, has_deleted_answers
-from askwho.index.arrays import DAY, HOUR, MINUTE, Array
+from askwho.community.tasks.base import OURS, Cases, Task, require_within
 from askwho.sources import Posts
 
 ACTIVE_WITHIN = 365 * DAY

@@ -17,9 +17,11 @@ from typing import Any, BinaryIO
 import numpy as np
 import xxhash
 
-from askwho.index.arrays import Array, Growing, Stored
-from askwho.index.strings import ERASED, ByteRange
-from askwho.shards import on_threads
+from askwho._util.arrays import Array
+from askwho._util.parallel import on_threads
+from askwho.index.cache.serialisable import Serialisable
+from askwho.index.structures.growable import GrowableArray
+from askwho.index.structures.string_pool import ERASED, ByteRange
 
 MANIFEST = "manifest.json"
 BLOCK_BYTES = 4 * 2**20
@@ -38,7 +40,7 @@ class Snapshot:
         self.file_name = file_name
         self.state: dict[str, Any] = {}
         # For each growable array: its offset in the file, and how many bytes were saved.
-        self._extents: dict[Growing, tuple[int, int]] = {}
+        self._extents: dict[GrowableArray, tuple[int, int]] = {}
         # Whether a writer was killed between naming ranges in the manifest and overwriting them.
         self._is_erasure_unfinished = False
 
@@ -46,7 +48,7 @@ class Snapshot:
     def write(cls, folder: Path, state: dict[str, Any], stamp: Mapping[str, Any]) -> "Snapshot":
         """Replace the folder's snapshot. The caller keeps other writers out.
 
-        `state` holds arrays, JSON values, `Stored` objects and dicts of these. `stamp` is any JSON object
+        `state` holds arrays, JSON values, `Serialisable` objects and dicts of these. `stamp` is any JSON object
         that describes what made them.
         """
         folder.mkdir(exist_ok=True)
@@ -149,15 +151,15 @@ class Snapshot:
 
     def _describe(self, value: Any, file: BinaryIO) -> Any:
         """The value as JSON. Its arrays are written to the file."""
-        if isinstance(value, Growing):
+        if isinstance(value, GrowableArray):
             # The spare rows are a hole in the file. They let the mapped array grow without being copied.
             room = _write_array(file, value.array, spare_rows=len(value) // 16 + 64)
             self._extents[value] = room["offset"], value.array.nbytes
             fields = {"room": room, "size": value.size, "fill": value.fill}
-            return {"class": Growing.stored_name(), "fields": fields}
+            return {"class": GrowableArray.stored_name(), "fields": fields}
         if isinstance(value, np.ndarray):
             return _write_array(file, value, spare_rows=0)
-        if isinstance(value, Stored):
+        if isinstance(value, Serialisable):
             public = {name: field for name, field in vars(value).items() if not name.startswith("_")}
             return {"class": value.stored_name(), **self._describe(public, file)}
         if isinstance(value, dict):
@@ -175,10 +177,10 @@ class Snapshot:
         fields = {name: self._restore(field, content) for name, field in described["fields"].items()}
         if "class" not in described:
             return fields
-        value = object.__new__(Stored.subclasses[described["class"]])
+        value = object.__new__(Serialisable.subclasses[described["class"]])
         vars(value).update(fields)
-        value.wake()
-        if isinstance(value, Growing):
+        value.after_load()
+        if isinstance(value, GrowableArray):
             self._extents[value] = described["fields"]["room"]["offset"], value.array.nbytes
         return value
 

@@ -15,8 +15,8 @@ from pathlib import Path, PurePath
 from tempfile import mkdtemp
 from typing import Any
 
+from askwho._util.progress import logger, track
 from askwho.errors import InputError
-from askwho.progress import logger, track
 from askwho.sources.files.file import File
 from askwho.sources.rows import one_line
 

@@ -9,13 +9,13 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
+from askwho._util.progress import track
 from askwho.errors import InputError
-from askwho.progress import track
-from askwho.sources.columns import NULL_WORDS
 from askwho.sources.files.file import File
 from askwho.sources.files.lines import read_lines
-from askwho.sources.posts import ID_COLUMNS, PERSON_COLUMNS
 from askwho.sources.rows import BATCH_ROWS, HEADER_WITHIN_ROWS, MAX_ROW_SIZE, PLACE, Naming, Rows, our_names
+from askwho.sources.schema import ID_COLUMNS, PERSON_COLUMNS
+from askwho.sources.tabular.coerce import NULL_WORDS
 
 _SEPARATORS = ",;\t|"
 _SCIENTIFIC = r"\d[.,]\d+[Ee]\+\d\d$"

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
+from askwho._util.progress import track
 from askwho.errors import InputError
-from askwho.progress import track
 from askwho.sources.files.archives import allowed_size, too_large
 from askwho.sources.files.file import File
-from askwho.sources.frames import from_placed
 from askwho.sources.rows import HEADER_WITHIN_ROWS, Naming, Rows, one_line, our_names
+from askwho.sources.tabular.frames import from_placed
 
 SUFFIXES = (".xlsx", ".xlsm")
 _MAX_ROWS = 2**20

@@ -8,12 +8,12 @@ from typing import Any
 
 import polars as pl
 
+from askwho._util.progress import track
 from askwho.errors import InputError
-from askwho.progress import track
 from askwho.sources.files.file import File
 from askwho.sources.files.lines import read_lines
-from askwho.sources.frames import from_placed
 from askwho.sources.rows import Naming, Rows, one_line
+from askwho.sources.tabular.frames import from_placed
 
 # Numbers stay as they are written, so that the id 4.10 is not 4.1.
 _DECODER = json.JSONDecoder(

@@ -27,15 +27,13 @@ are done afterwards, for all formats alike.
 from typing import Protocol
 
 from askwho.sources.files.file import File
-from askwho.sources.formats import (
-    discourse,
-    github,
-    mail,
-    posts_table,
-    stackexchange_api,
-    stackexchange_dump,
-    yahoo,
-)
+from askwho.sources.formats import table as posts_table
+from askwho.sources.formats import yahoo
+from askwho.sources.formats.discourse import export as discourse
+from askwho.sources.formats.github import export as github
+from askwho.sources.formats.mail import mbox as mail
+from askwho.sources.formats.stackexchange import api as stackexchange_api
+from askwho.sources.formats.stackexchange import dump as stackexchange_dump
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import Export
 from askwho.sources.summary import Summary

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from urllib.parse import urlsplit
 
-from askwho.sources.formats import discourse_posts, github_posts
-from askwho.sources.formats.gathering import Row, whole_number
-from askwho.sources.formats.github_posts import Json
-from askwho.sources.sites import Site, site_called
+from askwho.sources.formats.builder import Row, whole_number
+from askwho.sources.formats.discourse import posts as discourse_posts
+from askwho.sources.formats.github import posts as github_posts
+from askwho.sources.formats.github.posts import Json
+from askwho.sources.normalise.site_ids import Site, site_called
 
 GITHUB_EVENTS = ("issues", "issue_comment", "discussion", "discussion_comment")
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from xml.parsers import expat
 
+from askwho._util.progress import track
 from askwho.errors import InputError
-from askwho.progress import track
 from askwho.sources.files.file import File
-from askwho.sources.formats.gathering import Gathered
+from askwho.sources.formats.builder import Gathered
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import MAX_ROW_SIZE, Export
 from askwho.sources.summary import Summary

@@ -1,0 +1,1 @@
+"""Sharing questions out among people, within their limits."""

@@ -1,0 +1,113 @@
+"""How much may be asked of whom."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Any
+
+from askwho.errors import InputError
+from askwho.index.analysis.analyser import fold
+
+
+@dataclass(frozen=True)
+class Preferences:
+    """One person's own limits. Away dates are UTC days, both ends included."""
+
+    daily_cap: int | None = None
+    away: tuple[tuple[date, date], ...] = ()
+    opt_out: bool = False
+    muted_tags: frozenset[str] = frozenset()
+
+    def as_json(self) -> dict[str, Any]:
+        """An open end of an absence is None."""
+        away = [
+            {
+                "first": None if first == date.min else str(first),
+                "last": None if last == date.max else str(last),
+            }
+            for first, last in self.away
+        ]
+        return {**vars(self), "away": away, "muted_tags": sorted(self.muted_tags)}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Preferences":
+        away = tuple(
+            (
+                date.fromisoformat(days["first"] or str(date.min)),
+                date.fromisoformat(days["last"] or str(date.max)),
+            )
+            for days in stored["away"]
+        )
+        if any(last < first for first, last in away):
+            raise InputError("an absence ends before it begins: swap its first and last day")
+        muted = fold([tag.strip() for tag in stored["muted_tags"]])
+        return cls(stored["daily_cap"], away, stored["opt_out"], frozenset(muted))
+
+    def joined(self, other: "Preferences") -> "Preferences":
+        """The stricter of the two, on every count."""
+        caps = [cap for cap in (self.daily_cap, other.daily_cap) if cap is not None]
+        return Preferences(
+            min(caps, default=None),
+            self.away + other.away,
+            self.opt_out or other.opt_out,
+            self.muted_tags | other.muted_tags,
+        )
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`newcomers` is the share of all invitations that is kept for promising newcomers."""
+
+    per_question: int = 3
+    daily_cap: int = 3
+    newcomers: float = 0.0
+    people: Mapping[str, Preferences] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.per_question < 1 or self.daily_cap < 0:
+            raise InputError("assign each question to 1 person or more, with a daily cap of 0 or more")
+        if not 0 <= self.newcomers <= 1:
+            raise InputError(
+                f"the newcomers' share is {self.newcomers}: give a number from 0 to 1, such as 0.1"
+            )
+
+    def with_people(self, people: Mapping[str, Preferences]) -> "Limits":
+        joined = {
+            person: own.joined(self.people.get(person, Preferences())) for person, own in people.items()
+        }
+        return replace(self, people={**self.people, **joined})
+
+    def within(self, other: "Limits") -> "Limits":
+        """With nobody's daily cap above the one that `other` gives them."""
+        caps = {
+            person: Preferences(min(self.cap(person), other.cap(person)))
+            for person in (*self.people, *other.people)
+        }
+        return replace(self.with_people(caps), daily_cap=min(self.daily_cap, other.daily_cap))
+
+    def with_file(self, path: str | os.PathLike[str]) -> "Limits":
+        """Add a table of people's limits. A person may have several rows."""
+        from askwho.sources.limits import read_limits
+
+        people: dict[str, Preferences] = {}
+        for person, cap, first, last, opt_out, tags in read_limits(path).iter_rows():
+            away = ((first.date() if first else date.min, last.date() if last else date.max),)
+            own = Preferences(cap, away if first or last else (), bool(opt_out), frozenset(fold(tags or ())))
+            people[person] = own.joined(people.get(person, Preferences()))
+        return self.with_people(people)
+
+    def cap(self, person: str) -> int:
+        own = self.people.get(person)
+        return self.daily_cap if own is None or own.daily_cap is None else own.daily_cap
+
+    def unavailable(self, day: date, tags: Collection[str] = ()) -> list[str]:
+        """Who may not be sent a question with these tags on this day."""
+        return [
+            person
+            for person, own in self.people.items()
+            if own.opt_out
+            or own.daily_cap == 0
+            or any(first <= day <= last for first, last in own.away)
+            or not own.muted_tags.isdisjoint(tags)
+        ]

@@ -1,0 +1,94 @@
+"""Assigning a backlog of questions, and recording the result in a folder beside a running service."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from askwho._util.arrays import Array
+from askwho.assignment.backlog import OpenQuestion, plan_backlog
+from askwho.assignment.candidates import day_at
+from askwho.assignment.limits import Limits, Preferences
+from askwho.index.index import Index
+from askwho.retrieval.base import Method
+from askwho.retrieval.results import Answerers
+from askwho.store.assignments import Assignments
+from askwho.store.directory import Directory
+from askwho.store.facts import Facts
+from askwho.store.migrations import open_facts
+from askwho.store.schema import POSTS
+
+
+def own_limits(facts: Facts) -> dict[str, Preferences]:
+    """The limits that people have set through the service, by their ids."""
+    return {person: Preferences.from_json(own) for person, own in Assignments(facts).own_limits().items()}
+
+
+def _limits_in_force(facts: Facts, limits: Limits) -> Limits:
+    """The caller's limits, with nobody allowed more than the service would give them."""
+    limits = limits.with_people(own := own_limits(facts))
+    daily_cap = facts.state("daily_cap")
+    return limits if daily_cap is None else limits.within(Limits(daily_cap=daily_cap, people=own))
+
+
+@contextmanager
+def assigning(
+    directory: Directory,
+    index: Index,
+    questions: Sequence[OpenQuestion],
+    method: Method,
+    limits: Limits,
+    time: float,
+    only: Array | None,
+) -> Iterator[dict[str, Answerers]]:
+    """Yield the people assigned to each question, by its id. They are issued if the block ends well.
+
+    Scoring and the caller's block hold no lock on the facts. The places are reserved in one short transaction
+    between them, and released again if the block fails or the process is killed.
+    """
+    # A folder without an index can keep the assignments of a router that is only in memory.
+    is_bare = directory.path.is_dir() and not directory.format()
+    facts = directory.connect(create=True) if is_bare else open_facts(directory)
+    sent = Assignments(facts)
+    with directory.locked(name="assign"):
+        sent.release_reserved()
+        in_force = _limits_in_force(facts, limits)
+        if facts.forgotten():
+            people = index.history.people.take(index.person_of)
+            forgotten = set(people) - set(sent.not_forgotten(people))
+            in_force = in_force.with_people(dict.fromkeys(forgotten, Preferences(opt_out=True)))
+        planned = plan_backlog(index, questions, method, in_force, sent, time, only)
+        tags = [
+            question.query(index).tags() if people else []
+            for question, people in zip(questions, planned, strict=True)
+        ]
+        with facts.database.transaction():
+            assigned = _reserve(facts, _limits_in_force(facts, limits), time, questions, tags, planned)
+        try:
+            yield assigned
+            sent.issue_reserved()
+        finally:
+            sent.release_reserved()
+
+
+def _reserve(
+    facts: Facts,
+    limits: Limits,
+    time: float,
+    questions: Sequence[OpenQuestion],
+    tags: Sequence[Sequence[str]],
+    planned: Sequence[Answerers],
+) -> dict[str, Answerers]:
+    """Record the planned assignments that are still allowed. The service may have made others meanwhile."""
+    sent, day, assigned = Assignments(facts), day_at(time), {}
+    load, posts = sent.load(time), facts.get(POSTS, [question.id for question in questions])
+    for question, its_tags, people in zip(questions, tags, planned, strict=True):
+        ids, places, post = people.ids, [], posts.get(question.id)
+        if ids and (post is None or not (post.absent or post.closed_at or post.deleted_at)):
+            asked = sent.asked(question.id)
+            own = Limits(people={id: limits.people[id] for id in ids if id in limits.people})
+            free = set(sent.not_forgotten(ids)) - {*asked, *own.unavailable(day, its_tags)}
+            places = [place for place, id in enumerate(ids) if id in free and load[id] < limits.cap(id)]
+            places = places[: max(limits.per_question - len(asked), 0)]
+        assigned[question.id] = people.only(places)
+        sent.record(question.id, assigned[question.id].ids, time, issued=False)
+        load.update(assigned[question.id].ids)
+    return assigned

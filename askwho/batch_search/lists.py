@@ -1,0 +1,136 @@
+"""Questions from a file, and their lists to a file."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from askwho._util.parallel import spread, workers
+from askwho._util.progress import logger, track
+from askwho._util.text import People, shortened
+from askwho._util.time import seconds
+from askwho.assignment.backlog import OpenQuestion
+from askwho.errors import InputError
+from askwho.eval.trec.io import write_run
+from askwho.eval.trec.run import Run
+from askwho.eval.trec.topics import is_topic_file, read_topics
+from askwho.index.structures.string_pool import ABSENT, pack
+from askwho.retrieval.query import Query
+from askwho.router import Router
+from askwho.sources import read_questions, write_table
+from askwho.sources.normalise.index_sites import remembered
+from askwho.sources.normalise.site_ids import site_called
+
+# Answerers, or only their ids where no reasons are written.
+Listed = Sequence[Any]
+QUESTIONS_A_SHARD = 100
+_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+_COLUMNS: dict[str, Any] = {
+    "question_id": pl.String,
+    "rank": pl.Int64,
+    "person": pl.String,
+    "name": pl.String,
+    "score": pl.Float64,
+    "chance": pl.Float64,
+    "reasons": pl.List(pl.String),
+    "title": pl.String,
+    "url": pl.String,
+}
+
+
+def _is_table(path: str) -> bool:
+    return Path(path).suffix.lower() in _TABLES
+
+
+def questions_from(router: Router, path: str) -> list[OpenQuestion]:
+    """The questions in any source or TREC topic file."""
+    index = router.index
+    if is_topic_file(path):
+        frame = read_topics(path)
+    else:
+        posts = read_questions(path)
+        site = site_called(remembered(posts)[0].name or None, router.sites)
+        # In an index of several sites, people's ids begin with their site's.
+        prefix = "" if remembered(posts)[0].people_prefix else site.people_prefix
+        frame = posts.filter(pl.col("parent_id").is_null()).with_columns(author=prefix + pl.col("author"))
+    if frame.is_empty():
+        raise InputError(f"{path}: holds no question to route")
+    if held := int((index.history.ids.find(pack(frame["id"])) != ABSENT).sum()):
+        logger.info("%s of these ids are posts in the index; to measure on past questions, use `eval`.", held)
+    return [
+        OpenQuestion(
+            row["id"],
+            row["title"] or "",
+            row.get("url") or "",
+            partial(
+                Query.from_text,
+                title=row["title"] or "",
+                body=row["body"] or "",
+                tags=row["tags"] or (),
+                asker=row["author"],
+                time=row["created_at"] and seconds(row["created_at"]),
+            ),
+        )
+        for row in frame.iter_rows(named=True)
+    ]
+
+
+class Request(NamedTuple):
+    k: int
+    method: str | None
+    only: People | None
+    exclude: People | None
+    explained: bool
+
+
+def route_to_file(
+    router: Router,
+    questions: Sequence[OpenQuestion],
+    path: str,
+    k: int | None = None,
+    method: str | None = None,
+    only: People | None = None,
+    exclude: People | None = None,
+) -> None:
+    request = Request(k or (10 if _is_table(path) else 1000), method, only, exclude, _is_table(path))
+    name = router.method(method).name
+    size = QUESTIONS_A_SHARD if workers() > 1 else max(len(questions), 1)
+    shards = (questions[start : start + size] for start in range(0, len(questions), size))
+    write_lists(path, questions, chain.from_iterable(spread(_route_shard, shards, router, request)), name)
+
+
+def _route_shard(router: Router, request: Request, questions: Sequence[OpenQuestion]) -> list[Listed]:
+    k, method, only, exclude, explained = request
+    queries = (asked.query(router.index) for asked in track(questions, "routing"))
+    lists = (router.answerers(query, k, method, only, exclude) for query in queries)
+    return [list(answerers) if explained else answerers.ids for answerers in lists]
+
+
+def write_lists(path: str, questions: Sequence[OpenQuestion], lists: Iterable[Listed], method: str) -> None:
+    """A row for each question and person, or a TREC run, by the file's extension."""
+    if not _is_table(path):
+        ids = [[who if isinstance(who, str) else who.id for who in people] for people in lists]
+        run = Run.from_ids(ids, max(map(len, ids), default=0) or 1)
+        write_run(path, [question.id for question in questions], run, method)
+        return
+    rows = [
+        (
+            asked.id,
+            rank,
+            who.id,
+            who.name,
+            who.score,
+            who.chance,
+            who.reasons,
+            shortened(asked.title),
+            asked.url or None,
+        )
+        for asked, answerers in zip(questions, lists, strict=True)
+        for rank, who in enumerate(answerers, 1)
+    ]
+    table = pl.DataFrame(rows, _COLUMNS, orient="row")
+    is_csv = Path(path).suffix.lower() in (".csv", ".tsv")
+    write_table(table.with_columns(pl.col("reasons").list.join("; ")) if is_csv else table, path)

@@ -1,0 +1,196 @@
+"""The commands that ask an index."""
+
+from dataclasses import asdict
+
+from askwho._util.progress import logger
+from askwho.cli.options import (
+    METHODS,
+    Commands,
+    Options,
+    add_cluster,
+    add_command,
+    add_index,
+    add_json,
+    add_limits,
+    limits_of,
+    positive,
+)
+from askwho.cli.printing import harmless, print_answerers, print_json, print_table
+from askwho.errors import InputError
+
+_LISTED = ("assigned_at", "question_id", "person", "name", "title", "url")
+
+
+def add_commands(commands: Commands) -> None:
+    asker = parser = add_command(commands, "ask", ask)
+    add_index(parser)
+    parser.add_argument("title", metavar="TITLE", help="the question")
+    parser.add_argument("--body", metavar="TEXT", help="its text: HTML, Markdown or plain")
+    parser.add_argument("--tags", metavar="a,b", help="its tags")
+    parser.add_argument("--asker", metavar="ID", help="who asks; they are never suggested")
+    parser.add_argument("--at", metavar="TIME", help="when it is asked (default: the index's last post)")
+    parser.add_argument("-k", type=positive, default=10, metavar="N", help="how many people (default: 10)")
+    add_json(parser)
+
+    runner = parser = add_command(commands, "run", run)
+    add_index(parser)
+    parser.add_argument("questions", nargs="?", metavar="QUESTIONS", help="any source, or a TREC topic file")
+    parser.add_argument("--open", action="store_true", help="route the index's recent unanswered questions")
+    parser.add_argument("--days", type=positive, default=30, metavar="N", help="how recent (default: 30)")
+    parser.add_argument("--out", required=True, metavar="FILE", help=".csv, .jsonl, or else a TREC run")
+    parser.add_argument(
+        "-k", "--depth", type=positive, metavar="N", help="people a question (default: 10; TREC runs 1000)"
+    )
+    parser.add_argument("--at", metavar="TIME", help="whose day the caps are counted in (default: now)")
+    add_limits(parser)
+    add_cluster(parser)
+
+    for parser in (asker, runner):
+        parser.add_argument("--method", metavar="M", help=METHODS)
+        parser.add_argument("--only", metavar="a,b", help="choose among these people's ids")
+        parser.add_argument("--exclude", metavar="a,b", help="never suggest these people's ids")
+
+    parser = add_command(commands, "assignments", assignments)
+    add_index(parser)
+    parser.add_argument("--since", metavar="TIME", help="only those made from this date or time on")
+    parser.add_argument("--out", metavar="FILE", help="write them to a .csv, .jsonl or .parquet file")
+    add_json(parser)
+
+    parser = add_command(commands, "experts", experts)
+    add_index(parser)
+    parser.add_argument("topic", nargs="?", metavar="TOPIC", help="a tag or a few words")
+    parser.add_argument("-k", type=positive, default=10, metavar="N", help="how many people (default: 10)")
+    add_json(parser)
+
+    parser = add_command(commands, "person", person)
+    add_index(parser)
+    parser.add_argument("id", metavar="ID", help="their id, or their name")
+    add_json(parser)
+
+
+def ask(options: Options) -> None:
+    """Say who should be asked a question, and why."""
+    from askwho import Router
+
+    router = Router.load(options.index)
+    if options.asker is not None and not router.knows(options.asker):
+        logger.info("The index has nobody with the id %r: taking the asker as a newcomer.", options.asker)
+    names = ("body", "tags", "asker", "at", "k", "method", "only", "exclude")
+    answerers = router.ask(options.title, **{name: getattr(options, name) for name in names})
+    if options.json:
+        print_json(answerers.as_json())
+    else:
+        print_answerers(answerers)
+
+
+def run(options: Options) -> None:
+    """Route many questions, into a TREC run, CSV or JSON Lines."""
+    from askwho import Router
+    from askwho._util.text import listed
+    from askwho.assignment.backlog import open_questions
+    from askwho.assignment.limits import Preferences
+    from askwho.batch_search.assignment_files import write_assignments
+    from askwho.batch_search.lists import questions_from, route_to_file
+
+    if options.open == (options.questions is not None):
+        raise InputError("give a file of questions or --open, and not both")
+    limits, router = limits_of(options), Router.load(options.index)
+    if options.open:
+        questions = open_questions(router.index, options.days)
+    else:
+        questions = questions_from(router, options.questions)
+    method = router.method(options.method)
+    if limits is None:
+        route_to_file(
+            router, questions, options.out, options.depth, options.method, options.only, options.exclude
+        )
+        print(f"Wrote the lists for {len(questions):,} questions to {options.out}")
+        return
+    if strangers := [person for person in limits.people if not router.knows(person)]:
+        logger.info(
+            "%s: the index has nobody with these ids: %s", options.limits, harmless(", ".join(strangers[:10]))
+        )
+    limits = limits.with_people(dict.fromkeys(listed(options.exclude), Preferences(opt_out=True)))
+    with router.assigning(
+        options.index, questions, limits, options.method, options.at, options.only
+    ) as assigned:
+        write_assignments(options.out, questions, assigned, method.name, router.cached.facts)
+    if sizes := [len(people) for people in assigned.values() if people]:
+        print(f"Wrote {sum(sizes):,} new assignments, for {len(sizes):,} questions, to {options.out}")
+    else:
+        print("There are 0 new assignments.")
+
+
+def assignments(options: Options) -> None:
+    """List who has been assigned which question."""
+    from askwho.sources import parse_moment
+    from askwho.store.assignments import Assignments
+    from askwho.store.directory import Directory
+    from askwho.store.migrations import open_facts
+
+    since = None if options.since is None else parse_moment(options.since).timestamp()
+    rows = Assignments(open_facts(Directory(options.index))).listing(since)
+    if options.out:
+        import polars as pl
+
+        from askwho.sources import write_table
+
+        schema = dict.fromkeys(_LISTED, pl.String) | {"passed": pl.Boolean}
+        write_table(pl.DataFrame(rows, schema), options.out)
+        print(f"Wrote {len(rows):,} assignments to {options.out}")
+    elif options.json:
+        print_json(rows)
+    elif rows:
+        cells = [[row[name] or "" for name in _LISTED] + ["passed" * row["passed"]] for row in rows]
+        print_table([[*_LISTED, ""], *cells])
+    else:
+        print("Nothing has been assigned.")
+
+
+def experts(options: Options) -> None:
+    """List who knows a topic, and the topics that rest on one person or on nobody active."""
+    from askwho import Router
+
+    router = Router.load(options.index)
+    found = None if options.topic is None else router.experts(options.topic, options.k)
+    thin = router.thin_topics()
+    if options.json:
+        print_json({**({} if found is None else found.as_json()), "thin_topics": list(map(asdict, thin))})
+        return
+    if found is not None:
+        print_answerers(found)
+        print()
+    shown = thin if found is None else thin[:5]
+    print("Topics with thin cover:" if thin else "No recent topic rests on one person or on nobody active.")
+    print_table(
+        [
+            [
+                f"  {cover.topic}",
+                f"{cover.questions} questions in a year",
+                "nobody active" if cover.name is None else f"rests on {cover.name} ({cover.share:.0%})",
+            ]
+            for cover in shown
+        ]
+    )
+    if len(shown) < len(thin):
+        print(f"  and {len(thin) - len(shown)} more: leave out the topic to see all")
+
+
+def person(options: Options) -> None:
+    """Show one person's topics and activity."""
+    from askwho import Router
+
+    found = Router.load(options.index).person(options.id)
+    if options.json:
+        print_json(asdict(found))
+        return
+    rows = [
+        ["person", f"{found.name} (id {found.id})"],
+        ["posts", f"{found.answers:,} answers, {found.questions:,} questions"],
+        ["last active", f"{found.last_active:%Y-%m-%d}" if found.last_active else ""],
+        ["tags", ", ".join(found.tags)],
+        ["words", ", ".join(found.words)],
+        ["similar people", ", ".join(found.similar_people)],
+        *(["" if place else "last answered", title] for place, title in enumerate(found.latest_answers)),
+    ]
+    print_table([row for row in rows if row[1]])

@@ -1,0 +1,91 @@
+"""The commands that measure."""
+
+from askwho._util.progress import logger
+from askwho.cli.options import (
+    METHODS,
+    Commands,
+    Options,
+    add_command,
+    add_json,
+    add_limits,
+    add_settings,
+    add_sources,
+    limits_of,
+    positive,
+    posts_of,
+    settings_of,
+)
+from askwho.cli.printing import print_json, print_table
+
+
+def _candidates(text: str) -> int | None:
+    return None if text == "all" else positive(text)
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "eval", evaluate)
+    add_sources(parser)
+    add = parser.add_argument
+    add("--out", required=True, metavar="DIR", help="where the runs, metrics and report go")
+    add("--cut", metavar="DATE", help="test on the questions from this date on (default: the last fifth)")
+    add(
+        "--protocol",
+        choices=("replay", "frozen"),
+        default="replay",
+        help="frozen knows no post after the cut",
+    )
+    add(
+        "--methods",
+        metavar="a,b",
+        help=f"any of {METHODS.replace(' (the default)', '')} (default: the first ten)",
+    )
+    add(
+        "--no-retraining", dest="retraining", action="store_false", help="replay without the refresh schedule"
+    )
+    add("--ablation", action="store_true", help="also run qrec without each of its three signals")
+    add("--candidates", type=_candidates, metavar="all|N", help="rank everybody (the default) or N people")
+    add("--sample", type=positive, metavar="N", help="test on N of the questions, drawn at random")
+    add("--depth", type=positive, default=1000, metavar="N", help="people in each list (default: 1000)")
+    add("--seed", type=int, metavar="N", help="for --sample, --candidates and the random method (default: 0)")
+    add_limits(parser)
+    add_settings(parser)
+
+    parser = add_command(commands, "score", score)
+    parser.add_argument("qrels", metavar="QRELS", help="who answered, in TREC's format")
+    parser.add_argument("runs", nargs="+", metavar="RUN", help="TREC run files")
+    parser.add_argument("--complete", action="store_true", help="count a question that a run lacks as a miss")
+    add_json(parser)
+
+
+def evaluate(options: Options) -> None:
+    """Measure the methods on a community's own history."""
+    from pathlib import Path
+
+    from askwho.eval.experiment import Experiment, contenders_of
+    from askwho.retrieval.settings import Settings
+
+    # A misspelt name should not wait for a long read.
+    contenders_of(options.methods, options.ablation, Settings())
+    Path(options.out).mkdir(parents=True, exist_ok=True)
+    names = ("cut", "protocol", "ablation", "retraining", "candidates", "sample", "depth")
+    chosen = {name: getattr(options, name) for name in names}
+    chosen["limits"] = limits_of(options)
+    evaluation = Experiment(posts_of(options), options.methods, **chosen, **settings_of(options)).run()
+    evaluation.write(options.out)
+    print(evaluation.table())
+    logger.info("The report is %s", Path(options.out, "report.html"))
+
+
+def score(options: Options) -> None:
+    """Score TREC run files as trec_eval does."""
+    from askwho.eval.trec import trec_eval as scoring
+
+    scores = scoring.score(options.qrels, options.runs, options.complete)
+    if options.json:
+        print_json(scores)
+        return
+    rows = [
+        [measure, *(f"{run[measure]:.{0 if measure == 'questions' else 4}f}" for run in scores.values())]
+        for measure in next(iter(scores.values()))
+    ]
+    print_table([["", *scores], *rows])

@@ -1,0 +1,136 @@
+"""TREC run and qrels files."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+from urllib.parse import quote, unquote
+
+import numpy as np
+import polars as pl
+
+from askwho.errors import InputError
+from askwho.eval.trec.run import Run
+
+_UNSAFE = re.compile(r"[\s%\x00-\x1f\ufeff]")
+_LINES_PER_BLOCK = 1_000_000
+
+
+def encode_id(text: str) -> str:
+    """Make an id one field of a line. `decode_id` reverses it."""
+    if not text:
+        raise InputError("an empty id cannot be written to a TREC file: give every question and person an id")
+    return _UNSAFE.sub(lambda match: quote(match[0], safe=""), text)
+
+
+def decode_id(field: str) -> str:
+    return unquote(field)
+
+
+def write_run(path: str | Path, question_ids: Iterable[str], run: Run, tag: str) -> None:
+    """Scores count down from the depth: trec_eval orders by them as 32-bit floats, and these stay apart."""
+    questions = pl.Series([encode_id(question) for question in question_ids], dtype=pl.String)
+    people = pl.Series([encode_id(person) for person in run.people], dtype=pl.String)
+    if len(questions) != len(run.lists):
+        raise InputError(f"{path}: {len(run.lists)} lists for {len(questions)} questions: give one list each")
+    step = max(_LINES_PER_BLOCK // max(run.depth, 1), 1)
+    with open_output(path) as file:
+        for start in range(0, len(questions), step):
+            block = run.lists[start : start + step]
+            rows, places = np.nonzero(block >= 0)
+            pl.select(
+                question=questions.gather(start + rows),
+                iteration=pl.lit("Q0"),
+                person=people.gather(block[rows, places]),
+                rank=pl.Series(places + 1),
+                score=pl.Series(run.depth - places),
+                tag=pl.lit(encode_id(tag)),
+            ).write_csv(file, separator=" ", include_header=False, quote_style="never")
+
+
+def write_qrels(
+    path: str | Path, question_ids: Iterable[str], answerers: Sequence[Mapping[str, object]]
+) -> None:
+    lines = (
+        f"{encode_id(question)} 0 {encode_id(person)} 1\n"
+        for question, true in zip(question_ids, answerers, strict=True)
+        for person in true
+    )
+    with open_output(path) as file:
+        file.write("".join(lines).encode())
+
+
+def read_run(path: str | Path) -> pl.DataFrame:
+    """Columns question, person and score. Ids stay as written, which is how trec_eval compares them."""
+    # trec_eval ignores whatever follows the sixth field.
+    return _read_fields(path, "QUESTION Q0 PERSON RANK SCORE TAG", "score", pl.Float64, more_allowed=True)
+
+
+def read_qrels(path: str | Path) -> pl.DataFrame:
+    """Columns question, person and relevance."""
+    return _read_fields(path, "QUESTION 0 PERSON RELEVANCE", "relevance", pl.Int64, more_allowed=False)
+
+
+def read_text(path: str | Path) -> str:
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}): check the path") from None
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}, byte {error.start}: not UTF-8 text: save it unpacked, as UTF-8") from None
+
+
+@contextmanager
+def open_output(path: str | Path) -> Iterator[BinaryIO]:
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with open(path, "wb") as file:
+            yield file
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be written ({error.strerror or error}): choose another --out"
+        ) from None
+
+
+def _read_fields(
+    path: str | Path, layout: str, value: str, dtype: type[pl.DataType], more_allowed: bool
+) -> pl.DataFrame:
+    names = layout.lower().split()
+    fields = pl.col("text").str.extract_all(r"[^ \t]+")
+    rows = (
+        pl.LazyFrame({"text": read_text(path).split("\n")})
+        .with_row_index("line", offset=1)
+        .select("line", fields=fields)
+        .select(
+            "line",
+            width=pl.col("fields").list.len(),
+            **{
+                name: pl.col("fields").list.get(names.index(name), null_on_oob=True)
+                for name in ("question", "person", value)
+            },
+        )
+        .filter(pl.col("question") != "#")  # also drops blank lines, whose first field is null
+        .collect(engine="streaming")
+    )
+    if rows.is_empty():
+        raise InputError(f"{path}: the file is empty: write lines of {layout}")
+
+    def refuse(wrong: pl.Expr, problem: str) -> None:
+        for row in rows.filter(wrong).head(1).iter_rows(named=True):
+            raise InputError(f"{path}, line {row['line']}: {problem.format(**row)}")
+
+    width, number = pl.col("width"), pl.col(value).cast(dtype, strict=False)
+    refuse(
+        width < len(names) if more_allowed else width != len(names),
+        f"{{width}} fields where {len(names)} are needed: write {layout}, with spaces between",
+    )
+    refuse(
+        number.is_null() | number.cast(pl.Float64).is_nan(),
+        f"the {value} is {{{value}!r}}: write a number such as {'1' if dtype == pl.Int64 else '0.5'}",
+    )
+    refuse(
+        ~pl.col("person").is_first_distinct().over("question"),
+        "{person} appears twice for question {question}: keep one of the lines",
+    )
+    return rows.select("question", "person", number)

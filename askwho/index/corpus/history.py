@@ -1,0 +1,248 @@
+"""A community's posts as term counts, with its people and the event log. Rows are only ever added."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import orjson
+
+from askwho._util.arrays import Array
+from askwho._util.parallel import spread
+from askwho.index.analysis.analyser import Analyser, TokenCounts, count_spellings, with_given_counts
+from askwho.index.cache.serialisable import Serialisable
+from askwho.index.corpus.batch import QUESTION, Batch
+from askwho.index.corpus.event_log import ENTRY, NEWEST, POST, Changes, enter_changes, give_slots
+from askwho.index.corpus.text_uses import TextUses
+from askwho.index.structures.growable import GrowableArray
+from askwho.index.structures.sparse import ForwardIndex
+from askwho.index.structures.string_pool import ABSENT, ByteRange, StringPool, digests, pack, select
+
+# On a larger site ids are decoded as they are needed, so that opening it reads little.
+_IDS_DECODED_AT_ONCE = 100_000
+# These change in place, without a new row.
+_AMENDABLE = ("score", "accepted", "closed")
+_DIGEST_OFFSET = dict(POST.fields or {})["digest"][1]
+_NOTHING = np.zeros(0, np.int32)
+
+
+class _Texts(NamedTuple):
+    """The part of a batch that is sent to be analysed."""
+
+    text: Array
+    posts: int
+    word_counts: Mapping[int, str]
+
+
+def _analysed(classes: Array, texts: _Texts) -> tuple[TokenCounts, Array]:
+    """The posts' words, and for each post a digest that changes with its text."""
+    title, body, tags = digests(texts.text, 3 * texts.posts).reshape(texts.posts, 3).T
+    counted, digest = count_spellings(classes, texts.text, texts.posts), title + 3 * body + 5 * tags
+    if given := texts.word_counts:
+        counted = with_given_counts(counted, {place: orjson.loads(json) for place, json in given.items()})
+        digest[list(given)] = digests(pack(given.values()), len(given))
+    return counted, digest
+
+
+class History(Serialisable):
+    """A row is one version of a post. A slot is a person who has answered, in order of first answer."""
+
+    def __init__(self, analyser: Analyser) -> None:
+        self.analyser = analyser
+        self.posts = GrowableArray(POST)
+        self.texts = ForwardIndex(np.uint16)
+        self.question_rows = GrowableArray(np.int32)
+        self.ids = StringPool()
+        self.links = GrowableArray(np.int32, 3, fill=ABSENT)
+        self.labels = StringPool()
+        self.people = StringPool()
+        self.name_of = GrowableArray(np.int32, fill=ABSENT)
+        self.description_of = GrowableArray(np.int32, fill=ABSENT)
+        self.descriptions = ForwardIndex(np.uint16)
+        self.slot_of = GrowableArray(np.int32, fill=ABSENT)
+        self.person_of = GrowableArray(np.int32)
+        self.ledger = GrowableArray(ENTRY)
+        self.known = GrowableArray(np.float64)
+        self.uses = TextUses()
+        self.after_load()
+
+    def after_load(self) -> None:
+        self._id_of_slot = np.empty(0, object)
+        self._slots_decoded = 0
+
+    def seal(self) -> None:
+        """Free what only taking in posts and finding them by id needs."""
+        del self.links, self.ids.table, self.labels.table
+
+    def position_before(self, time: float) -> int:
+        """How many entries were known strictly before this time."""
+        return int(self.known.array.searchsorted(time))
+
+    def ids_of(self, slots: Array) -> list[str]:
+        if len(self._id_of_slot) < len(self.person_of):
+            at_once = not len(self._id_of_slot) and len(self.people) <= _IDS_DECODED_AT_ONCE
+            more = np.empty(len(self.person_of), object)
+            if at_once:
+                more[:] = np.array(self.people.since(0), object)[self.person_of.array]
+                self._slots_decoded = len(more)
+            self._id_of_slot = np.concatenate([self._id_of_slot, more])
+        ids = self._id_of_slot.take(slots).tolist()
+        if self._slots_decoded < len(self.person_of) and not all(ids):
+            for place, slot in enumerate(slots.tolist()):
+                self._id_of_slot[slot] = ids[place] = ids[place] or self.people[self.person_of.array[slot]]
+        return ids
+
+    def names(self, persons: Array) -> list[str]:
+        names = self.labels.take(self.name_of.array.take(persons))
+        if all(names):
+            return names
+        return [name or id for name, id in zip(names, self.people.take(persons), strict=True)]
+
+    def titles(self, rows: Array) -> list[str]:
+        """Of questions; the empty text for `ABSENT`."""
+        posts = self.posts.array
+        titles = self.labels.take(posts["title"][rows])
+        return [
+            "" if row == ABSENT else title or f"question {self.ids[posts['id'][row]]}"
+            for row, title in zip(rows.tolist(), titles, strict=True)
+        ]
+
+    def append(self, batches: Iterable[Batch]) -> Array:
+        """Take in the latest versions of some events. Returns the rows that they replace or delete."""
+        waiting: deque[Batch] = deque()
+
+        def texts() -> Iterator[_Texts]:
+            for batch in batches:
+                waiting.append(batch)
+                yield _Texts(batch.text, len(batch.facts), batch.word_counts)
+
+        analysed = spread(_analysed, texts(), self.analyser.classes)
+        parts = [self._store(waiting.popleft(), *words) for words in analysed]
+        if not parts:
+            return np.zeros(0, np.int32)
+        rows, signs, times = map(np.concatenate, zip(*parts, strict=True))
+        parts.clear()
+        replaced: Array = rows[signs < 0]
+        self._enter(rows, signs, times)
+        return replaced
+
+    def _store(self, batch: Batch, counted: TokenCounts, digest: Array) -> Changes:
+        """Add a row for each event that is new or edited, and amend the rows of the others."""
+        rows = self._rows_of(batch, digest)
+        old_rows = self.links.array[rows["id"], NEWEST]
+        seen = old_rows != ABSENT
+        old = np.zeros(len(rows), POST)
+        old[seen] = self.posts.array[old_rows[seen]]
+
+        deleted = ~np.isnan(batch.facts["deleted"])
+        differs = np.any([rows[name] != old[name] for name in ("digest", "author", "time", "kind")], axis=0)
+        edited = old["live"] & differs & ~deleted
+        fresh = ~seen | edited | (~old["live"] & ~deleted)
+        unchanged = ~fresh & ~deleted
+        for name in _AMENDABLE:
+            self.posts.array[name][old_rows[unchanged]] = rows[name][unchanged]
+
+        new_rows = np.full(len(rows), ABSENT, np.int32)
+        new_rows[fresh] = self._add_rows(rows.compress(fresh), batch, counted.only(fresh), fresh)
+        # In an evaluation, a post that is deleted later on counts until then.
+        gone = deleted & (old["live"] | ~seen)
+        deleted_at = np.maximum(batch.facts["deleted"], rows["time"])
+        return Changes(
+            np.concatenate([old_rows[edited], new_rows[fresh], np.where(seen, old_rows, new_rows)[gone]]),
+            np.repeat(np.array([-1, 1, -1], np.int8), [edited.sum(), fresh.sum(), gone.sum()]),
+            np.concatenate([rows["time"][edited], rows["time"][fresh], deleted_at[gone]]),
+        )
+
+    def _rows_of(self, batch: Batch, digest: Array) -> Array:
+        count = len(batch.facts)
+        rows = np.zeros(count, POST)
+        for name in ("kind", "time", *_AMENDABLE):
+            rows[name] = batch.facts[name]
+        rows["id"] = self.ids.add(batch.ids)
+        rows["thread"] = np.where(rows["kind"] == QUESTION, rows["id"], self.ids.add(batch.parents))
+        rows["author"] = self.people.add(batch.authors)
+        rows["digest"] = digest + 7 * digests(batch.parents, count) + 11 * digests(batch.urls, count)
+        self.links.grow_to(len(self.ids))
+        for of_person in (self.name_of, self.description_of, self.slot_of):
+            of_person.grow_to(len(self.people))
+        return rows
+
+    def _add_rows(self, rows: Array, batch: Batch, counted: TokenCounts, chosen: Array) -> Array:
+        """Add the chosen events of a batch, whose `rows` and words are given. Returns their row numbers."""
+        numbers = np.arange(len(self.posts), len(self.posts) + len(rows))
+        ends, terms, counts = self.analyser.learn(counted)
+        self.texts.extend(ends, terms, counts)
+        rows["length"] = np.diff(ends, prepend=0)
+        rows["title"], rows["url"] = (
+            self.labels.add(select(texts, chosen)) for texts in (batch.titles, batch.urls)
+        )
+        self.uses.add(terms, np.concatenate([rows["title"], rows["url"]]))
+        is_question = rows["kind"] == QUESTION
+        rows["question"] = np.where(is_question, len(self.question_rows) + np.cumsum(is_question) - 1, ABSENT)
+        self.question_rows.extend(numbers[is_question])
+        self.posts.extend(rows)
+        self.links.array[rows["id"], NEWEST] = numbers
+        return numbers
+
+    def erase_rows(self, rows: Array) -> None:
+        """Erase the titles, links and words that only these replaced or deleted rows used."""
+        if len(rows):
+            posts = self.posts.array[rows]
+            self._release(self.texts.cells(rows)[1], np.concatenate([posts["title"], posts["url"]]))
+            # Without its digest, a post that comes back with the same text is taken in anew.
+            starts = (rows.astype(np.int64) * POST.itemsize + _DIGEST_OFFSET).tolist()
+            self.uses.erase(ByteRange(self.posts, start, start + POST["digest"].itemsize) for start in starts)
+
+    def _release(self, terms: Array, labels: Array) -> None:
+        self.uses.release(terms, self.analyser, labels, self.labels)
+
+    def set_names(self, names: Mapping[str, str | None]) -> None:
+        """Give people, by id, the names to show. Ids that have written nothing are passed over."""
+        persons = self.people.find(pack(names))
+        labels = self.labels.add(select(pack(name or "" for name in names.values()), persons != ABSENT))
+        persons = persons[persons != ABSENT]
+        self.uses.add(_NOTHING, labels)
+        self._release(_NOTHING, self.name_of.array[persons])
+        self.name_of.array[persons] = labels
+
+    def set_descriptions(self, texts: Mapping[str, str | None]) -> tuple[Array, Array]:
+        """Give people, by id, their self-descriptions. Ids that have written nothing are passed over.
+
+        Returns those people's numbers, and the rows of `descriptions` that they had before, or `ABSENT`.
+        """
+        persons = self.people.find(pack(texts))
+        known = [text or "" for text, person in zip(texts.values(), persons, strict=True) if person != ABSENT]
+        persons = persons[persons != ABSENT]
+        fields = pack(field for text in known for field in ("", text, ""))
+        ends, terms, counts = self.analyser.learn(count_spellings(self.analyser.classes, fields, len(known)))
+        old_rows = self.description_of.array[persons]
+        has_words = np.diff(ends, prepend=0) > 0
+        self.description_of.array[persons] = np.where(
+            has_words, len(self.descriptions) + np.cumsum(has_words) - 1, ABSENT
+        )
+        self.descriptions.extend(ends[has_words], terms, counts)
+        self.uses.add(terms, _NOTHING)
+        self._release(self.descriptions.cells(old_rows[old_rows != ABSENT])[1], _NOTHING)
+        return persons, old_rows
+
+    def _enter(self, rows: Array, signs: Array, times: Array) -> None:
+        if not len(rows):
+            return
+        if (times[1:] < times[:-1]).any():
+            order = np.argsort(times, kind="stable")
+            rows, signs, times = rows[order], signs[order], times[order]
+        # The clock follows posts alone: it never runs back, and a deletion does not move it on.
+        clock = self.known.array[-1] if len(self.known) else -np.inf
+        known = np.clip(times, clock, times.max(initial=clock, where=signs > 0), out=times)
+        if not len(self.ledger):
+            self.ledger.reserve(len(rows) * 9 // 8)
+            self.known.reserve(len(rows) * 9 // 8)
+        # Working memory follows the number of changes that are entered at once.
+        at_once = 1_000_000
+        for start in range(0, len(rows), at_once):
+            part = slice(start, start + at_once)
+            changes = Changes(rows[part].astype(np.int32), signs[part].astype(np.int8), known[part])
+            entries = enter_changes(self.posts.array, self.links.array, len(self.people), changes)
+            self.person_of.extend(give_slots(entries, self.slot_of.array, len(self.person_of)))
+            self.ledger.extend(entries)
+            self.known.extend(entries["known"])

@@ -1,0 +1,49 @@
+"""An array that can grow."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from askwho._util.arrays import Array
+from askwho.index.cache.serialisable import Serialisable
+
+
+class GrowableArray(Serialisable):
+    """An array that takes new rows at a cost that follows their number."""
+
+    def __init__(self, dtype: DTypeLike, *width: int, fill: int = 0) -> None:
+        self.room: Array = np.zeros((0, *width), dtype)
+        self.size = 0
+        self.fill = fill
+        self.after_load()
+
+    def after_load(self) -> None:
+        self.array = self.room[: self.size]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"room": self.array, "size": self.size, "fill": self.fill}
+
+    def __len__(self) -> int:
+        return self.size
+
+    def reserve(self, rows: int) -> None:
+        room = np.zeros((rows, *self.room.shape[1:]), self.room.dtype)
+        room[: self.size] = self.array
+        self.room = room
+        self.after_load()
+
+    def grow_to(self, size: int) -> None:
+        if size <= self.size:
+            return
+        if size > len(self.room):
+            self.reserve(max(size, len(self.room) * 2))
+        if self.fill:
+            self.room[self.size : size] = self.fill
+        self.size = size
+        self.after_load()
+
+    def extend(self, values: Array) -> None:
+        start = self.size
+        self.grow_to(start + len(values))
+        self.array[start:] = values

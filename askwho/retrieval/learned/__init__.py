@@ -1,1 +1,0 @@
-"""The router: candidates, their features, and a ranker trained on the community's own past."""

@@ -1,0 +1,82 @@
+"""Probabilistic latent semantic analysis of who answers which words: the dissertation's PLSA baseline."""
+
+import numpy as np
+
+from askwho._util.arrays import Array
+from askwho._util.jit import f32, kernel
+from askwho._util.progress import track
+from askwho.index.corpus.event_log import ANSWERED, standing
+from askwho.index.index import Index
+from askwho.index.structures.growable import GrowableArray
+from askwho.index.views.profiles import Profiles
+from askwho.retrieval.base import Method
+from askwho.retrieval.query import Query
+
+ASPECTS = 50
+ROUNDS = 40
+# Every person keeps a trace of every aspect, or one unusual word would rule them out.
+SMOOTHING = 1e-3
+
+
+@kernel
+def _expect(terms: Array, slots: Array, counts: Array, by_term: Array, by_slot: Array) -> tuple[Array, Array]:
+    """Share each count out among the aspects, and sum the shares by term and by person."""
+    term_sums, slot_sums = np.zeros_like(by_term), np.zeros_like(by_slot)
+    for cell in range(len(terms)):
+        term, slot = terms[cell], slots[cell]
+        total = f32(1e-30)
+        for aspect in range(ASPECTS):
+            total += by_term[term, aspect] * by_slot[slot, aspect]
+        scale = counts[cell] / total
+        for aspect in range(ASPECTS):
+            share = scale * by_term[term, aspect] * by_slot[slot, aspect]
+            term_sums[term, aspect] += share
+            slot_sums[slot, aspect] += share
+    return term_sums, slot_sums
+
+
+class Plsa(Method):
+    """The geometric mean over the question's words of P(person, word). Later answers are folded in."""
+
+    name = "plsa"
+
+    def fit(self, index: Index) -> None:
+        answers = standing(index.entries[: index.refreshed], ANSWERED)
+        people = int(answers["slot"].max(initial=0)) + 1
+        texts = (index.history.texts, answers["question_row"], answers["slot"])
+        terms, slots, counts = Profiles(len(index.history.analyser.terms), people, texts).rows.cells()
+        self._terms, terms = np.unique(terms, return_inverse=True)
+        random = np.random.default_rng(0)
+        by_slot = random.random((people, ASPECTS), np.float32) + 0.1
+        by_term = random.random((len(self._terms), ASPECTS), np.float32) + 0.1
+        for _ in track(range(ROUNDS), "fitting PLSA"):
+            by_term, by_slot = _expect(terms, slots, counts, by_term, by_slot + f32(SMOOTHING))
+            weights = by_term.sum(axis=0)
+            by_term = (by_term + f32(1e-6)) / (weights + f32(1e-6))
+        self._by_term, self._weights = by_term, weights + f32(1e-6)
+        self._by_slot = GrowableArray(np.float32, ASPECTS)
+        self._by_slot.extend(by_slot)
+        self._position = index.refreshed
+
+    def scores(self, query: Query) -> Array:
+        self._fold_in(query.index)
+        words, counts = self._known(*query.words)
+        by_slot = np.maximum(self._by_slot.array, 0) + f32(SMOOTHING)
+        if not len(words):
+            return np.log(by_slot.sum(axis=1))
+        return np.log(by_slot @ words.T) @ (counts / counts.sum())
+
+    def _known(self, terms: Array, counts: Array) -> tuple[Array, Array]:
+        places = self._terms.searchsorted(terms)
+        known = places < len(self._terms)
+        known[known] = self._terms[places[known]] == terms[known]
+        return self._by_term[places[known]], counts[known]
+
+    def _fold_in(self, index: Index) -> None:
+        self._by_slot.grow_to(index.slots)
+        entries = index.entries[self._position :]
+        for entry in entries[entries["role"] == ANSWERED]:
+            words, counts = self._known(*index.history.texts[entry["question_row"]])
+            shares = words * self._weights
+            self._by_slot.array[entry["slot"]] += entry["sign"] * (counts / shares.sum(axis=1)) @ shares
+        self._position = index.position

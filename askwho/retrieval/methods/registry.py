@@ -1,0 +1,52 @@
+"""The built-in methods, by name."""
+
+from collections.abc import Callable
+from functools import partial
+
+from askwho.errors import InputError
+from askwho.retrieval.base import Method
+from askwho.retrieval.ltr.pipeline import LearningToRank
+from askwho.retrieval.methods.baselines import Active, Bm25, Lda, Random, Recent, TfIdf, White
+from askwho.retrieval.methods.plsa import Plsa
+from askwho.retrieval.methods.qrec import SIGNALS, QRec
+from askwho.retrieval.settings import Settings
+
+DEFAULT = "router"
+NAMES = ("router", "qrec", "tfidf", "bm25", "lda", "white", "plsa", "active", "recent", "random")
+# Fitted when an index is built and saved with it. The others need no fitting or are for comparison.
+SAVED = ("router", "qrec")
+
+
+def _qrec(settings: Settings, without: str | None = None) -> Method:
+    return QRec(without, settings.walk, settings.activity == "reputation", settings.shortlist)
+
+
+def _lucene(settings: Settings, reranked: bool = False) -> Method:
+    from askwho.retrieval.methods.lucene.method import SHORTLIST, Lucene, QRecOverLucene
+
+    if not reranked:
+        return Lucene()
+    return QRecOverLucene(settings.walk, settings.activity == "reputation", settings.shortlist or SHORTLIST)
+
+
+_MAKERS: dict[str, Callable[[Settings], Method]] = {
+    "router": lambda settings: LearningToRank(settings.truth == "accepted"),
+    "qrec": _qrec,
+    "tfidf": lambda _: TfIdf(),
+    "bm25": lambda _: Bm25(),
+    "lda": lambda _: Lda(),
+    "white": lambda _: White(),
+    "plsa": lambda _: Plsa(),
+    "active": lambda _: Active(),
+    "recent": lambda _: Recent(),
+    "random": lambda settings: Random(settings.seed),
+    "lucene": _lucene,
+    "qrec-lucene": partial(_lucene, reranked=True),
+    **{f"qrec-no-{signal}": partial(_qrec, without=signal) for signal in SIGNALS},
+}
+
+
+def make_method(name: str, settings: Settings) -> Method:
+    if name not in _MAKERS:
+        raise InputError(f"unknown method {name!r}: choose from {', '.join(_MAKERS)}")
+    return _MAKERS[name](settings)

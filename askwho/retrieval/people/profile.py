@@ -1,0 +1,70 @@
+"""What the index knows of one person."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from askwho._util.text import shortened
+from askwho.errors import InputError
+from askwho.index.index import Index
+from askwho.index.structures.string_pool import ABSENT
+from askwho.index.views.activity import LAST_POST, QUESTIONS_EVER
+from askwho.retrieval.signals.topic_knn import TopicNeighbours
+
+SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    name: str
+    answers: int
+    questions: int
+    last_active: datetime | None
+    tags: list[str]
+    words: list[str]
+    latest_answers: list[str]
+    similar_people: list[str]
+
+
+def find_person(index: Index, identifier: str) -> int:
+    if (person := index.person(identifier)) != ABSENT:
+        return person
+    history = index.history
+    label = history.labels.number(identifier)
+    named = np.flatnonzero((history.name_of.array == label) & (label != ABSENT)).tolist()
+    if len(named) == 1:
+        return int(named[0])
+    if len(named):
+        ids = ", ".join(history.people[person] for person in named[:10])
+        raise InputError(f"{len(named)} people are named {identifier!r}: give one of their ids ({ids})")
+    raise InputError(f"nobody has the id or name {identifier!r}: use an id that `ask` or `experts` shows")
+
+
+def describe(index: Index, identifier: str) -> Person:
+    history, activity, analyser = index.history, index.activity, index.history.analyser
+    person = find_person(index, identifier)
+    rows = history.question_rows.array[activity.question_of.array[activity.answered_rows(person)]]
+    terms, uses = np.unique(history.texts.cells(rows)[1], return_counts=True)
+    # Telling terms are those this person meets often, and more often than the community does.
+    lift = (uses / max(len(rows), 1)) / (np.maximum(index.questions.postings.sizes[terms], 2) / index.asked)
+    terms = terms[np.argsort(-uses * np.log1p(lift), kind="stable")]
+    is_tag = analyser.is_tag.array[terms]
+    similar: list[int] = []
+    if len(rows):
+        neighbours, slot = TopicNeighbours(index), index.slot(person)
+        nearest = neighbours.nearest(neighbours.vectors[slot], SHOWN + 1)
+        similar = index.person_of[nearest[nearest != slot][:SHOWN]].tolist()
+    last = activity.times.array[person, LAST_POST]
+    return Person(
+        id=history.people[person],
+        name=shortened(history.names(np.array([person]))[0]),
+        answers=len(rows),
+        questions=int(activity.presence.array[person, QUESTIONS_EVER]),
+        last_active=datetime.fromtimestamp(last, UTC) if last else None,
+        tags=[shortened(analyser.shown(term)) for term in terms[is_tag][:SHOWN]],
+        words=[analyser.shown(term) for term in terms[~is_tag][:SHOWN]],
+        latest_answers=list(map(shortened, history.titles(rows[::-1][:SHOWN]))),
+        similar_people=list(map(shortened, history.names(np.array(similar, int)))),
+    )

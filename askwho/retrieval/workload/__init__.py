@@ -1,1 +1,0 @@
-"""Sending questions to people without asking too much of anyone."""

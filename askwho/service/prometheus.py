@@ -1,0 +1,58 @@
+"""What the service tells Prometheus."""
+
+import time
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from askwho.service.maintenance import Maintenance
+from askwho.service.outbound.outbox import Outbox
+
+_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
+
+
+class Metrics(Collector):
+    def __init__(self, outbox: Outbox, maintenance: Maintenance) -> None:
+        self.outbox, self.maintenance, self.registry = outbox, maintenance, CollectorRegistry()
+        self._requests = Histogram(
+            "askwho_request_seconds",
+            "Time to answer.",
+            ["route", "status"],
+            buckets=_BUCKETS,
+            registry=self.registry,
+        )
+        ProcessCollector(registry=self.registry)
+        self.registry.register(self)
+
+    def observe(self, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(route, status).observe(seconds)
+
+    def collect(self) -> Iterator[Metric]:
+        live, routing = self.maintenance.live, self.outbox.routing
+        for name, meaning, value in (
+            ("answerers", "People who can be asked.", live.router.index.slots),
+            ("last_post_timestamp_seconds", "The time of the latest post.", live.router.index.clock),
+            (
+                "assignments_today",
+                "Questions sent to people on this UTC day.",
+                live.assignments.load(time.time()).total(),
+            ),
+            (
+                "waiting_questions",
+                "Questions with a follow-up ahead.",
+                len(routing.follow_ups),
+            ),
+            ("unsent_notices", "Notices in the outbox.", len(routing.notices)),
+            ("upkeep_running", "Whether the index is being saved or retrained.", self.maintenance.is_running),
+        ):
+            yield GaugeMetricFamily(f"askwho_{name}", meaning, value)
+        yield CounterMetricFamily("askwho_index_loads", "Times that an index was swapped in.", live.loads)
+        yield CounterMetricFamily(
+            "askwho_upkeep_failures", "Failed saves or retrainings.", self.maintenance.failures
+        )
+        notices = CounterMetricFamily("askwho_notices", "Tries to send a notice.", labels=["outcome"])
+        for outcome in ("sent", "failed", "abandoned", "withdrawn"):
+            notices.add_metric([outcome], self.outbox.outcomes[outcome])
+        yield notices

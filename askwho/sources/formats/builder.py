@@ -1,0 +1,52 @@
+"""Posts gathered one at a time, from any number of files, into an export."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from askwho.errors import InputError
+from askwho.sources.rows import Export, one_line
+from askwho.sources.tabular.frames import from_placed
+
+Row = dict[str, Any]
+Vote = tuple[str, Any]  # Its kind and time.
+
+
+@dataclass
+class Gathered:
+    rows: list[Row] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)
+    # By post, so that overlapping files do not count a vote twice.
+    votes: dict[str, tuple[str, list[Vote]]] = field(default_factory=dict)
+
+    def add(self, row: Row, place: str, votes: list[Vote] | None = None) -> None:
+        self.rows.append(row)
+        self.places.append(place)
+        if votes:
+            self.votes[row["id"]] = place, votes
+
+    def export(self, source: str, site: str | None, accounts: str | None = None) -> Export:
+        votes, places = [], []
+        for post, (place, cast) in self.votes.items():
+            votes += [{"post_id": post, "kind": kind, "created_at": time} for kind, time in cast]
+            places += [place] * len(cast)
+        side = {"votes": from_placed(votes, places, source)} if votes else {}
+        return Export(from_placed(self.rows, self.places, source), side, site, accounts)
+
+
+@contextmanager
+def expecting(what: str, place: str) -> Iterator[None]:
+    """Refuses JSON whose fields are missing or of another type than the platform gives them."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:
+        problem = f"no field {error}" if isinstance(error, KeyError) else one_line(error)
+        raise InputError(f"{place}: not {what} ({problem}); export it again with all its fields") from None
+
+
+def whole_number(value: Any) -> int:
+    """12, "12" and 12.0 are one id."""
+    return int(str(value).removesuffix(".0"))

@@ -1,0 +1,80 @@
+"""Discourse JSON: whole topics, pages of posts, single posts and webhook payloads."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from askwho._util.progress import track
+from askwho.sources.files import json_file
+from askwho.sources.files.file import File
+from askwho.sources.formats.builder import Gathered, expecting
+from askwho.sources.formats.discourse.posts import Json, post_row, reason_to_skip
+from askwho.sources.options import ReadOptions
+from askwho.sources.rows import Export
+from askwho.sources.summary import Summary
+
+DESCRIPTION = "Discourse topics or posts as JSON"
+
+# Only the address of an uploaded avatar tells which forum this is.
+_AVATAR_HOST = re.compile(rb"/user_avatar\\?/([\w.-]+)")
+_INCOMPLETE = "topics with posts missing from the export; save /t/ID.json?print=true"
+
+
+def claims(file: File) -> bool:
+    if file.suffix not in json_file.SUFFIXES:
+        return False
+    keys = json_file.peek(file.path)
+    return "post_stream" in keys or {"cooked", "avatar_template"} <= keys or {"cooked", "post_number"} <= keys
+
+
+def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Export]:
+    hosts = _hosts(files)
+    forums: defaultdict[str | None, Gathered] = defaultdict(Gathered)
+    listed: dict[tuple[str | None, Any], tuple[str, set[Any]]] = {}
+    seen: defaultdict[str | None, set[Any]] = defaultdict(set)
+    for file in track(files, "Reading Discourse files"):
+        host = hosts[file]
+        for line, document in json_file.documents(file.path, file.name):
+            start = f"{file.name}, line {line}"
+            with expecting("a Discourse topic or post", start):
+                for topic, posts in _topics(document):
+                    if stream := topic.get("post_stream", {}).get("stream"):
+                        listed[host, topic.get("id")] = start, set(stream)
+                    for post in posts:
+                        seen[host].add(post["id"])
+                        place = f"{start}, post {post['id']}"
+                        if reason := reason_to_skip(post, topic):
+                            summary.skip(reason, 1, place)
+                        else:
+                            with expecting("a Discourse post", place):
+                                forums[host].add(post_row(post, topic, host), place)
+    for (host, _), (place, wanted) in listed.items():
+        if not wanted <= seen[host]:
+            summary.note(_INCOMPLETE, 1, place)
+    return [forum.export(files[0].name, host) for host, forum in forums.items()]
+
+
+def _topics(document: Any) -> Iterator[tuple[Json, list[Json]]]:
+    """Posts with their topic, which is empty where they come without it."""
+    if isinstance(document, list):
+        for item in document:
+            yield from _topics(item)
+    elif "post_stream" in document:
+        yield document, document["post_stream"]["posts"]
+    elif "latest_posts" in document:
+        yield {}, document["latest_posts"]
+    else:
+        yield {}, [document.get("post") or document.get("solved") or document]
+
+
+def _hosts(files: list[File]) -> dict[File, str | None]:
+    """A folder is one forum's. One that shows no host joins the forum that the others show."""
+    shown: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for file in files:
+        if match := _AVATAR_HOST.search(file.head()):
+            shown[file.folder][match[1].decode().lower()] += 1
+    by_folder = {folder: hosts.most_common(1)[0][0] for folder, hosts in shown.items()}
+    known = set(by_folder.values())
+    only = known.pop() if len(known) == 1 else None
+    return {file: by_folder.get(file.folder, only) for file in files}

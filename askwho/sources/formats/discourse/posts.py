@@ -1,0 +1,77 @@
+"""One Discourse post, as a topic, the posts API or a webhook gives it, as a row of the posts table."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from askwho.sources.formats.builder import Row, whole_number
+from askwho.sources.formats.quotes import without_elements
+
+Json = Mapping[str, Any]
+
+_REGULAR_POST = 1
+_LIKE = 2
+# The file name and size that a lightbox prints under an image.
+_IMAGE_CAPTION = re.compile(r'<div class="meta">.{0,1000}?</div>', re.DOTALL)
+
+
+def reason_to_skip(post: Json, topic: Json) -> str | None:
+    if "private_message" in (topic.get("archetype"), post.get("topic_archetype")):
+        return "private messages"
+    if whole_number(post.get("post_type", _REGULAR_POST)) != _REGULAR_POST:
+        return "whispers, moderator actions and other notices"
+    return None
+
+
+def post_row(post: Json, topic: Json, host: str | None = None) -> Row:
+    """`topic` may be empty. Ask `reason_to_skip` first.
+
+    A question takes its topic's id, which is all that a reply knows of it.
+    """
+    topic_id, number = whole_number(post["topic_id"]), whole_number(post["post_number"])
+    is_question = number == 1
+    user = post.get("user_id")
+    is_person = user is not None and whole_number(user) > 0
+    # These stay in the topic as a placeholder, with no time of removal.
+    is_withdrawn = post.get("user_deleted") or post.get("hidden")
+    row = {
+        "id": f"t{topic_id}" if is_question else f"p{whole_number(post['id'])}",
+        "parent_id": None if is_question else f"t{topic_id}",
+        "author": str(whole_number(user)) if is_person else None,
+        "author_name": post.get("username") if is_person else None,
+        "created_at": post["created_at"],
+        "updated_at": post.get("updated_at"),
+        "deleted_at": post.get("deleted_at") or (post.get("updated_at") if is_withdrawn else None),
+        "body": None if post.get("cooked_hidden") else _own_words(post),
+        "url": f"https://{host}/t/{topic_id}/{number}" if host else None,
+        "score": _likes(post),
+    }
+    if not is_question:
+        return row | {"accepted": post.get("accepted_answer")}
+    return row | {
+        "title": topic.get("title") or post.get("topic_title"),
+        "tags": _tags(post, topic),
+        "views": topic.get("views"),
+        "closed_at": topic.get("last_posted_at") if topic.get("closed") else None,
+    }
+
+
+def _own_words(post: Json) -> str | None:
+    if not post.get("cooked"):
+        return post.get("raw")
+    # Quotes and link previews are both asides.
+    return _IMAGE_CAPTION.sub(" ", without_elements(post["cooked"], "aside")).strip()
+
+
+def _likes(post: Json) -> Any:
+    if post.get("actions_summary") is None:
+        return post.get("like_count")
+    counts = {whole_number(action["id"]): action.get("count", 0) for action in post["actions_summary"]}
+    return counts.get(_LIKE, 0)
+
+
+def _tags(post: Json, topic: Json) -> list[str]:
+    """A category goes by its number, which every layout has; most lack its name."""
+    category = topic.get("category_id") or post.get("category_id")
+    tags = [tag["name"] if isinstance(tag, dict) else tag for tag in topic.get("tags") or []]
+    return [*tags, f"category-{whole_number(category)}"] if category else tags

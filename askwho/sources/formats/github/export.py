@@ -1,0 +1,150 @@
+"""GitHub issues and discussions as JSON: from gh, the REST and GraphQL APIs, back-up tools and webhooks."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from askwho._util.progress import track
+from askwho.errors import InputError
+from askwho.sources.files import json_file
+from askwho.sources.files.file import File
+from askwho.sources.formats.builder import Gathered, expecting
+from askwho.sources.formats.github.posts import (
+    Json,
+    chosen_at,
+    comment_row,
+    dated_votes,
+    link_of,
+    nodes,
+    question_row,
+)
+from askwho.sources.options import ReadOptions
+from askwho.sources.rows import Export
+from askwho.sources.summary import Summary
+
+DESCRIPTION = "GitHub issues or discussions as JSON"
+EXPORT_COMMAND = (
+    "gh issue list --state all --limit 100000 "
+    "--json number,url,title,body,author,createdAt,updatedAt,closedAt,labels,reactionGroups,comments "
+    "> issues.json"
+)
+
+# Back-ups sort their keys, so the longest body that GitHub allows may come before those that tell.
+_PEEK_SIZE = 2**20
+_THREAD_KEYS = ("issue", "discussion", "pull", "pull_request")
+_COMMENT_LISTS = ("comments", "replies", "comment_data", "comment_regular_data")
+_GRAPHQL_WRAPPERS = ("data", "repository", "issues", "discussions", "pullRequests", "nodes", "edges", "node")
+_NEEDED = {"author": "user", "createdAt": "created_at", "url": "html_url"}
+# gh asks for this many comments of each issue in a list, and does not say if there are more.
+_GH_COMMENT_LIMIT = 100
+_INCOMPLETE = "threads that may lack comments; add gh api --paginate repos/OWNER/REPO/issues/comments"
+_INCOMPLETE_DISCUSSION = "discussions with comments missing from the export"
+
+
+def claims(file: File) -> bool:
+    if file.suffix not in json_file.SUFFIXES:
+        return False
+    keys = json_file.peek(file.path, _PEEK_SIZE)
+    return bool(
+        keys & {"comment_data", "issue_url"}
+        or {"html_url", "number"} <= keys
+        or ({"number", "title"} <= keys and keys & {"login", "labels", "createdAt", "state"})
+    )
+
+
+def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Export]:
+    reader = _Reader(options, summary)
+    for file in track(files, "Reading GitHub files"):
+        for line, document in json_file.documents(file.path, file.name):
+            start = f"{file.name}, line {line}"
+            with expecting("a GitHub issue, discussion or comment", start):
+                for thread, comments in _threads(document):
+                    reader.take(thread, comments, start)
+    reader.note_missing_comments()
+    # Post ids name their repository, so all that one server holds is one site with one set of people.
+    return [posts.export(files[0].name, host) for host, posts in reader.hosts.items()]
+
+
+def _threads(document: Any) -> Iterator[tuple[Json, list[Json]]]:
+    """Each thread with its comments. The thread is empty for a comment that comes alone."""
+    if isinstance(document, list):
+        for item in document:
+            yield from _threads(item)
+    elif "title" in document:
+        yield document, list(_comments(document))
+    elif key := next((key for key in _THREAD_KEYS if document.get(key)), None):
+        events = [event for event in document.get("events", []) if event.get("event") == "commented"]
+        hooked = [document[name] for name in ("comment", "answer") if name in document]
+        yield document[key], [*_comments(document[key]), *_comments(document), *events, *hooked]
+    elif key := next((key for key in _GRAPHQL_WRAPPERS if key in document and "body" not in document), None):
+        yield from _threads(document[key])
+    elif "number" in document:
+        raise KeyError("title")
+    else:
+        yield {}, [document]
+
+
+def _comments(item: Json) -> Iterator[Json]:
+    for key in _COMMENT_LISTS:
+        for comment in nodes(item.get(key)):
+            yield comment
+            yield from _comments(comment)
+
+
+def _stated_comments(thread: Json, comments: list[Json]) -> int:
+    """How many comments and replies the thread has on GitHub, as far as the export tells."""
+    stated = thread.get("comments")
+    if isinstance(stated, list):
+        return len(stated) + (len(stated) == _GH_COMMENT_LIMIT)
+    if isinstance(stated, dict):
+        connections = [stated, *(comment.get("replies") for comment in comments)]
+        return sum(int(each.get("totalCount", 0)) for each in connections if isinstance(each, dict))
+    return int(stated or 0)
+
+
+class _Reader:
+    def __init__(self, options: ReadOptions, summary: Summary) -> None:
+        self.options, self.summary = options, summary
+        self.hosts: defaultdict[str, Gathered] = defaultdict(Gathered)
+        self.stated: dict[str, tuple[int, str, str]] = {}
+        self.found: defaultdict[str, set[str]] = defaultdict(set)
+
+    def take(self, thread: Json, comments: list[Json], start: str) -> None:
+        place = f"{start}, #{thread['number']}" if "number" in thread else start
+        link = link_of(thread or comments[0])
+        if not link and (not thread or "html_url" in thread):
+            self.summary.skip("milestones and other items that are not posts", 1, place)
+            return
+        if thread:
+            _require_fields(thread, place)
+        if not link:
+            raise ValueError("its url is not that of an issue")
+        if not self.options.pull_requests and (
+            link.kind == "pull" or (thread.get("pull_request") or {}).get("html_url")
+        ):
+            for what, count in ("pull requests", bool(thread)), ("comments on pull requests", len(comments)):
+                if count:
+                    self.summary.skip(f"{what}, which --pull-requests reads", count, place)
+            return
+        posts = self.hosts[link.host]
+        if thread:
+            posts.add(question_row(thread), place, dated_votes(thread))
+            reason = _INCOMPLETE_DISCUSSION if link.kind == "discussions" else _INCOMPLETE
+            self.stated[link.thread_id] = _stated_comments(thread, comments), reason, place
+            if "comments" not in thread and not comments:
+                self.summary.note(f"threads exported without comments; use {EXPORT_COMMAND}", 1, place)
+        for number, comment in enumerate(comments, 1):
+            row = comment_row(comment, thread)
+            chosen = [("accept", chosen_at(thread))] if row["accepted"] and chosen_at(thread) else []
+            posts.add(row, f"{place}, comment {number}" if thread else place, dated_votes(comment) + chosen)
+            self.found[link.thread_id].add(row["id"])
+
+    def note_missing_comments(self) -> None:
+        for thread_id, (count, reason, place) in self.stated.items():
+            if len(self.found[thread_id]) < count:
+                self.summary.note(reason, 1, place)
+
+
+def _require_fields(thread: Json, place: str) -> None:
+    if missing := [name for name, rest in _NEEDED.items() if name not in thread and rest not in thread]:
+        raise InputError(f"{place}: exported without {', '.join(missing)}; export with {EXPORT_COMMAND}")

@@ -1,0 +1,147 @@
+"""One GitHub issue, discussion or comment, in REST or GraphQL spelling, as a row of the posts table."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from askwho.sources.formats.builder import Row, Vote
+from askwho.sources.formats.quotes import without_attributions
+from askwho.sources.normalise.dates import parse_moment
+
+Json = Mapping[str, Any]
+
+# An opening post cannot quote its thread; what it quotes is mostly an error message.
+QUOTED_LINES_IN_QUESTION = 5
+
+_URL = re.compile(
+    r"https?://([\w.:-]+)/([\w.-]+/[\w.-]+)/(issues|pull|discussions)/(\d+)(?:[^#]*#\D*(\d+))?", re.IGNORECASE
+)
+# Code comes first, so that what looks like a quote or comment in it is left alone.
+_NOISE = re.compile(
+    r"(?P<code>```.*?(?:```|\Z)|`[^`\n]+`)|<!--.*?(?:-->|\Z)|^_No response_$|(?P<quote>^ {0,3}>[^\n]*\n?)"
+    r"|^(?:—|-- ?)\n+(?:Reply to this email directly|You are receiving this).*",
+    re.DOTALL | re.MULTILINE,
+)
+_REACTION_VOTES = {"+1": "up", "THUMBS_UP": "up", "-1": "down", "THUMBS_DOWN": "down"}
+
+
+class Link(NamedTuple):
+    host: str
+    repository: str
+    kind: str
+    number: str
+    comment: str | None
+
+    @property
+    def thread_id(self) -> str:
+        """Issues, pull requests and discussions share one series of numbers."""
+        return f"{self.repository}#{self.number}"
+
+
+def link_of(item: Json) -> Link | None:
+    """Every layout has a post's web address, while each has ids of its own kind."""
+    match = _URL.match((item.get("html_url") or item.get("url") or "").lower())
+    return Link(*match.groups()) if match else None
+
+
+def nodes(connection: Any) -> list[Json]:
+    """A list, or a GraphQL connection in either form. REST has a count in the same place."""
+    if isinstance(connection, dict):
+        connection = connection.get("nodes") or [edge["node"] for edge in connection.get("edges", [])]
+    return [node for node in connection if node] if isinstance(connection, list) else []
+
+
+def question_row(thread: Json) -> Row:
+    link = _required_link(thread)
+    labels = [label if isinstance(label, str) else label["name"] for label in nodes(thread.get("labels"))]
+    category = (thread.get("category") or {}).get("name")
+    return _common_columns(thread, QUOTED_LINES_IN_QUESTION) | {
+        "id": link.thread_id,
+        "parent_id": None,
+        "title": thread["title"],
+        "closed_at": _time(thread, "closed"),
+        "tags": [*labels, category] if category else labels,
+    }
+
+
+def comment_row(comment: Json, thread: Json) -> Row:
+    """`thread` may be empty if the comment has its own address."""
+    row = _common_columns(comment, 0)
+    own = link_of(comment)
+    link = own or _required_link(thread)
+    key = link.comment or comment.get("databaseId")
+    if not key:
+        key = f"{parse_moment(row['created_at']):%Y%m%dT%H%M%S}.{row['author'] or 'ghost'}"
+    accepted = comment.get("isAnswer")
+    chosen = {"url": thread.get("answer_html_url"), **(thread.get("answer") or {})}
+    if accepted is None and any(chosen.values()):
+        accepted = (own is not None and own == link_of(chosen)) or comment.get("id", 0) == chosen.get("id")
+    return row | {"id": f"{link.thread_id}.{key}", "parent_id": link.thread_id, "accepted": accepted}
+
+
+def dated_votes(item: Json) -> list[Vote]:
+    return [
+        (_REACTION_VOTES[reaction["content"]], time)
+        for reaction in nodes(item.get("reactions"))
+        if reaction["content"] in _REACTION_VOTES and (time := _time(reaction, "created"))
+    ]
+
+
+def chosen_at(thread: Json) -> Any:
+    return thread.get("answerChosenAt") or thread.get("answer_chosen_at")
+
+
+def _required_link(item: Json) -> Link:
+    if link := link_of(item):
+        return link
+    raise KeyError("url")
+
+
+def _time(item: Json, event: str) -> Any:
+    return item.get(f"{event}_at") or item.get(f"{event}At")
+
+
+def _common_columns(item: Json, quoted_lines: int) -> Row:
+    login = _login(item.get("user") or item.get("author") or item.get("actor") or {})
+    return {
+        # Numeric ids would survive a renaming, but gh leaves them out of comments.
+        "author": login and login.lower(),
+        "author_name": login,
+        "created_at": _time(item, "created"),
+        "updated_at": _time(item, "updated"),
+        "body": _own_words(item.get("body") or "", quoted_lines),
+        "url": item.get("html_url") or item.get("url"),
+        "score": _score(item),
+    }
+
+
+def _login(account: Json) -> str | None:
+    login = (account.get("login") or "").strip()
+    is_bot = account.get("is_bot") or "Bot" in (account.get("type"), account.get("__typename"))
+    return None if is_bot or login == "ghost" else login or None
+
+
+def _score(item: Json) -> Any:
+    """Thumbs up less thumbs down, or a discussion's upvotes."""
+    if "upvoteCount" in item:
+        return item["upvoteCount"]
+    if item.get("reactionGroups") is not None:
+        counts = {
+            group["content"]: (group.get("users") or group["reactors"])["totalCount"]
+            for group in item["reactionGroups"]
+        }
+        return int(counts.get("THUMBS_UP", 0)) - int(counts.get("THUMBS_DOWN", 0))
+    counts = item.get("reactions") or {}
+    return int(counts["+1"]) - int(counts["-1"]) if "+1" in counts else None
+
+
+def _own_words(body: str, quoted_lines: int) -> str:
+    def kept(noise: re.Match[str]) -> str:
+        nonlocal quoted_lines
+        if noise["quote"] and quoted_lines:
+            quoted_lines -= 1
+            return noise[0]
+        return noise["code"] or ""
+
+    lines = _NOISE.sub(kept, body.replace("\r\n", "\n")).split("\n")
+    return "\n".join(without_attributions(lines)).strip()

@@ -1,0 +1,183 @@
+"""Exports, checked and merged into one posts table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
+
+import polars as pl
+
+from askwho.errors import InputError
+from askwho.sources.normalise.bots import is_bot
+from askwho.sources.normalise.site_ids import Site, kept_apart, sites_table
+from askwho.sources.options import ReadOptions
+from askwho.sources.rows import PLACE, Export, Rows
+from askwho.sources.schema import POSTS_SCHEMA, REQUIRED_COLUMNS, SIDE_KEYS, SIDE_SCHEMAS, Posts, SideTables
+from askwho.sources.summary import Summary
+from askwho.sources.tabular.coerce import typed
+
+_EXPORT = "_export"
+
+
+def normalise(exports: Sequence[Export], summary: Summary, options: ReadOptions) -> Posts:
+    checked = [_checked(export, summary, options.questions_only) for export in exports]
+    return merge(*kept_apart(checked, options.site), summary)
+
+
+def merge(exports: Sequence[Export], sites: Sequence[Site], summary: Summary) -> Posts:
+    """Exports whose columns have their types, and whose ids have their sites' prefixes."""
+    tables = {
+        name: _merge_side(name, parts)
+        for name in SIDE_SCHEMAS
+        if (parts := [export.side[name].frame.drop(PLACE) for export in exports if name in export.side])
+    }
+    if exports:
+        frame = _merge_posts([export.posts for export in exports], tables.get("people"), summary)
+    else:
+        frame = pl.DataFrame(schema=POSTS_SCHEMA)
+    if "comments" in tables:
+        authors = tables["comments"]["author"]
+        tables["comments"] = tables["comments"].with_columns(authors.replace(_bots_among(authors), None))
+    questions = frame["parent_id"].null_count()
+    summary.counts = {"questions": questions, "answers": frame.height - questions}
+    summary.counts |= {name: table.height for name, table in tables.items() if table.height}
+    summary.prefixes = [site.prefix for site in sites if site.prefix]
+    summary.whole_sites = _whole_sites(exports)
+    summary.label = next((export.label for export in exports if export.label), None)
+    if any(map(any, sites)):
+        tables["sites"] = sites_table(sites)
+    return Posts.wrap(frame, SideTables(**tables), summary, checked=True)
+
+
+def _whole_sites(exports: Sequence[Export]) -> list[str]:
+    """The prefixes of the sites whose last post is in a whole export.
+
+    A dump that is read with later posts is not whole, because the posts between the two may be missing.
+    """
+
+    def last_post(export: Export, prefix: str) -> int:
+        posts = export.posts.frame.select("id", "created_at").filter(pl.col("id").str.starts_with(prefix))
+        return cast(int, posts["created_at"].dt.epoch("ms").max() or 0)
+
+    return [
+        prefix
+        for prefix in dict.fromkeys(prefix for export in exports for prefix in export.whole_sites)
+        if max(last_post(export, prefix) for export in exports if prefix in export.whole_sites)
+        >= max((last_post(export, prefix) for export in exports if export.prefix == prefix), default=0)
+    ]
+
+
+def _checked(export: Export, summary: Summary, questions_only: bool) -> Export:
+    side = {}
+    for name, rows in export.side.items():
+        rows.require(SIDE_KEYS[name])
+        rows = typed(rows, SIDE_SCHEMAS[name])
+        for key in SIDE_KEYS[name]:
+            rows = rows.without(rows.frame[key].is_null(), f"{name} with no {key}", summary)
+        side[name] = rows
+    return replace(export, posts=_usable_posts(export.posts, summary, questions_only), side=side)
+
+
+def _usable_posts(rows: Rows, summary: Summary, questions_only: bool) -> Rows:
+    if questions_only:
+        rows.require(["id", "body" if "body" in rows.frame.columns else "title"])
+    else:
+        rows.require(REQUIRED_COLUMNS)
+    rows = typed(rows, POSTS_SCHEMA)
+    for name in ["id"] if questions_only else ["id", "created_at"]:
+        empty = rows.frame[name].is_null()
+        if len(empty) and empty.all():
+            raise InputError(f"{rows.place(0)}: {name} is empty, as in every row; fill it in")
+        rows = rows.without(empty, f"no {name}", summary)
+    return rows
+
+
+def _bots_among(*columns: pl.Series) -> list[str]:
+    """An id may begin with its site."""
+    names = pl.concat(columns)
+    names = names.filter(names.str.contains(r"\D")).unique()
+    return [name for name in names if is_bot(name.rpartition(":")[2])]
+
+
+def _merge_posts(tables: Sequence[Rows], people: pl.DataFrame | None, summary: Summary) -> pl.DataFrame:
+    frame = pl.concat(
+        (rows.frame.with_columns(pl.lit(n).alias(_EXPORT)) for n, rows in enumerate(tables)),
+        how="vertical_relaxed",
+    )
+
+    def tally(mask: pl.Series) -> tuple[int, str]:
+        first = frame.row(mask.arg_true()[0], named=True)
+        return int(mask.sum()), tables[first[_EXPORT]].place_of(first[PLACE])
+
+    if (replaced := _replaced_versions(frame)).any():
+        summary.skip("replaced by a later row with the same id", *tally(replaced))
+        frame = frame.filter(~replaced)
+
+    # Some forums give a thread's first post itself as its parent.
+    parents = frame.select(pl.when(pl.col("parent_id") != pl.col("id")).then("parent_id")).to_series()
+    questions, circling = _thread_roots(frame["id"], parents)
+    frame = frame.with_columns(parent_id=questions)
+    if circling.any():
+        summary.skip("replies whose parents form a circle", *tally(circling))
+        frame = frame.filter(~circling)
+
+    if people is not None and people.height:
+        names = pl.col("author").replace_strict(people["id"], people["name"], default=None)
+        frame = frame.with_columns(pl.col("author_name").fill_null(names))
+    if bots := _bots_among(frame["author"], frame["author_name"]):
+        by_bots = (frame["author"].is_in(bots) | frame["author_name"].is_in(bots)).fill_null(False)
+        summary.note("posts by bots, which count as without an author", *tally(by_bots))
+        frame = frame.with_columns(pl.when(~by_bots).then("author"))
+
+    is_history = frame["created_at"].is_not_null()  # Questions to route need no author.
+    for reason, mask in (
+        ("answers whose question is missing", _without_question(frame["id"], frame["parent_id"])),
+        ("posts without an author", frame["author"].is_null() & is_history),
+        ("deleted posts", frame["deleted_at"].is_not_null()),
+    ):
+        if mask.any():
+            summary.note(reason, *tally(mask))
+    frame = frame.drop(PLACE, _EXPORT)
+    # Sorting copies the table, and large exports mostly come in order.
+    if frame["created_at"].is_sorted(nulls_last=True):
+        return frame
+    return frame.sort("created_at", maintain_order=True, nulls_last=True)
+
+
+def _without_question(ids: pl.Series, parents: pl.Series) -> pl.Series:
+    if parents.null_count() == len(parents):
+        return parents.is_not_null()
+    return ~parents.is_in(ids.filter(parents.is_null()).implode()).fill_null(True)
+
+
+def _replaced_versions(frame: pl.DataFrame) -> pl.Series:
+    """All rows of an id but the last updated; among equals the last read wins."""
+    if frame.height == 1 or frame["id"].hash().sort().n_unique() == frame.height:
+        return pl.repeat(False, frame.height, eager=True)
+    versions = frame.select("id", "updated_at").with_row_index().sort("updated_at", maintain_order=True)
+    return versions.select("index", replaced=~pl.col("id").is_last_distinct()).sort("index")["replaced"]
+
+
+def _thread_roots(ids: pl.Series, parents: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Each post's topmost ancestor, and which posts have none. Every round doubles the reach."""
+    for _ in range(len(ids).bit_length() + 1):
+        # Few replies have replies of their own, and a table of just those is small.
+        is_nested = _without_question(ids, parents)
+        if not is_nested.any():
+            return parents, is_nested
+        is_link = parents.is_not_null() & ids.is_in(parents.filter(is_nested).implode())
+        if not is_link.any():
+            return parents, is_link
+        grandparents = parents.replace_strict(ids.filter(is_link), parents.filter(is_link), default=None)
+        parents = grandparents.fill_null(parents)
+    return parents, grandparents.is_not_null()
+
+
+def _merge_side(name: str, frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    keys = SIDE_KEYS[name]
+    if name != "votes":
+        return pl.concat(frames).unique("id" if "id" in keys else keys, keep="last", maintain_order=True)
+    if len(frames) == 1:
+        return frames[0]
+    # Equal votes within an export are separate votes; across overlapping exports they are the same ones.
+    numbered = [frame.with_columns(nth=pl.int_range(pl.len()).over(keys)) for frame in frames]
+    return pl.concat(numbered).unique(maintain_order=True).drop("nth")

@@ -1,0 +1,132 @@
+"""`read`: any mix of sources, as one posts table."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+import polars as pl
+
+from askwho._util.progress import logger
+from askwho.errors import InputError
+from askwho.sources.normalise.merge import normalise
+from askwho.sources.options import Columns, ReadOptions
+from askwho.sources.rows import Export, Naming, Rows, Table
+from askwho.sources.schema import POSTS_SCHEMA, Posts
+from askwho.sources.summary import Summary
+from askwho.sources.tabular import frames
+from askwho.sources.tabular.classify import exports_of
+
+
+class PandasFrame(Protocol):
+    def reset_index(self) -> Any: ...
+
+
+Source: TypeAlias = (
+    str | os.PathLike[str] | pl.DataFrame | PandasFrame | Mapping[str, Any] | Sequence["Source"]
+)
+
+
+def read(
+    *sources: Source, columns: Columns | None = None, pull_requests: bool = False, site: str | None = None
+) -> Posts:
+    """Read paths, Polars or pandas frames, rows as dicts, or lists of these, into one checked table.
+
+    `columns` maps our column names to a table's own. `site` names the site of sources that do not.
+    """
+    return _read(sources, ReadOptions(columns or {}, pull_requests, site))
+
+
+def read_questions(*sources: Source) -> Posts:
+    """Like `read`, for questions to route: each needs only an id and a title or body."""
+    return _read(sources, ReadOptions(questions_only=True))
+
+
+def _read(sources: Sequence[Source], options: ReadOptions) -> Posts:
+    parts = list(_flatten(sources))
+    only = parts[0] if len(parts) == 1 else None
+    if (
+        isinstance(only, Posts)
+        and options.site is None
+        and only.is_checked()
+        and (options.questions_only or not only["created_at"].has_nulls())
+    ):
+        return only
+
+    summary = Summary()
+    exports = []
+    for load, batch in groupby(parts, lambda part: _loader(part, options)):
+        exports += load(list(batch), options, summary)
+    summary.sources = [
+        str(part)
+        if isinstance(part, Path)
+        else "the list of posts"
+        if isinstance(part, list)
+        else "the data frame"
+        for part in parts
+    ]
+    posts = normalise(exports, summary, options)
+    if summary.skipped or not all(isinstance(part, Posts) for part in parts):
+        logger.info("%s", summary)
+    return posts
+
+
+def _flatten(sources: Sequence[Any]) -> Iterator[Any]:
+    for source in sources:
+        if isinstance(source, str | os.PathLike):
+            yield Path(source).expanduser()
+        elif isinstance(source, Mapping):
+            yield [source]
+        elif not isinstance(source, list | tuple):
+            yield source
+        elif source and all(isinstance(row, Mapping) for row in source):
+            yield list(source)
+        else:
+            yield from _flatten(source)
+
+
+def _loader(source: Any, options: ReadOptions) -> Callable[[list[Any], ReadOptions, Summary], list[Export]]:
+    if isinstance(source, Path):
+        # Rows from a program need none of the file formats.
+        from askwho.sources.loading import load_paths
+
+        return load_paths
+    is_ours = isinstance(source, Posts) or (isinstance(source, list) and not options.columns)
+    return _load_ours if is_ours else _load_frames
+
+
+def _load_ours(sources: list[Any], options: ReadOptions, summary: Summary) -> list[Export]:
+    return [
+        _export_of_posts(source, options, summary)
+        if isinstance(source, Posts)
+        else Export(frames.from_dicts(source))
+        for source in sources
+    ]
+
+
+def _export_of_posts(posts: Posts, options: ReadOptions, summary: Summary) -> Export:
+    export = frames.from_posts(posts)
+    if set(posts.columns) >= set(POSTS_SCHEMA) or set(posts.columns) <= set(POSTS_SCHEMA):
+        return export
+    # Some columns may have been renamed, so they are recognised like those of any other frame.
+    return replace(export, posts=_load_frames([pl.DataFrame(posts)], options, summary)[0].posts)
+
+
+def _load_frames(sources: list[Any], options: ReadOptions, summary: Summary) -> list[Export]:
+    tables = [Table(_frame_reader(source), "", str(n), "table", True) for n, source in enumerate(sources)]
+    return exports_of(tables, options.columns, summary)
+
+
+def _frame_reader(source: Any) -> Callable[[Naming], Rows]:
+    if isinstance(source, pl.DataFrame):
+        return partial(Rows.numbered, source, "the data frame")
+    if isinstance(source, list):
+        return partial(frames.from_dicts, source, "the list of posts")
+    if hasattr(source, "reset_index") and hasattr(source, "columns"):
+        return partial(frames.from_pandas, source)
+    raise InputError(
+        f"cannot read posts from {type(source).__name__}; pass a path, a data frame or a list of dicts"
+    )

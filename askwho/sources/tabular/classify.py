@@ -1,0 +1,185 @@
+"""A user's tables, from files, sheets or frames, sorted into questions, answers and side tables."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import polars as pl
+
+from askwho.errors import InputError
+from askwho.sources.formats.stackexchange import tables as stackexchange
+from askwho.sources.normalise.site_ids import with_marked_answers
+from askwho.sources.options import Columns
+from askwho.sources.rows import Export, Rows, Table, column_key, excerpt, joined
+from askwho.sources.schema import POSTS_SCHEMA, REQUIRED_COLUMNS, SIDE_KEYS, SIDE_SCHEMAS, TEXT
+from askwho.sources.summary import Summary
+from askwho.sources.tabular.coerce import typed
+from askwho.sources.tabular.column_names import TableNames
+from askwho.sources.tabular.threads import with_parents
+
+_QUESTIONS = re.compile("questions?|topics|threads", re.IGNORECASE)
+_ANSWERS = re.compile("answers?|replies|comments", re.IGNORECASE)
+_SCHEMA = {**POSTS_SCHEMA, "accepted_id": TEXT}
+
+
+@dataclass(eq=False)
+class _Part:
+    table: Table
+    rows: Rows
+    kind: str
+
+    def has(self, *names: str) -> bool:
+        return not set(names).isdisjoint(self.rows.frame.columns)
+
+    def is_linked(self) -> bool:
+        return self.has("parent_id", "post_type_id") or (self.has("thread") and self.has("id"))
+
+    def holds(self) -> str | None:
+        """What the name says, if it says one thing."""
+        questions, answers = _QUESTIONS.search(self.table.stem), _ANSWERS.search(self.table.stem)
+        return None if bool(questions) == bool(answers) else "questions" if questions else "answers"
+
+
+@dataclass
+class _Group:
+    """Tables that make one export."""
+
+    posts: list[_Part]
+    side: dict[str, list[Rows]] = field(default_factory=dict)
+
+
+def exports_of(tables: Sequence[Table], columns: Columns, summary: Summary) -> list[Export]:
+    names = TableNames(columns)
+    parts = []
+    for table in tables:
+        rows = table.read(partial(names.rename, table.stem))
+        part = _Part(table, rows, names.table_of(table.stem, rows.header))
+        if table.given or part.kind != "posts" or (part.has("id", "thread") and part.has("created_at")):
+            parts.append(part)
+        else:
+            summary.skip("tables without an id and a date column", 1, rows.source)
+    posts = [part for part in parts if part.kind == "posts"]
+    if not posts:
+        return _without_posts(parts, summary)
+    _require_chosen(names, posts)
+    if not any(part.is_linked() or part.holds() == "answers" for part in posts):
+        posts += [
+            _as_answers(part) for part in parts if part.kind == "comments" and "." not in part.table.stem
+        ]
+    groups = _groups(posts)
+    for part in parts:
+        if part.kind != "posts":
+            _owner(part, groups).side.setdefault(part.kind, []).append(part.rows)
+    return [_export(group, summary) for group in groups]
+
+
+def _without_posts(parts: list[_Part], summary: Summary) -> list[Export]:
+    for part in parts:
+        if part.table.given:
+            raise InputError(
+                f"{part.rows.source}: holds {part.kind}, not posts; give the posts along with it"
+            )
+        summary.skip("side tables with no table of posts", 1, part.rows.source)
+    return []
+
+
+def _require_chosen(names: TableNames, posts: list[_Part]) -> None:
+    header = [name for part in posts for name in part.rows.header]
+    if absent := names.absent_from(header):
+        found = ", ".join(map(excerpt, header[:20]))
+        raise InputError(f"{posts[0].rows.source}: no column {absent[0]!r}; give --column one of {found}")
+
+
+def _as_answers(comments: _Part) -> _Part:
+    """Where nothing else replies to the posts, their comments do."""
+    comments.rows = comments.rows.holding(comments.rows.frame.rename({"post_id": "parent_id"}, strict=False))
+    comments.kind = "posts"
+    return comments
+
+
+def _groups(posts: list[_Part]) -> list[_Group]:
+    """A table that threads itself stands alone. Tables of questions go with their tables of answers."""
+    questions = [part for part in posts if not part.is_linked() and part.holds() != "answers"]
+    answers = [
+        part
+        for part in posts
+        if not part.has("post_type_id")
+        and (part.holds() == "answers" or (questions and part.is_linked() and not _has_questions(part)))
+    ]
+    halves = questions + answers if questions and answers else []
+    for part in halves:
+        part.rows = with_parents(part.rows, "questions" if part in questions else "answers")
+    by_name: dict[tuple[str, str], list[_Part]] = {}
+    for part in halves:
+        rest = _ANSWERS.sub("", _QUESTIONS.sub("", part.table.stem))
+        by_name.setdefault((part.table.folder, rest), []).append(part)
+    pairs = [pair for pair in by_name.values() if len(pair) > 1]
+    if unpaired := [pair[0] for pair in by_name.values() if len(pair) == 1]:
+        pairs.append(unpaired)
+    whole = [part for part in posts if part not in halves]
+    for part in whole:
+        if not part.has("post_type_id"):
+            part.rows = with_parents(part.rows, part.holds())
+    return [_Group([part]) for part in whole] + [_Group(pair) for pair in pairs]
+
+
+def _has_questions(part: _Part) -> bool:
+    link = "parent_id" if part.has("parent_id") else "thread"
+    return typed(part.rows, {link: TEXT}).frame[link].has_nulls()
+
+
+def _owner(side: _Part, groups: list[_Group]) -> _Group:
+    def closeness(group: _Group) -> tuple[bool, bool]:
+        table = group.posts[0].table
+        return table.folder == side.table.folder, table.stem == side.table.stem.rpartition(".")[0]
+
+    return max(groups, key=closeness)
+
+
+def _export(group: _Group, summary: Summary) -> Export:
+    first = group.posts[0]
+    site = stackexchange.site_in(first.rows.source) if first.has("post_type_id") else None
+    side = {kind: _side_rows(kind, parts, first.has("post_type_id")) for kind, parts in group.side.items()}
+    tables = [
+        stackexchange.posts(part.rows, site, summary) if part.has("post_type_id") else _without_solved(part)
+        for part in group.posts
+    ]
+    if len(tables) > 1:
+        for rows in tables:
+            rows.require(REQUIRED_COLUMNS)
+        tables = [joined([typed(rows, _SCHEMA) for rows in tables])]
+    rows = tables[0]
+    if first.has("id") and any(part.has("accepted_id", "post_type_id") for part in group.posts):
+        rows.require(REQUIRED_COLUMNS)
+        rows = stackexchange.with_accepted(typed(rows, _SCHEMA))
+    export = Export(rows, side, site, label=first.table.label)
+    may_clash = len(group.posts) > 1 or first.has("thread") or first.holds() == "answers"
+    return _with_answers_apart(export) if may_clash and first.has("id") else export
+
+
+def _side_rows(kind: str, parts: list[Rows], is_stackexchange: bool) -> Rows:
+    for rows in parts:
+        rows.require(SIDE_KEYS[kind])
+    rows = joined([typed(rows, SIDE_SCHEMAS[kind]) for rows in parts])
+    has_codes = "votetypeid" in map(column_key, rows.header)
+    return stackexchange.side(kind, rows) if has_codes or (is_stackexchange and kind != "votes") else rows
+
+
+def _without_solved(part: _Part) -> Rows:
+    """One column may say both that a question is solved and which answer solved it."""
+    rows = part.rows
+    if not (part.has("accepted") and part.has("parent_id")) or "accepted" in map(column_key, rows.header):
+        return rows
+    is_reply = typed(rows, {"parent_id": TEXT}).frame["parent_id"].is_not_null()
+    return rows.holding(rows.frame.with_columns(accepted=pl.when(is_reply).then("accepted")))
+
+
+def _with_answers_apart(export: Export) -> Export:
+    """Questions and answers that are numbered separately would share ids."""
+    keys = typed(export.posts, {"id": TEXT, "parent_id": TEXT}).frame
+    questions = keys.filter(pl.col("parent_id").is_null())["id"]
+    answers = keys.filter(pl.col("parent_id").is_not_null())
+    if not (answers["id"].is_in(questions.implode()) | answers["id"].eq(answers["parent_id"])).any():
+        return export
+    return with_marked_answers(export)

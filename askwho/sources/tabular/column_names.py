@@ -1,0 +1,128 @@
+"""What other people call our columns, and which of our tables a table of theirs is."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from askwho.errors import InputError
+from askwho.sources.options import Columns
+from askwho.sources.rows import column_key
+from askwho.sources.schema import POSTS_SCHEMA, SIDE_SCHEMAS
+
+_PERSON = "author_id user_id owner_user_id owner_id member_id poster_id creator_id"
+_NAME = "user_name display_name owner_display_name user_display_name author_login user_login"
+_AUTHOR = (
+    f"{_PERSON} user owner poster created_by posted_by asker answerer asked_by answered_by "
+    f"{_NAME} author_name"
+)
+_CREATED = (
+    "creation_date created created_on created_date date_created creation_time created_time created_utc "
+    "posted_at posted_on post_date posted date_posted asked_at answered_at date_time timestamp date time"
+)
+_BODY = "text content message post_text body_text body_html body_markdown cooked raw"
+
+# After our own name, the earliest here wins.
+_SYNONYMS: Mapping[str, Mapping[str, str]] = {
+    "posts": {
+        "id": "post_id answer_id reply_id comment_id message_id uid",
+        "parent_id": "parent parent_post_id reply_to reply_to_id in_reply_to in_reply_to_id",
+        "thread": "question_id thread_id topic_id discussion_id conversation_id ticket_id issue_id qid",
+        "type": "post_type kind",
+        "post_type_id": "",
+        "post_number": "",
+        "author": _AUTHOR,
+        "author_name": _NAME,
+        "created_at": _CREATED,
+        "title": "subject question_title topic_title thread_title",
+        "body": f"{_BODY} question_body answer_body question_text answer_text description "
+        "answer reply question",
+        "tags": "tag labels keywords categories category",
+        "url": "link permalink",
+        "score": "upvotes votes likes like_count points",
+        "accepted": "is_accepted is_solution is_best_answer solution resolve",
+        "accepted_id": "accepted_answer_id best_answer_id",
+        "views": "view_count",
+        "comments": "comment_count",
+        "favorites": "favorite_count",
+        "updated_at": "last_edit_date edited_at modified_at updated last_modified",
+        "closed_at": "closed_date",
+        "deleted_at": "deletion_date",
+    },
+    "people": {
+        "id": f"{_PERSON} person_id author person user user_name",
+        "name": f"display_name full_name {_NAME}",
+        "about": "about_me bio description",
+        "reputation": "karma",
+        "joined_at": "joined join_date registered_at creation_date created_at",
+        "warnings": "warning_count warnings_count",
+        "grade": "grade_level",
+        "device": "device_type client_type",
+    },
+    "votes": {"kind": "vote_type_id vote_type type", "created_at": _CREATED},
+    "comments": {"id": "comment_id", "author": _AUTHOR, "created_at": _CREATED, "body": _BODY},
+    "friendships": {
+        "person": "person_id user_id user user_1 user_a source from",
+        "friend": "friend_id user_2 user_b target to",
+        "created_at": f"since {_CREATED}",
+    },
+}
+_KEYS = {
+    table: {
+        ours: [column_key(name) for name in (ours, *_SYNONYMS.get(table, {}).get(ours, "").split())]
+        for ours in SIDE_SCHEMAS.get(table, _SYNONYMS["posts"])
+    }
+    for table in ("posts", *SIDE_SCHEMAS)
+}
+_LINKS = {key for ours in ("parent_id", "thread", "post_type_id") for key in _KEYS["posts"][ours]}
+_SIDE_BY_WORD = {"users": "people", "members": "people", "friends": "friendships"} | {
+    name: name for name in SIDE_SCHEMAS
+}
+
+
+class TableNames:
+    """Reads headers in the light of the user's own choices."""
+
+    def __init__(self, columns: Columns) -> None:
+        if strangers := [ours for ours in columns if ours not in _KEYS["posts"]]:
+            raise InputError(
+                f"{strangers[0]!r} is not a column of the posts table; write --column ours=theirs, "
+                f"where ours is one of {', '.join(POSTS_SCHEMA)}, thread, type"
+            )
+        self.chosen = {
+            ours: [theirs] if isinstance(theirs, str) else list(theirs) for ours, theirs in columns.items()
+        }
+        self._keys = {ours: list(map(column_key, names)) for ours, names in self.chosen.items()}
+
+    def table_of(self, stem: str, header: Sequence[str]) -> str:
+        """`posts`, or the side table that a file or sheet of this name and header holds."""
+        keys = set(map(column_key, header))
+        if keys & {*_LINKS, *self._keys.get("parent_id", ()), "title"}:
+            return "posts"
+        if "votetypeid" in keys:
+            return "votes"
+        if {"reputation", "displayname"} <= keys and not keys & set(_KEYS["posts"]["body"]):
+            return "people"
+        return _SIDE_BY_WORD.get(re.split(r"[\W_]", stem.lower())[-1], "posts")
+
+    def rename(self, stem: str, header: Sequence[str]) -> dict[str, str]:
+        """Our name for each column that we use."""
+        table = self.table_of(stem, header)
+        chosen = self._keys if table == "posts" else {}
+        free = set(map(column_key, header)) - {""}
+        parents = chosen.get("parent_id", ())
+        # The questions' own id may also be the name that the answers' table has for the parent.
+        wishes = [
+            (ours, sorted(chosen[ours], key=parents.__contains__)) for ours in _KEYS[table] if ours in chosen
+        ]
+        wishes += [(ours, keys) for ours, keys in _KEYS[table].items() if chosen.get(ours) != [""]]
+        keys_by_ours: dict[str, str] = {}
+        for ours, keys in wishes:
+            if ours not in keys_by_ours and (key := next((key for key in keys if key in free), None)):
+                keys_by_ours[ours] = key
+                free.remove(key)
+        ours_by_key = {key: ours for ours, key in keys_by_ours.items()}
+        return {name: ours_by_key[key] for name in header if (key := column_key(name)) in ours_by_key}
+
+    def absent_from(self, header: Sequence[str]) -> list[str]:
+        """The names that the user gave and that this header lacks."""
+        keys = {"", *map(column_key, header)}
+        return [name for names in self.chosen.values() for name in names if column_key(name) not in keys]

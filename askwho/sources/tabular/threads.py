@@ -1,0 +1,115 @@
+"""Which rows of a user's table are questions, and what each other row replies to."""
+
+import polars as pl
+
+from askwho.sources.rows import Rows
+from askwho.sources.schema import COUNT, TEXT, TIME
+from askwho.sources.tabular.coerce import typed
+
+_QUESTION_WORDS = ("question", "q", "topic", "thread", "ticket", "issue")
+_ANSWER_WORDS = ("answer", "a", "reply", "comment", "response")
+_NO_PARENT = ("0", "-1")
+
+
+def with_parents(rows: Rows, holds: str | None) -> Rows:
+    """Rows with `parent_id`, if the table tells. `holds` is `questions` or `answers`, if that is known."""
+    columns = set(rows.frame.columns)
+    if "id" not in columns:
+        return _from_thread_alone(rows, holds) if "thread" in columns else rows
+    if "parent_id" in columns:
+        return rows if holds == "answers" else _without_zero_parent(rows)
+    is_question = _marked_questions(rows, holds)
+    if "thread" in columns:
+        return _from_threads(rows, is_question)
+    # 4.10 replies to 4, which a spreadsheet may have saved as 4.0.
+    ids = _ids(rows, "id")
+    if not ids.str.contains(r"^\d+$").any():
+        ids = ids.str.replace(r"^(\d+)\.0$", "$1")
+    stems = ids.str.extract(r"^(.+)\.\d+$")
+    if is_question is None:
+        if not stems.is_in(ids.implode()).any():
+            return rows
+        is_question = stems.is_null()
+    rows.refuse(
+        ~is_question & stems.is_null() & _is_post(rows),
+        ids,
+        "is a reply, but nothing tells to what; name the column that does with --column parent_id=NAME",
+    )
+    return rows.holding(rows.frame.with_columns(id=ids, parent_id=pl.when(~is_question).then(stems)))
+
+
+def _ids(rows: Rows, name: str) -> pl.Series:
+    return typed(rows, {name: TEXT}).frame[name]
+
+
+def _is_post(rows: Rows) -> pl.Series:
+    """Other rows, such as a total, are skipped and counted later."""
+    dates = typed(rows, {"created_at": TEXT}).frame["created_at"]
+    return _ids(rows, "id").is_not_null() & dates.is_not_null()
+
+
+def _without_zero_parent(rows: Rows) -> Rows:
+    """Databases mark questions with 0 or -1, unless the table marks them otherwise or has such a post."""
+    parents = _ids(rows, "parent_id")
+    if parents.has_nulls():
+        return rows
+    is_zero = parents.is_in(_NO_PARENT) & ~parents.is_in(_ids(rows, "id").implode())
+    if not is_zero.any():
+        return rows
+    if "title" in rows.frame.columns and _ids(rows, "title").filter(is_zero).is_null().all():
+        return rows
+    return rows.holding(rows.frame.with_columns(parent_id=pl.when(~is_zero).then(parents)))
+
+
+def _marked_questions(rows: Rows, holds: str | None) -> pl.Series | None:
+    if "type" in rows.frame.columns:
+        words = _ids(rows, "type").str.strip_chars().str.to_lowercase()
+        is_known = words.is_in(_QUESTION_WORDS + _ANSWER_WORDS).fill_null(False)
+        # A column of this name may also hold bug, feature and question.
+        if words.is_in(_ANSWER_WORDS).any() or is_known.all():
+            rows.refuse(
+                ~is_known & _is_post(rows), words, "is neither question nor answer; write one of these"
+            )
+            return words.is_in(_QUESTION_WORDS).fill_null(False)
+    if "post_number" in rows.frame.columns:
+        return typed(rows, {"post_number": COUNT}).frame["post_number"].eq_missing(1)
+    return None if holds is None else pl.repeat(holds == "questions", rows.frame.height, eager=True)
+
+
+def _from_thread_alone(rows: Rows, holds: str | None) -> Rows:
+    """A table with only a question's id has a row for each question, or answers that have no ids."""
+    threads = _ids(rows, "thread")
+    if (
+        holds != "answers"
+        and ("title" in rows.frame.columns or holds)
+        and threads.drop_nulls().is_unique().all()
+    ):
+        return rows.holding(rows.frame.with_columns(id=threads, parent_id=None))
+    rows.require(["author", "created_at"])
+    facts = typed(rows, {"author": TEXT, "created_at": TIME}).frame
+    made_up = pl.format(
+        "{}.{}.{}", threads, facts["author"].fill_null(""), facts["created_at"].dt.epoch("ms")
+    )
+    rows = rows.holding(rows.frame.with_columns(id=made_up))
+    return _from_threads(rows, _marked_questions(rows, holds))
+
+
+def _from_threads(rows: Rows, is_question: pl.Series | None) -> Rows:
+    """A question goes by its thread's id, which later exports of its replies also carry."""
+    ids, threads = _ids(rows, "id"), _ids(rows, "thread")
+    if is_question is None:
+        is_question = threads.is_null() | threads.eq_missing(ids)
+        if not threads.has_nulls() and 2 * is_question.sum() <= threads.n_unique():
+            rows.require(["created_at"])
+            times = typed(rows, {"created_at": TIME}).frame.with_columns(threads)
+            order = times.select(pl.col("created_at").rank("ordinal").over("thread")).to_series()
+            is_question = order.eq_missing(1)
+    rows.refuse(
+        ~is_question & threads.is_null() & _is_post(rows), ids, "is a reply with no thread; fill it in"
+    )
+    return rows.holding(
+        rows.frame.with_columns(
+            id=pl.when(is_question).then(threads.fill_null(ids)).otherwise(ids),
+            parent_id=pl.when(~is_question).then(threads),
+        )
+    )
