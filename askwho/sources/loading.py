@@ -8,7 +8,7 @@ from askwho.errors import InputError
 from askwho.sources.files import side_path
 from askwho.sources.files.discovery import expand, matching
 from askwho.sources.files.file import File
-from askwho.sources.formats import FORMATS, Format
+from askwho.sources.formats.registry import FORMATS, Format
 from askwho.sources.formats.stackexchange import dump as stackexchange_dump
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import Export, one_line

@@ -200,7 +200,7 @@ class _Snapshot:
         if "array" in value:
             return np.asarray(np.load(self.path / f"{Path(value['array']).name}.npy", mmap_mode="r"))
         fields = {name: self._restore(part) for name, part in value["fields"].items()}
-        return fields["room"][: fields["size"]] if value.get("kind") == "GrowableArray" else fields
+        return fields["room"][: fields["size"]] if value.get("kind") == "Growing" else fields
 
     @staticmethod
     def _shortest_spellings(analyser: dict[str, Any]) -> Array:

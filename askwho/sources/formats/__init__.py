@@ -23,37 +23,3 @@ the files do not tell. `accounts` names the issuer of author ids where sites sha
 Types, duplicates, threading, order, keeping sites apart, and blanking authors whose id or name `is_bot`
 are done afterwards, for all formats alike.
 """
-
-from typing import Protocol
-
-from askwho.sources.files.file import File
-from askwho.sources.formats import table as posts_table
-from askwho.sources.formats import yahoo
-from askwho.sources.formats.discourse import export as discourse
-from askwho.sources.formats.github import export as github
-from askwho.sources.formats.mail import mbox as mail
-from askwho.sources.formats.stackexchange import api as stackexchange_api
-from askwho.sources.formats.stackexchange import dump as stackexchange_dump
-from askwho.sources.options import ReadOptions
-from askwho.sources.rows import Export
-from askwho.sources.summary import Summary
-
-
-class Format(Protocol):
-    DESCRIPTION: str
-
-    def claims(self, file: File) -> bool: ...
-
-    def load(self, files: list[File], options: ReadOptions, summary: Summary) -> list[Export]: ...
-
-
-# Tables come last, as they claim any CSV or JSON.
-FORMATS: tuple[Format, ...] = (
-    discourse,
-    github,
-    mail,
-    yahoo,
-    stackexchange_dump,
-    stackexchange_api,
-    posts_table,
-)
