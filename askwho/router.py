@@ -70,7 +70,7 @@ class Router:
         index = self.index
         questions, answers = index.activity.all_questions[0, EVER], index.activity.all_answers[0, EVER]
         people, last = (
-            index.slots - len(index.vacant),
+            index.slots - len(index.tombstones),
             datetime.fromtimestamp(max(index.last_post_at, 0), UTC),
         )
         return f"{questions:,.0f} questions, {answers:,.0f} answers by {people:,} people, to {last:%Y-%m-%d}"

@@ -12,7 +12,7 @@ from askwho._util.time import DAY
 from askwho.assignment.batch import assign_jointly
 from askwho.assignment.candidates import candidate_list, day_at
 from askwho.assignment.limits import Limits
-from askwho.index.corpus.event_log import ASKED, standing
+from askwho.index.corpus.event_log import ASKED, live_events
 from askwho.index.index import Index
 from askwho.retrieval.base import Method
 from askwho.retrieval.query import Query
@@ -35,7 +35,7 @@ def open_questions(index: Index, days: float = 30) -> list[OpenQuestion]:
     """Asked within so many days of the last post, not closed, and without an answer; oldest first."""
     history, last_post_at = index.history, index.last_post_at
     start = last_post_at - days * DAY
-    asked = standing(index.entries[history.position_before(start) :], ASKED)
+    asked = live_events(index.events[history.position_before(start) :], ASKED)
     asked = asked[(index.answerers.sizes[asked["question"]] == 0) & (asked["time"] >= start)]
     rows = asked["row"][np.argsort(asked["time"], kind="stable")]
     return [

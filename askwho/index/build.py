@@ -13,7 +13,7 @@ from askwho.errors import InputError
 from askwho.index.analysis.analyser import Analyser
 from askwho.index.analysis.languages import likeliest_language
 from askwho.index.corpus.batch import batches_of, comment_events, vote_events
-from askwho.index.corpus.event_log import ANSWERED, NEWEST, standing
+from askwho.index.corpus.event_log import ANSWERED, NEWEST, live_events
 from askwho.index.corpus.history import History
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT, pack
@@ -61,7 +61,7 @@ def build_index(
         reputation = vote_events(tables[VOTES], {post.id: post for post in rows_of(POSTS, posts)})
     history.append(batches_of(tables[POSTS], comments, reputation))
     history.set_names({row.id: row.name for row in tables[NAMES]})
-    position = len(history.ledger) if start is None else history.position_before(seconds(start))
+    position = len(history.event_log) if start is None else history.position_before(seconds(start))
     if not _has_answers(history, position):
         raise nobody_to_ask("" if start is None else f" before {start:%Y-%m-%d}")
     return Index(history, position)
@@ -81,11 +81,11 @@ def index_of_facts(facts: Facts, up_to_change: int, language: str | None, votes:
     history.append(batches_of(chain(early, posts), comments, reputation))
     history.set_names({row.id: row.name for row in facts.current_rows(NAMES)})
     history.set_descriptions({row.id: row.about for row in facts.scan(PEOPLE, "about NOT NULL")})
-    end = len(history.ledger)
+    end = len(history.event_log)
     if not _has_answers(history, end):
         raise nobody_to_ask()
     trained_until = facts.state("trained_until", inf) / 1000
-    position = int(history.known.array.searchsorted(trained_until, "right"))
+    position = int(history.ingested_at.array.searchsorted(trained_until, "right"))
     index = Index(history, position if _has_answers(history, position) else end)
     index.advance(end)
     return index
@@ -105,7 +105,7 @@ def apply_changes(index: Index, facts: Facts, changes: Changes, votes: bool) -> 
     in_order = [sorted(_worth_applying(history, events), key=attrgetter("created_at")) for events in streams]
     replaced = history.append(batches_of(*in_order))
     history.erase_rows(replaced)
-    index.advance(len(history.ledger), refresh=False)
+    index.advance(len(history.event_log), refresh=False)
 
     newcomers = history.people.since(known_people)
     names, people = (
@@ -140,7 +140,7 @@ def _language_of(posts: list[Post]) -> str:
 
 
 def _has_answers(history: History, position: int) -> bool:
-    return len(standing(history.ledger.array[:position], ANSWERED, "slot")) > 0
+    return len(live_events(history.event_log.array[:position], ANSWERED, "slot")) > 0
 
 
 def require_votes(posts: "Posts") -> None:

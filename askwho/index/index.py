@@ -11,14 +11,14 @@ from askwho._util.parallel import release_memory
 from askwho._util.time import DAY
 from askwho.index.cache.serialisable import Serialisable
 from askwho.index.corpus.batch import VOTE
-from askwho.index.corpus.event_log import ANSWERED, ASKED, REMARKED, VOTED, standing
+from askwho.index.corpus.event_log import ANSWERED, ASKED, COMMENTED, VOTED, live_events
 from askwho.index.corpus.history import History
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.sparse import ForwardIndex, MutablePostings
 from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.activity import EVER, Activity
 from askwho.index.views.profiles import Profiles
-from askwho.index.views.question_index import Questions
+from askwho.index.views.question_index import QuestionIndex
 from askwho.index.views.topics import TOPICS, Topics
 
 # Slow statistics refresh at the first of these: so much post time has passed and the ledger has so grown.
@@ -27,15 +27,15 @@ SCHEDULE = ((0.0, 2.0), (30 * DAY, 1.1), (365 * DAY, 1.0))
 ENTRIES_AT_ONCE = 500_000
 PARTS = (
     "activity",
-    "vacant",
+    "tombstones",
     "graph",
     "answerers",
     "asked_at",
     "topics",
-    "questions",
-    "words",
-    "written",
-    "subjects",
+    "question_index",
+    "question_profiles",
+    "answer_profiles",
+    "topic_profiles",
 )
 
 Part = TypeVar("Part")
@@ -61,16 +61,16 @@ class Index(Serialisable):
         self.history = history
         self.position = self.slots = self.asked = 0
         self.clock = -np.inf
-        self.rehearsal = topics is not None
+        self.is_replay = topics is not None
         if topics is not None:
             self.topics = topics
         # The positions of the retractions among `entries`, in ascending order.
-        self.retractions: Array = np.flatnonzero(history.ledger.array["sign"][:position] < 0)
+        self.retractions: Array = np.flatnonzero(history.event_log.array["sign"][:position] < 0)
         self._refresh_at(position)
 
     @property
-    def entries(self) -> Array:
-        return self.history.ledger.array[: self.position]
+    def events(self) -> Array:
+        return self.history.event_log.array[: self.position]
 
     def person(self, identifier: str | None) -> int:
         return ABSENT if identifier is None else self.history.people.number(identifier)
@@ -94,7 +94,7 @@ class Index(Serialisable):
 
     def advance(self, position: int, refresh: bool = True) -> None:
         """Move on to this position in the ledger. However it is reached, the result is the same."""
-        if len(more := np.flatnonzero(self.history.ledger.array["sign"][self.position : position] < 0)):
+        if len(more := np.flatnonzero(self.history.event_log.array["sign"][self.position : position] < 0)):
             self.retractions = np.concatenate([self.retractions, self.position + more])
         last_due = self.refreshed
         while refresh and (due := self._refresh_after(last_due)) <= position:
@@ -105,7 +105,7 @@ class Index(Serialisable):
         self._move_to(position)
 
     def _refresh_after(self, position: int) -> int:
-        time = self.history.known.array[position - 1]
+        time = self.history.ingested_at.array[position - 1]
         return min(
             max(self.history.position_before(time + wait) + 1, self._grown(position, growth), position + 1)
             for wait, growth in SCHEDULE
@@ -121,11 +121,11 @@ class Index(Serialisable):
 
     def _refresh_at(self, position: int) -> None:
         for name in PARTS:
-            if not (name == "topics" and self.rehearsal):
+            if not (name == "topics" and self.is_replay):
                 vars(self).pop(name, None)
         self._move_to(position)
         # The index may have moved past the refresh already.
-        slots = self.entries["slot"][:position][self.entries["role"][:position] == ANSWERED]
+        slots = self.events["slot"][:position][self.events["role"][:position] == ANSWERED]
         self.refreshed, self.slots_at_refresh = position, int(slots.max(initial=ABSENT)) + 1
 
     def _move_to(self, position: int) -> None:
@@ -141,7 +141,7 @@ class Index(Serialisable):
     def _news(self, start: int, end: int) -> Iterator[News]:
         """At least one, even if empty, since a part must also grow with the history."""
         for first in range(start, max(end, start + 1), ENTRIES_AT_ONCE):
-            entries = self.history.ledger.array[first : min(first + ENTRIES_AT_ONCE, end)]
+            entries = self.history.event_log.array[first : min(first + ENTRIES_AT_ONCE, end)]
             roles = entries["role"]
             yield News(entries, entries.compress(roles == ASKED), entries.compress(roles == ANSWERED))
 
@@ -153,7 +153,7 @@ class Index(Serialisable):
         return part
 
     def _at_refresh(self, role: int, *fields: str) -> Array:
-        return standing(self.entries[: self.refreshed], role, *fields)
+        return live_events(self.events[: self.refreshed], role, *fields)
 
     def _tally(self, roles: tuple[int, ...], *fields: str) -> Array:
         """How often each number stands in these fields of the roles' entries: the room that its row needs."""
@@ -168,21 +168,21 @@ class Index(Serialisable):
 
     @cached_property
     def activity(self) -> Activity:
-        return self._caught_up("activity", Activity(self._tally((ASKED, ANSWERED, REMARKED), "author")))
+        return self._caught_up("activity", Activity(self._tally((ASKED, ANSWERED, COMMENTED), "author")))
 
     def _tell_activity(self, activity: Activity, news: News) -> None:
         activity.grow_to(len(self.history.posts), len(self.history.people), self.slots, self.asked)
         activity.take(news.entries, self.history)
 
     @cached_property
-    def vacant(self) -> Array:
+    def tombstones(self) -> Array:
         """The slots of people whose every answer has been deleted."""
-        taken_back = self.entries[self.entries["sign"] < 0]
+        taken_back = self.events[self.events["sign"] < 0]
         return self._without_answers(taken_back["slot"][taken_back["role"] == ANSWERED])
 
-    def _tell_vacant(self, vacant: Array, news: News) -> None:
-        if len(vacant) or (news.answered["sign"] < 0).any():
-            self.vacant = self._without_answers(np.r_[vacant, news.answered["slot"]])
+    def _tell_tombstones(self, tombstones: Array, news: News) -> None:
+        if len(tombstones) or (news.answered["sign"] < 0).any():
+            self.tombstones = self._without_answers(np.r_[tombstones, news.answered["slot"]])
 
     def _without_answers(self, slots: Array) -> Array:
         return np.unique(slots[self.activity.answers.array[slots, EVER] == 0]) if len(slots) else slots
@@ -226,11 +226,13 @@ class Index(Serialisable):
         topics.cover(self.history)
 
     @cached_property
-    def questions(self) -> Questions:
+    def question_index(self) -> QuestionIndex:
         asked = self._at_refresh(ASKED, "row", "question", "sign")
-        return self._caught_up("questions", Questions(self.history.texts, asked, self._terms), self.refreshed)
+        return self._caught_up(
+            "question_index", QuestionIndex(self.history.texts, asked, self._terms), self.refreshed
+        )
 
-    def _tell_questions(self, questions: Questions, news: News) -> None:
+    def _tell_question_index(self, questions: QuestionIndex, news: News) -> None:
         questions.grow_to(self._terms)
         questions.take(self.history.texts, news.asked)
 
@@ -240,29 +242,29 @@ class Index(Serialisable):
 
     def _profiles(self, terms: int, *sources: tuple[ForwardIndex, Array, Array]) -> Profiles:
         # A replay goes on to the next refresh. Room for that spares moving every row; results do not change.
-        to_come = 0 if self.rehearsal else min(len(self.history.ledger) / max(self.refreshed, 1) - 1, 0.11)
+        to_come = 0 if self.is_replay else min(len(self.history.event_log) / max(self.refreshed, 1) - 1, 0.11)
         return Profiles(terms, self.slots_at_refresh, *sources, spare=to_come)
 
     @cached_property
-    def words(self) -> Profiles:
+    def question_profiles(self) -> Profiles:
         """Of the questions that each person answered, and their self-description."""
         answered = self._at_refresh(ANSWERED, "question_row", "slot")
         sources = [(self.history.texts, answered["question_row"], answered["slot"])]
-        if not self.rehearsal:
+        if not self.is_replay:
             rows = self.history.description_of.array[self.person_of[: self.slots_at_refresh]]
             sources.append((self.history.descriptions, rows[rows != ABSENT], np.flatnonzero(rows != ABSENT)))
-        return self._caught_up("words", self._profiles(self._terms, *sources), self.refreshed)
+        return self._caught_up("question_profiles", self._profiles(self._terms, *sources), self.refreshed)
 
     def replace_descriptions(self, persons: Array, old_rows: Array) -> None:
         """Swap these people's old self-descriptions in their profiles for those that the history has now."""
-        if "words" not in vars(self):
+        if "question_profiles" not in vars(self):
             return
         slots = self.history.slot_of.array[persons]
-        self.words.grow_to(self._terms, self.slots)
+        self.question_profiles.grow_to(self._terms, self.slots)
         for sign, rows in ((1, self.history.description_of.array[persons]), (-1, old_rows)):
             chosen = (rows != ABSENT) & (slots != ABSENT) & (slots < self.slots_at_refresh)
             signs = np.full(chosen.sum(), sign, np.int8)
-            self.words.add(self.history.descriptions, rows[chosen], slots[chosen], signs)
+            self.question_profiles.add(self.history.descriptions, rows[chosen], slots[chosen], signs)
         # The other views need room for any new terms.
         self._move_to(self.position)
 
@@ -272,31 +274,31 @@ class Index(Serialisable):
         posts = self.history.posts.array
         return float(posts["time"].max(initial=-np.inf, where=posts["live"] & (posts["kind"] != VOTE)))
 
-    def _tell_words(self, words: Profiles, news: News) -> None:
+    def _tell_question_profiles(self, words: Profiles, news: News) -> None:
         words.grow_to(self._terms, self.slots)
         words.add(
             self.history.texts, news.answered["question_row"], news.answered["slot"], news.answered["sign"]
         )
 
     @cached_property
-    def written(self) -> Profiles:
+    def answer_profiles(self) -> Profiles:
         """Of each person's answers themselves."""
         answered = self._at_refresh(ANSWERED, "row", "slot")
         source = self.history.texts, answered["row"], answered["slot"]
-        return self._caught_up("written", self._profiles(self._terms, source), self.refreshed)
+        return self._caught_up("answer_profiles", self._profiles(self._terms, source), self.refreshed)
 
-    def _tell_written(self, written: Profiles, news: News) -> None:
+    def _tell_answer_profiles(self, written: Profiles, news: News) -> None:
         written.grow_to(self._terms, self.slots)
         written.add(self.history.texts, news.answered["row"], news.answered["slot"], news.answered["sign"])
 
     @cached_property
-    def subjects(self) -> Profiles:
+    def topic_profiles(self) -> Profiles:
         """Of the topics of the questions that each person answered."""
         answered = self._at_refresh(ANSWERED, "question", "slot")
         source = self.topics.of_questions, answered["question"], answered["slot"]
-        return self._caught_up("subjects", self._profiles(TOPICS, source), self.refreshed)
+        return self._caught_up("topic_profiles", self._profiles(TOPICS, source), self.refreshed)
 
-    def _tell_subjects(self, subjects: Profiles, news: News) -> None:
+    def _tell_topic_profiles(self, subjects: Profiles, news: News) -> None:
         subjects.grow_to(TOPICS, self.slots)
         subjects.add(
             self.topics.of_questions, news.answered["question"], news.answered["slot"], news.answered["sign"]

@@ -79,4 +79,6 @@ def rank(method: Method, query: Query, k: int, without: Array | None = None) -> 
     if without is not None:
         scores[without] = -np.inf
     k = min(k, index.slots)
-    return Ranking(*best_of(scores, k, index.slot(query.asker), index.vacant, index.activity.answers.array))
+    return Ranking(
+        *best_of(scores, k, index.slot(query.asker), index.tombstones, index.activity.answers.array)
+    )

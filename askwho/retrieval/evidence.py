@@ -62,7 +62,7 @@ class Evidence:
         # The rows of the questions that each one answered and that are most like the new one.
         self.matching_rows = _best_matches(
             query.similar,
-            activity.timeline.parts,
+            activity.timeline.arrays,
             persons,
             activity.question_of.array,
             index.history.question_rows.array,
@@ -88,7 +88,7 @@ class Evidence:
     def link(self, place: int) -> str | None:
         if self.query.asker == ABSENT:
             return None
-        exchanged, shared = _links(self.query.index.graph.parts, self.query.asker, self._persons[place])
+        exchanged, shared = _links(self.query.index.graph.arrays, self.query.asker, self._persons[place])
         if exchanged:
             return f"has exchanged {counted(exchanged, 'answer')} with the asker"
         return f"shares {counted(shared, 'contact')} with the asker" if shared else None

@@ -95,19 +95,19 @@ class Query:
     @cached_property
     def content(self) -> Array:
         """Each slot's TF-IDF cosine with the question's words."""
-        return self.index.words.cosine(self.words)
+        return self.index.question_profiles.cosine(self.words)
 
     @cached_property
     def topical(self) -> Array:
         """Each slot's TF-IDF cosine with the question's topics."""
-        return self.index.subjects.cosine(self.topics)
+        return self.index.topic_profiles.cosine(self.topics)
 
     @cached_property
     def similar(self) -> tuple[int, Array]:
         """The number of the first question compared, and the cosine with it and with each later one."""
         index = self.index
-        first = index.questions.first
-        similarities = index.questions.similarities(self.words, index.asked, USES_READ)
+        first = index.question_index.first
+        similarities = index.question_index.similarities(self.words, index.asked, USES_READ)
         if self.own >= first:
             similarities[self.own - first] = 0
         return first, similarities

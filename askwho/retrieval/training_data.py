@@ -6,7 +6,7 @@ import numpy as np
 
 from askwho._util.arrays import Array
 from askwho._util.time import DAY
-from askwho.index.corpus.event_log import ANSWERED, ASKED, standing
+from askwho.index.corpus.event_log import ANSWERED, ASKED, live_events
 from askwho.index.index import Index
 
 # More than any method learns from.
@@ -24,7 +24,7 @@ class TrainingQueries(NamedTuple):
     @classmethod
     def of(cls, index: Index, accepted_only: bool = False) -> "TrainingQueries":
         """From what was known at the index's last refresh, so that it does not matter when this runs."""
-        entries, posts = index.entries[: index.refreshed], index.history.posts.array
+        entries, posts = index.events[: index.refreshed], index.history.posts.array
         entries = entries[
             np.flatnonzero(entries["role"] == ASKED)[-LATEST_QUESTIONS:].min(initial=len(entries)) :
         ]
@@ -34,7 +34,7 @@ class TrainingQueries(NamedTuple):
         asked = asked[asked["known"] - asked["time"] < DAY]
         asked = asked[np.lexsort((asked["row"], asked["time"]))]
 
-        answers = standing(entries, ANSWERED)
+        answers = live_events(entries, ANSWERED)
         if accepted_only:
             marked = entries["row"][posts["accepted"][entries["row"]]]
             answers = answers[np.isin(_pairs(posts, answers["row"]), _pairs(posts, marked))]

@@ -21,7 +21,7 @@ def _router(workload: Workload) -> "Router":
 def index(workload: Workload) -> Work:
     from askwho.index.build import build_index
 
-    return building(workload, lambda posts: build_index(posts).words)
+    return building(workload, lambda posts: build_index(posts).question_profiles)
 
 
 def _top_100(workload: Workload, method: str) -> Work:

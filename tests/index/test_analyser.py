@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askwho.errors import InputError
-from askwho.index.analysis.analyser import Analyser, count_spellings
+from askwho.index.analysis.analyser import Analyser, count_tokens
 from askwho.index.analysis.languages import likeliest_language
 from askwho.index.analysis.tokenizer import MAX_WORDS_A_FIELD, MAX_WORDS_A_LISTING
 from askwho.index.structures.string_pool import pack
@@ -14,9 +14,7 @@ PLAIN = Analyser("none")
 
 
 def terms(body="", title="", tags=(), analyser=PLAIN):
-    _, keys, counts = analyser.learn(
-        count_spellings(analyser.classes, pack([title, body, "\n".join(tags)]), 1)
-    )
+    _, keys, counts = analyser.learn(count_tokens(analyser.classes, pack([title, body, "\n".join(tags)]), 1))
     return {analyser.terms[key]: count for key, count in zip(keys, counts, strict=True)}
 
 

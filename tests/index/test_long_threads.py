@@ -5,7 +5,7 @@ import pytest
 from threads import FIVE_THREADS, answer, hour, question
 
 from askwho import Router
-from askwho.index.corpus.event_log import ANSWERED, FIRST_ANSWERER, REMARKED, standing
+from askwho.index.corpus.event_log import ANSWERED, COMMENTED, FIRST_ANSWERER, live_events
 
 REPLIES = 3000
 WORDS = ["yeast", "malt", "hops", "barrel", "cork", "grape", "sugar"]
@@ -21,9 +21,9 @@ def long_thread(authors, replies=REPLIES):
 
 
 def growth(router, posts):
-    before = len(router.index.history.ledger)
+    before = len(router.index.history.event_log)
     router.update(posts)
-    return len(router.index.history.ledger) - before
+    return len(router.index.history.event_log) - before
 
 
 def contents(router):
@@ -38,11 +38,11 @@ def contents(router):
     return {
         "entries": sorted(
             (ids[id_of[entry["row"]]], ids[id_of[entry["question_row"]]], role, entry["order"])
-            for role in (ANSWERED, REMARKED)
-            for entry in standing(index.entries, role)
+            for role in (ANSWERED, COMMENTED)
+            for entry in live_events(index.events, role)
         ),
-        "words": cells(index.words.rows, terms, answerers),
-        "written": cells(index.written.rows, terms, answerers),
+        "words": cells(index.question_profiles.postings, terms, answerers),
+        "written": cells(index.answer_profiles.postings, terms, answerers),
         "graph": cells(index.graph, people, people),
         "answerers": cells(
             index.answerers, [ids[id_of[row]] for row in history.question_rows.array], answerers
@@ -74,7 +74,7 @@ def test_an_edited_or_late_reply_logs_no_bystander(authors):
     assert growth(router, replies[0]) == 2
     late = answer("late", "long", "early bird", 10.5)
     assert growth(router, late) == 3
-    assert router.index.entries[-1]["order"] == FIRST_ANSWERER
+    assert router.index.events[-1]["order"] == FIRST_ANSWERER
     assert contents(router) == contents(Router.fit([*FIVE_THREADS, LONG, late, *replies]))
 
 
@@ -94,7 +94,7 @@ def test_replies_deleted_while_the_thread_grew_cost_a_few_entries_each(authors):
     replies = long_thread(authors)
     deleted = [post | {"deleted_at": hour(12 + n / 1000)} for n, post in enumerate(replies[:300])]
     router = Router.fit([*FIVE_THREADS, LONG, *deleted, *replies[300:]])
-    assert len(router.index.history.ledger) <= len(FIVE_THREADS) + 1 + REPLIES + 5 * 300
+    assert len(router.index.history.event_log) <= len(FIVE_THREADS) + 1 + REPLIES + 5 * 300
     assert contents(router) == contents(Router.fit([*FIVE_THREADS, LONG, *replies[300:]]))
 
 

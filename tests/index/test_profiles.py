@@ -37,7 +37,7 @@ def test_bm25_equals_rank_bm25(router, profiles):
     query = router.index.history.analyser.analyse(*QUESTION)
     expected = LuceneIdf(profiles).get_scores(np.repeat(query.keys, query.values.astype(int)).tolist())
     assert expected.max() > 0
-    np.testing.assert_allclose(router.index.words.bm25(query), expected, rtol=1e-4)
+    np.testing.assert_allclose(router.index.question_profiles.bm25(query), expected, rtol=1e-4)
 
 
 def test_tfidf_equals_gensim(router, profiles):
@@ -45,13 +45,15 @@ def test_tfidf_equals_gensim(router, profiles):
     query = router.index.history.analyser.analyse(*QUESTION)
     weighted = TfidfModel(bags)[[*bags, list(zip(*query, strict=True))]]
     vectors = corpus2dense(weighted, len(router.index.history.analyser.terms))
-    np.testing.assert_allclose(router.index.words.cosine(query), vectors[:, -1] @ vectors[:, :-1], atol=1e-5)
+    np.testing.assert_allclose(
+        router.index.question_profiles.cosine(query), vectors[:, -1] @ vectors[:, :-1], atol=1e-5
+    )
 
 
 def test_topic_inference_repeats_and_agrees_with_gensim(router):
     topics, history = router.index.topics, router.index.history
     oracle = LdaModel(num_topics=TOPICS, id2word=FakeDict(len(topics.terms)), random_state=0)
-    oracle.expElogbeta = topics.likelihoods.T
+    oracle.expElogbeta = topics.exp_elog_beta.T
     differences = []
     for number, row in enumerate(history.question_rows.array[:100]):
         words = history.texts[row]

@@ -89,7 +89,7 @@ def state(router):
     """What an index knows, by id, whatever order it learned it in."""
     index, history = router.index, router.index.history
     people = history.ids_of(np.arange(index.slots))
-    terms, slots, counts = index.words.rows.cells()
+    terms, slots, counts = index.question_profiles.postings.cells()
     ones, others, exchanges = index.graph.cells()
     recent = index.activity.answer_counts(5, hour(100).timestamp())
     return (

@@ -51,7 +51,7 @@ def assert_close_to_our_bm25(router, title, people, scores):
 def test_profile_texts_hold_every_count_however_they_are_cut(router, monkeypatch, cells_at_once):
     monkeypatch.setattr(lucene_text, "CELLS_AT_ONCE", cells_at_once)
     terms = router.index.history.analyser.terms
-    cells = zip(*(part.tolist() for part in router.index.words.rows.cells()), strict=True)
+    cells = zip(*(part.tolist() for part in router.index.question_profiles.postings.cells()), strict=True)
     texts = list(lucene_text.profile_texts(router.index))
     assert [slot for slot, _ in texts] == list(range(router.index.slots))
     assert Counter((slot, term) for slot, text in texts for term in text.split(" ")) == {

@@ -91,7 +91,7 @@ def with_given_counts(counted: TokenCounts, given: Mapping[int, Mapping[str, flo
     return TokenCounts(pool.packed(), ends, keys, weights[order].astype(np.float32))
 
 
-def count_spellings(classes: Array, text: Array, posts: int) -> TokenCounts:
+def count_tokens(classes: Array, text: Array, posts: int) -> TokenCounts:
     words, weights, ends = tokenize(text, posts, classes)
     spellings = StringPool()
     rows = count_terms(spellings.add(words), weights, ends)

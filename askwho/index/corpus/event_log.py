@@ -15,7 +15,7 @@ from askwho.index.corpus.batch import QUESTION, REPLY, VOTE
 from askwho.index.structures.string_pool import ABSENT
 
 # An answer counts; a remark is any other reply or comment.
-ASKED, ANSWERED, REMARKED, VOTED = range(4)
+ASKED, ANSWERED, COMMENTED, VOTED = range(4)
 # The values of `order`. A person's answer is their earliest reply in a thread that somebody else began.
 NO_ANSWER, FIRST_ANSWERER, LATER_ANSWERER = range(3)
 
@@ -45,7 +45,7 @@ POST = np.dtype(
 
 ENTRY = np.dtype(
     [
-        ("known", "f8"),
+        ("ingested_at", "f8"),
         ("time", "f8"),
         ("row", "i4"),
         ("question_row", "i4"),
@@ -71,7 +71,7 @@ class Changes(NamedTuple):
 
     rows: Array  # int32: the post's row
     signs: Array  # int8: 1 to put it in, -1 to take it out
-    known: Array  # float64: the ingestion time, which never decreases
+    ingested_at: Array  # float64: the ingestion time, which never decreases
 
 
 class _Scratch(NamedTuple):
@@ -92,7 +92,7 @@ def enter_changes(posts: Array, links: Array, people: int, changes: Changes) -> 
     scratch = _Scratch(np.empty(len(posts), np.int32), np.zeros(people, np.int32), np.empty(people, np.int32))
     drafts = _apply_by_thread(posts, links, changes, threads, threads.argsort(kind="stable"), scratch)
     entries = np.zeros(len(drafts), ENTRY)
-    _fill_entries(entries, drafts, drafts[:, _CAUSE].argsort(kind="stable"), posts, changes.known)
+    _fill_entries(entries, drafts, drafts[:, _CAUSE].argsort(kind="stable"), posts, changes.ingested_at)
     return entries
 
 
@@ -263,7 +263,7 @@ def _apply_by_thread(
                     written = _toggle(posts, row, change, drafts, written)
 
         ends_thread = step + 1 == len(by_thread) or threads[by_thread[step + 1]] != thread
-        ends_run = ends_thread or changes.known[by_thread[step + 1]] != changes.known[change]
+        ends_run = ends_thread or changes.ingested_at[by_thread[step + 1]] != changes.ingested_at[change]
         # A new question is logged at once, so that it keeps its place among other posts of the same time.
         if stale and (ends_run or logged_question == ABSENT):
             first = _count_thread(posts, size, question_row, scratch)
@@ -299,11 +299,11 @@ def _fill_entries(entries: Array, drafts: Array, order: Array, posts: Array, kno
     for place in range(len(entries)):
         entry, draft = entries[place], drafts[order[place]]
         post, question = posts[draft[_ROW]], posts[draft[_QUESTION_ROW]]
-        entry.known, entry.time = known[draft[_CAUSE]], post.time
+        entry.ingested_at, entry.time = known[draft[_CAUSE]], post.time
         entry.row, entry.sign, entry.order = draft[_ROW], draft[_SIGN], draft[_ORDER]
         entry.question_row, entry.question = draft[_QUESTION_ROW], question.question
         entry.author, entry.asker = post.author, question.author
-        role = ANSWERED if entry.order != NO_ANSWER else VOTED if post.kind == VOTE else REMARKED
+        role = ANSWERED if entry.order != NO_ANSWER else VOTED if post.kind == VOTE else COMMENTED
         entry.role = ASKED if post.kind == QUESTION else role
 
 
@@ -320,7 +320,7 @@ def give_slots(entries: Array, slot_of: Array, slots: int) -> Array:
     return newcomers[:count]
 
 
-def standing(entries: Array, role: int, *fields: str) -> Array:
+def live_events(entries: Array, role: int, *fields: str) -> Array:
     """The entries of this role that were not taken back; with `fields`, only those of each."""
     places = np.flatnonzero(entries["role"] == role)
     if (entries["sign"] < 0).any():

@@ -9,7 +9,7 @@ import orjson
 
 from askwho._util.arrays import Array
 from askwho._util.parallel import spread
-from askwho.index.analysis.analyser import Analyser, TokenCounts, count_spellings, with_given_counts
+from askwho.index.analysis.analyser import Analyser, TokenCounts, count_tokens, with_given_counts
 from askwho.index.cache.serialisable import Serialisable
 from askwho.index.corpus.batch import QUESTION, Batch
 from askwho.index.corpus.event_log import ENTRY, NEWEST, POST, Changes, enter_changes, give_slots
@@ -37,7 +37,7 @@ class _Texts(NamedTuple):
 def _analysed(classes: Array, texts: _Texts) -> tuple[TokenCounts, Array]:
     """The posts' words, and for each post a digest that changes with its text."""
     title, body, tags = digests(texts.text, 3 * texts.posts).reshape(texts.posts, 3).T
-    counted, digest = count_spellings(classes, texts.text, texts.posts), title + 3 * body + 5 * tags
+    counted, digest = count_tokens(classes, texts.text, texts.posts), title + 3 * body + 5 * tags
     if given := texts.word_counts:
         counted = with_given_counts(counted, {place: orjson.loads(json) for place, json in given.items()})
         digest[list(given)] = digests(pack(given.values()), len(given))
@@ -61,8 +61,8 @@ class History(Serialisable):
         self.descriptions = ForwardIndex(np.uint16)
         self.slot_of = GrowableArray(np.int32, fill=ABSENT)
         self.person_of = GrowableArray(np.int32)
-        self.ledger = GrowableArray(ENTRY)
-        self.known = GrowableArray(np.float64)
+        self.event_log = GrowableArray(ENTRY)
+        self.ingested_at = GrowableArray(np.float64)
         self.uses = TextUses()
         self.after_load()
 
@@ -76,7 +76,7 @@ class History(Serialisable):
 
     def position_before(self, time: float) -> int:
         """How many entries were known strictly before this time."""
-        return int(self.known.array.searchsorted(time))
+        return int(self.ingested_at.array.searchsorted(time))
 
     def ids_of(self, slots: Array) -> list[str]:
         if len(self._id_of_slot) < len(self.person_of):
@@ -214,7 +214,7 @@ class History(Serialisable):
         known = [text or "" for text, person in zip(texts.values(), persons, strict=True) if person != ABSENT]
         persons = persons[persons != ABSENT]
         fields = pack(field for text in known for field in ("", text, ""))
-        ends, terms, counts = self.analyser.learn(count_spellings(self.analyser.classes, fields, len(known)))
+        ends, terms, counts = self.analyser.learn(count_tokens(self.analyser.classes, fields, len(known)))
         old_rows = self.description_of.array[persons]
         has_words = np.diff(ends, prepend=0) > 0
         self.description_of.array[persons] = np.where(
@@ -232,11 +232,11 @@ class History(Serialisable):
             order = np.argsort(times, kind="stable")
             rows, signs, times = rows[order], signs[order], times[order]
         # The clock follows posts alone: it never runs back, and a deletion does not move it on.
-        clock = self.known.array[-1] if len(self.known) else -np.inf
+        clock = self.ingested_at.array[-1] if len(self.ingested_at) else -np.inf
         known = np.clip(times, clock, times.max(initial=clock, where=signs > 0), out=times)
-        if not len(self.ledger):
-            self.ledger.reserve(len(rows) * 9 // 8)
-            self.known.reserve(len(rows) * 9 // 8)
+        if not len(self.event_log):
+            self.event_log.reserve(len(rows) * 9 // 8)
+            self.ingested_at.reserve(len(rows) * 9 // 8)
         # Working memory follows the number of changes that are entered at once.
         at_once = 1_000_000
         for start in range(0, len(rows), at_once):
@@ -244,5 +244,5 @@ class History(Serialisable):
             changes = Changes(rows[part].astype(np.int32), signs[part].astype(np.int8), known[part])
             entries = enter_changes(self.posts.array, self.links.array, len(self.people), changes)
             self.person_of.extend(give_slots(entries, self.slot_of.array, len(self.person_of)))
-            self.ledger.extend(entries)
-            self.known.extend(entries["known"])
+            self.event_log.extend(entries)
+            self.ingested_at.extend(entries["ingested_at"])

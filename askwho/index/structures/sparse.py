@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from askwho._util.arrays import Array
+from askwho._util.arrays import Array, Float32Array, Int64Array, UInt32Array
 from askwho._util.jit import inlined, kernel, prefetch, u64
 from askwho.index.cache.serialisable import Serialisable
 from askwho.index.structures.growable import GrowableArray
@@ -22,6 +22,14 @@ class Vector(NamedTuple):
 
     keys: Array
     values: Array
+
+
+class PostingArrays(NamedTuple):
+    """`MutablePostings` as kernels take it. `row_of` reads one posting list."""
+
+    spans: Int64Array  # (rows, 4): each list's `START`, `SIZE`, `ROOM` and `TAIL`
+    keys: UInt32Array  # (pool,): the postings' keys, such as slots or question numbers
+    values: Float32Array  # (pool,): the postings' counts or weights
 
 
 @kernel
@@ -134,7 +142,7 @@ class ForwardIndex(Serialisable):
             part = by_target[start : start + ROWS_AT_ONCE]
             yield _net_cells(*matrix, rows[part], targets[part], signs[part], sums)
 
-    def holders(self, rows: Array, groups: Array, width: int) -> Array:
+    def doc_freq(self, rows: Array, groups: Array, width: int) -> Array:
         """For each key, the number of groups with a row that holds it. Groups come in runs."""
         rows, groups = rows.astype(np.int64), groups.astype(np.int32)
         return _count_holders(self.starts.array, self.keys.array, rows, groups, width)
@@ -182,9 +190,9 @@ def _merge_tail(keys: Array, values: Array, start: int, tail: int, end: int) -> 
 
 
 @kernel
-def _merge_tails(parts: tuple, rows: Array) -> None:
+def _merge_tails(postings: PostingArrays, rows: Array) -> None:
     """Put each of these rows wholly in key order. `parts` is `SparseRows.parts`; rows may repeat."""
-    spans, keys, values = parts
+    spans, keys, values = postings
     for row in rows:
         if spans[row, TAIL]:
             end = spans[row, START] + spans[row, SIZE]
@@ -193,9 +201,9 @@ def _merge_tails(parts: tuple, rows: Array) -> None:
 
 
 @kernel
-def _drop_zeros(parts: tuple, rows: Array) -> None:
+def _drop_zeros(postings: PostingArrays, rows: Array) -> None:
     """Remove the cells that are zero from these rows, in one pass each. `parts` is `SparseRows.parts`."""
-    spans, keys, values = parts
+    spans, keys, values = postings
     for row in rows:
         kept = start = spans[row, START]
         end = start + spans[row, SIZE]
@@ -210,13 +218,15 @@ def _drop_zeros(parts: tuple, rows: Array) -> None:
 
 
 @kernel
-def _add(parts: tuple, used: int, rows: Array, at: Array, amounts: Array, before: Array) -> tuple[int, int]:
+def _add(
+    postings: PostingArrays, used: int, rows: Array, at: Array, amounts: Array, before: Array
+) -> tuple[int, int]:
     """Add `amounts` to the cells (`rows`, `at`), and write their former values to `before`.
 
     Cells that reach zero stay, and a long row may gain a tail. Returns how many cells it changed before
     the pool ran out, and how much of the pool is in use.
     """
-    spans, keys, values = parts
+    spans, keys, values = postings
     for cell in range(len(rows)):
         if cell + 16 < len(rows):
             prefetch(spans, spans.shape[1] * rows[cell + 16])
@@ -277,9 +287,9 @@ class MutablePostings(Serialisable):
                 pool.grow_to(self.used)
 
     @property
-    def parts(self) -> tuple[Array, Array, Array]:
+    def arrays(self) -> PostingArrays:
         """What a kernel needs to read the rows with `row_of`."""
-        return self.spans.array, self.keys.array, self.values.array
+        return PostingArrays(self.spans.array, self.keys.array, self.values.array)
 
     @property
     def sizes(self) -> Array:
@@ -304,7 +314,7 @@ class MutablePostings(Serialisable):
         done = 0
         while True:
             changed, self.used = _add(
-                self.parts, self.used, rows[done:], keys[done:], amounts[done:], before[done:]
+                self.arrays, self.used, rows[done:], keys[done:], amounts[done:], before[done:]
             )
             done += changed
             if done == len(rows):
@@ -315,25 +325,25 @@ class MutablePostings(Serialisable):
         after = before + amounts
         filled = np.count_nonzero(after)
         if filled < len(after):
-            _drop_zeros(self.parts, np.unique(rows[after == 0]))
+            _drop_zeros(self.arrays, np.unique(rows[after == 0]))
         if not self.tails:
-            _merge_tails(self.parts, rows)
+            _merge_tails(self.arrays, rows)
         self.count += int(filled - np.count_nonzero(before))
         return before
 
 
 @inlined
-def row_of(parts: tuple[Array, Array, Array], row: int) -> tuple[Array, Array]:
-    spans, keys, values = parts
+def row_of(postings: PostingArrays, row: int) -> tuple[Array, Array]:
+    spans, keys, values = postings
     start = spans[row, START]
     end = start + spans[row, SIZE]
     return keys[start:end], values[start:end]
 
 
 @inlined
-def prefetch_rows(parts: tuple[Array, Array, Array], rows: Array) -> None:
+def prefetch_rows(postings: PostingArrays, rows: Array) -> None:
     """Start fetching the first cells of all these rows at once."""
-    spans, keys, values = parts
+    spans, keys, values = postings
     for row in rows:
         for cell in range(spans[row, START], spans[row, START] + min(spans[row, SIZE], 128), 16):
             prefetch(keys, cell)

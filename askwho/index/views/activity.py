@@ -4,13 +4,15 @@ A decayed count is kept as a sum of weights that grow with time from a common ep
 changes one person alone, may come late or be taken back, and reading is one multiplication.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from askwho._util.arrays import Array, Record
+from askwho._util.arrays import Array, Float32Array, Float64Array, StructRow
 from askwho._util.jit import i64, inlined, kernel
 from askwho._util.time import DAY, HOUR, MINUTE
 from askwho.index.cache.serialisable import Serialisable
-from askwho.index.corpus.event_log import ANSWERED, ASKED, FIRST_ANSWERER, REMARKED, VOTED
+from askwho.index.corpus.event_log import ANSWERED, ASKED, COMMENTED, FIRST_ANSWERER, VOTED
 from askwho.index.corpus.history import History
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.sparse import MutablePostings, row_of
@@ -40,6 +42,19 @@ HABITS = POSTED_HOURS + 24
 
 # Short enough that the weight of the shortest half-life fits a float.
 _EPOCH_LENGTH = 8 * DAY
+
+
+class ActivityArrays(NamedTuple):
+    """`Activity` as kernels take it. Decayed counts are as of `Activity.epoch`."""
+
+    answers: Float64Array  # (slots, 8): answers, decayed by each of `ANSWER_HALF_LIVES`
+    presence: Float64Array  # (people, 10): the columns `POSTS` to `REPUTATION`
+    times: Float64Array  # (people, 4): `FIRST_POST` to `LAST_ANSWER`, or 0 where there is none
+    habits: Float32Array  # (slots, HABITS): decayed sums over each person's answers
+    all_answers: Float64Array  # (1, 8): as `answers`, for the whole community
+    all_questions: Float64Array  # (1, 8): the same for questions
+    all_habits: Float32Array  # (1, HABITS): as `habits`, for the whole community
+    traits: Float32Array  # (questions, TRAITS): see `traits_of`
 
 
 @inlined
@@ -79,7 +94,7 @@ def _count(counts: Array, sign: int, lead: float) -> None:
 
 
 @kernel
-def _add_habits(habits: Array, weight: float, time: float, question: Record, traits: Array) -> None:
+def _add_habits(habits: Array, weight: float, time: float, question: StructRow, traits: Array) -> None:
     delay = time - question["time"]
     habits[WEIGHT] += weight
     habits[DELAY] += weight * np.log1p(delay / MINUTE)
@@ -96,15 +111,15 @@ def _add_habits(habits: Array, weight: float, time: float, question: Record, tra
 def _take(entries: Array, posts: Array, slot_of: Array, epoch: float, arrays: tuple) -> float:
     answers, presence, times, habits, all_answers, all_questions, all_habits, traits = arrays
     for entry in entries:
-        if not entry.known < epoch + _EPOCH_LENGTH:
-            elapsed = entry.known - epoch if epoch > -np.inf else 0.0
+        if not entry.ingested_at < epoch + _EPOCH_LENGTH:
+            elapsed = entry.ingested_at - epoch if epoch > -np.inf else 0.0
             _fade(answers, ANSWER_HALF_LIVES.copy(), elapsed)
             _fade(all_answers, ANSWER_HALF_LIVES.copy(), elapsed)
             _fade(all_questions, ANSWER_HALF_LIVES.copy(), elapsed)
             _fade(presence, PRESENCE_HALF_LIVES.copy(), elapsed)
             _fade(habits, np.full(HABITS, HABIT_HALF_LIFE), elapsed)
             _fade(all_habits, np.full(HABITS, HABIT_HALF_LIFE), elapsed)
-            epoch = entry.known
+            epoch = entry.ingested_at
         person, post, lead = i64(entry.author), posts[entry.row], entry.time - epoch
         if entry.role == ASKED and entry.sign > 0:
             found = traits_of(person, np.float64(post.length), presence, answers, slot_of)
@@ -118,7 +133,7 @@ def _take(entries: Array, posts: Array, slot_of: Array, epoch: float, arrays: tu
             presence[person, REPUTATION] += entry.sign * post.score
             continue
         for column in range(REPUTATION):
-            if column < REMARKS or entry.role == (REMARKED if column < QUESTIONS else ASKED):
+            if column < REMARKS or entry.role == (COMMENTED if column < QUESTIONS else ASKED):
                 change = entry.sign * np.exp2(lead / PRESENCE_HALF_LIVES[column])
                 presence[person, column] = max(presence[person, column] + change, 0)
         if entry.sign > 0:
@@ -141,7 +156,7 @@ def _take(entries: Array, posts: Array, slot_of: Array, epoch: float, arrays: tu
 def _reset_times(times: Array, people: Array, timeline: tuple, time_of: Array) -> None:
     """Read these people's first and last post and answer off their timelines, as 0 where there is none.
 
-    `times` is (people, 4), `timeline` is `Activity.timeline.parts`, and `time_of` has a time for each row.
+    `times` is (people, 4), `timeline` is `Activity.timeline.arrays`, and `time_of` has a time for each row.
     """
     for person in people:
         rows, roles = row_of(timeline, person)
@@ -183,8 +198,8 @@ class Activity(Serialisable):
         self.traits.grow_to(questions)
 
     @property
-    def arrays(self) -> tuple[Array, ...]:
-        return (
+    def arrays(self) -> ActivityArrays:
+        return ActivityArrays(
             self.answers.array, self.presence.array, self.times.array, self.habits.array,
             self.all_answers, self.all_questions, self.all_habits, self.traits.array,
         )  # fmt: skip
@@ -197,7 +212,7 @@ class Activity(Serialisable):
         written = entries[(entries["author"] != ABSENT) & (entries["role"] != VOTED)]
         self.timeline.add(written["author"], written["row"], written["sign"] * (written["role"] + 1))
         if len(retracted := written["author"][written["sign"] < 0]):
-            _reset_times(self.times.array, np.unique(retracted), self.timeline.parts, self.time_of.array)
+            _reset_times(self.times.array, np.unique(retracted), self.timeline.arrays, self.time_of.array)
 
     def answer_counts(self, column: int, time: float) -> Array:
         """Every slot's answers, each halved for every half-life between it and this time."""

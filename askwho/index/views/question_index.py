@@ -50,21 +50,21 @@ def _similarities(
     return scores
 
 
-class Questions(Serialisable):
+class QuestionIndex(Serialisable):
     """For each term, the questions that use it, oldest first, with their unit-length TF-IDF weights."""
 
     def __init__(self, texts: ForwardIndex, asked: Array, terms: int) -> None:
-        uses = texts.holders(asked["row"], asked["row"], terms)
-        self.uses = GrowableArray(np.int32)
-        self.uses.extend(uses)
+        uses = texts.doc_freq(asked["row"], asked["row"], terms)
+        self.doc_freq = GrowableArray(np.int32)
+        self.doc_freq.extend(uses)
         self.count = len(asked)
         latest = asked[-QUESTIONS_KEPT:]
         self.first = int(latest["question"][0]) if len(latest) < len(asked) else 0
-        self.postings = MutablePostings(texts.holders(latest["row"], latest["row"], terms))
+        self.postings = MutablePostings(texts.doc_freq(latest["row"], latest["row"], terms))
         self.take(texts, latest)
 
     def grow_to(self, terms: int) -> None:
-        self.uses.grow_to(terms)
+        self.doc_freq.grow_to(terms)
         self.postings.spans.grow_to(terms)
 
     def take(self, texts: ForwardIndex, asked: Array) -> None:
@@ -72,11 +72,11 @@ class Questions(Serialisable):
         for start in range(0, len(asked), ROWS_AT_ONCE):
             part = asked[start : start + ROWS_AT_ONCE]
             owners, terms, counts = texts.cells(part["row"])
-            weights = _unit_weights(owners, terms, counts, self.uses.array, self.count)
+            weights = _unit_weights(owners, terms, counts, self.doc_freq.array, self.count)
             self.postings.add(terms, part["question"][owners], weights * part["sign"][owners])
 
     def similarities(self, words: Vector, last: int, depth: int) -> Array:
         """A text's cosine with questions `first` to `last`, reading each term's latest `depth` uses."""
         return _similarities(
-            self.postings.parts, self.uses.array, self.count, (*words,), self.first, last, depth
+            self.postings.arrays, self.doc_freq.array, self.count, (*words,), self.first, last, depth
         )

@@ -161,19 +161,19 @@ class Topics(Serialisable):
 
     def __init__(self, history: History, question_rows: Array) -> None:
         texts, rows = history.texts, question_rows[-MAX_TRAINING_TEXTS:]
-        uses = texts.holders(rows, rows, len(history.analyser.terms))
+        uses = texts.doc_freq(rows, rows, len(history.analyser.terms))
         commonest = np.argsort(-uses, kind="stable")[:MAX_WORDS]
         self.terms = commonest[uses[commonest] >= (3 if len(rows) > 500 else 1)]
         self.word_of = np.full(self.terms.max(initial=0) + 1, -1, np.int32)
         self.word_of[self.terms] = np.arange(len(self.terms))
-        self.likelihoods = np.zeros((0, TOPICS), np.float32)
+        self.exp_elog_beta = np.zeros((0, TOPICS), np.float32)
         if len(self.terms):
-            self.likelihoods = _train(texts, rows, self.word_of, len(self.terms))
+            self.exp_elog_beta = _train(texts, rows, self.word_of, len(self.terms))
         self.of_questions = ForwardIndex()
 
     def infer(self, words: Vector) -> Vector:
         ends = np.array([len(words.keys)])
-        return Vector(*_infer(self.likelihoods, self.word_of, ends, *words, _NOT_TRAINING)[1:])
+        return Vector(*_infer(self.exp_elog_beta, self.word_of, ends, *words, _NOT_TRAINING)[1:])
 
     def cover(self, history: History) -> None:
         """Infer the topics of the questions that have none yet."""
@@ -182,5 +182,5 @@ class Topics(Serialisable):
             _compressed(history.texts, rows[at : at + ROWS_AT_ONCE])
             for at in range(0, len(rows), ROWS_AT_ONCE)
         )
-        for shares in spread(_infer_many, parts, self.likelihoods, self.word_of):
+        for shares in spread(_infer_many, parts, self.exp_elog_beta, self.word_of):
             self.of_questions.extend(*shares)

@@ -146,7 +146,7 @@ def _pool(index: Index, voted_for: Array) -> Array:
     """The slots whose activity is looked at."""
     if index.slots <= MAX_POOL:
         return _EVERYBODY
-    return np.concatenate([index.entries["slot"][-LATEST_ENTRIES:], voted_for.astype(np.int32)])
+    return np.concatenate([index.events["slot"][-LATEST_ENTRIES:], voted_for.astype(np.int32)])
 
 
 def _asker_on_asking(query: Query) -> tuple[Array, float]:
@@ -178,12 +178,12 @@ def candidates_for(query: Query, now: float) -> Candidates:
         activity.all_answers,
         max(query.time - now, 0.0),
         _pool(index, votes[0]),
-        (index.vacant, index.slot(asker)),
+        (index.tombstones, index.slot(asker)),
     )
     slots = top(first_stage, min(CANDIDATES, index.slots), 0.0, answers)
     usual = len(slots)
     if query.only is not None:
-        named = np.setdiff1d(query.only, np.r_[slots, index.vacant])
+        named = np.setdiff1d(query.only, np.r_[slots, index.tombstones])
         slots = np.concatenate([slots, named[top(first_stage[named], CANDIDATES, -1.0, answers[:0])]])
     persons = index.person_of.take(slots)
 
@@ -195,16 +195,16 @@ def candidates_for(query: Query, now: float) -> Candidates:
     tally_votes(out, votes, ballot_says, slots, place_of, answers, activity.all_answers)
     answer_count = max(float(activity.all_answers[0, EVER]), 1)
     for field, profiles, text, smoothing in (
-        ("word_match", index.words, query.words, _WORD_SMOOTHING),
-        ("written_match", index.written, query.words, _WORD_SMOOTHING),
-        ("topic_match", index.subjects, query.topics, _TOPIC_SMOOTHING),
+        ("word_match", index.question_profiles, query.words, _WORD_SMOOTHING),
+        ("written_match", index.answer_profiles, query.words, _WORD_SMOOTHING),
+        ("topic_match", index.topic_profiles, query.topics, _TOPIC_SMOOTHING),
     ):
         terms = smoothing * profiles.total / answer_count + 1
-        match_profiles(out[field], profiles.parts, (*text,), slots, place_of, terms)
+        match_profiles(out[field], profiles.arrays, (*text,), slots, place_of, terms)
     read_activity(out, arrays, now - activity.epoch, now, slots, persons)
     read_habits(out, arrays, now - activity.epoch, query.time, slots, traits)
     places = activity.time_of.array, activity.question_of.array, index.asked_at.array
-    read_timelines(out, activity.timeline.parts, places, query.similar, now, query.time, persons)
+    read_timelines(out, activity.timeline.arrays, places, query.similar, now, query.time, persons)
     if asker != ABSENT and index.graph.sizes[asker]:
-        _read_links(out, index.graph.parts, asker, persons, _WALK.proximity(index.graph, asker))
+        _read_links(out, index.graph.arrays, asker, persons, _WALK.proximity(index.graph, asker))
     return Candidates(slots, features, usual, first_stage, place_of)

@@ -80,7 +80,7 @@ def _plan(lessons: TrainingQueries, index: Index) -> tuple[Pace, Array]:
         np.flatnonzero(answered)[-int(share * MAX_FRESH) :].min(initial=len(times)), len(times)
     )
     window = window[times[window] > lessons.answers["known"].min(initial=np.inf)]
-    known = history.known.array
+    known = history.ingested_at.array
     pace = Pace(times[window] - known[known.searchsorted(times[window]) - 1])
     if not len(window):
         return pace, np.zeros((0, 4))

@@ -45,7 +45,12 @@ def _bm25_of_many(k: int, queries: Sequence[Query]) -> list[tuple[Array, Array]]
     texts = np.cumsum(list(map(len, terms))), np.concatenate(terms), np.concatenate(counts)
     askers = np.array([index.slot(query.asker) for query in queries])
     slots, scores, sizes = _bm25_lists(
-        index.words.parts, texts, askers, index.vacant, index.activity.answers.array, min(k, index.slots)
+        index.question_profiles.parts,
+        texts,
+        askers,
+        index.tombstones,
+        index.activity.answers.array,
+        min(k, index.slots),
     )
     return [(slots[row, :size], scores[row, :size]) for row, size in enumerate(sizes.tolist())]
 
@@ -54,12 +59,12 @@ class Bm25(Method):
     name = "bm25"
 
     def scores(self, query: Query) -> Array:
-        return query.index.words.bm25(query.words)
+        return query.index.question_profiles.bm25(query.words)
 
     def rank_many(self, queries: Sequence[Query], k: int) -> Iterable[tuple[Array, Array]]:
         if queries:
             # Built here, not by several threads at once.
-            _ = queries[0].index.words, queries[0].index.vacant
+            _ = queries[0].index.question_profiles, queries[0].index.tombstones
         parts = (queries[at : at + _QUESTIONS_A_PART] for at in range(0, len(queries), _QUESTIONS_A_PART))
         return chain.from_iterable(on_threads(_bm25_of_many, parts, k))
 
@@ -113,7 +118,7 @@ class Random(Method):
 
     def scores(self, query: Query) -> Array:
         moment = zlib.crc32(np.float64(query.time).tobytes())
-        known = query.words.keys[query.index.words.rows.sizes[query.words.keys] > 0]
+        known = query.words.keys[query.index.question_profiles.postings.sizes[query.words.keys] > 0]
         return np.random.default_rng([self.seed, moment, *known.tolist()]).random(
             query.index.slots, np.float32
         )

@@ -5,7 +5,7 @@ import numpy as np
 from askwho._util.arrays import Array
 from askwho._util.jit import f32, kernel
 from askwho._util.progress import track
-from askwho.index.corpus.event_log import ANSWERED, standing
+from askwho.index.corpus.event_log import ANSWERED, live_events
 from askwho.index.index import Index
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.views.profiles import Profiles
@@ -41,7 +41,7 @@ class Plsa(Method):
     name = "plsa"
 
     def fit(self, index: Index) -> None:
-        answers = standing(index.entries[: index.refreshed], ANSWERED)
+        answers = live_events(index.events[: index.refreshed], ANSWERED)
         people = int(answers["slot"].max(initial=0)) + 1
         texts = (index.history.texts, answers["question_row"], answers["slot"])
         terms, slots, counts = Profiles(len(index.history.analyser.terms), people, texts).rows.cells()
@@ -74,7 +74,7 @@ class Plsa(Method):
 
     def _fold_in(self, index: Index) -> None:
         self._by_slot.grow_to(index.slots)
-        entries = index.entries[self._position :]
+        entries = index.events[self._position :]
         for entry in entries[entries["role"] == ANSWERED]:
             words, counts = self._known(*index.history.texts[entry["question_row"]])
             shares = words * self._weights

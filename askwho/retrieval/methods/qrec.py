@@ -125,6 +125,6 @@ class QRec(Method):
             self._neighbours = index.position, TopicNeighbours(index)
         listed = np.zeros(index.slots, bool)
         listed[self._neighbours[1].of_topics(query.topics, self.shortlist)] = True
-        for stage in (index.words.bm25(query.words), query.content, proximity, activity):
+        for stage in (index.question_profiles.bm25(query.words), query.content, proximity, activity):
             listed[top(stage, min(self.shortlist, index.slots), 0.0, NO_TIE_BREAK)] = True
         return listed

@@ -8,7 +8,7 @@ from askwho._util.arrays import Array
 from askwho._util.text import ago, counted, shortened
 from askwho._util.time import DAY
 from askwho.errors import InputError
-from askwho.index.corpus.event_log import ANSWERED, standing
+from askwho.index.corpus.event_log import ANSWERED, live_events
 from askwho.index.index import Index
 from askwho.index.views.activity import LAST_ANSWER
 from askwho.index.views.topics import TOPICS
@@ -26,7 +26,7 @@ MAIN_TOPIC_SHARE = 0.4
 
 def _questions_on(index: Index, topic: str) -> Array:
     """Those with the topic as a tag, and those that have as many of its words as any question has."""
-    analyser, postings = index.history.analyser, index.questions.postings
+    analyser, postings = index.history.analyser, index.question_index.postings
     matched = np.zeros(index.asked, np.int32)
     words = analyser.analyse(topic).keys
     for term in words:
@@ -39,7 +39,7 @@ def _questions_on(index: Index, topic: str) -> Array:
 
 def experts_on(index: Index, topic: str, k: int, without: Array) -> Answerers:
     """An answer is worth 1, plus 1 if accepted, plus or minus half the logarithm of its score."""
-    answers = standing(index.entries, ANSWERED)
+    answers = live_events(index.events, ANSWERED)
     answers = answers[_questions_on(index, topic)[answers["question"]]]
     if not len(answers):
         raise InputError(f"no answered question mentions {topic!r}: try a tag or a commoner word")
@@ -78,12 +78,14 @@ class TopicCoverage:
 def _topics_with_questions(index: Index) -> list[tuple[str, Array]]:
     """The tags; or, where the community has none, LDA topics named by their main words."""
     analyser = index.history.analyser
-    tags = np.flatnonzero(analyser.is_tag.array & (index.questions.postings.sizes >= MIN_QUESTIONS))
+    tags = np.flatnonzero(analyser.is_tag.array & (index.question_index.postings.sizes >= MIN_QUESTIONS))
     if len(tags):
-        return [(shortened(analyser.shown(tag)), index.questions.postings[tag].keys) for tag in tags.tolist()]
+        return [
+            (shortened(analyser.shown(tag)), index.question_index.postings[tag].keys) for tag in tags.tolist()
+        ]
     questions, topics, shares = index.topics.of_questions.cells(np.arange(index.asked))
-    uses = index.questions.uses.array[index.topics.terms]
-    weights = index.topics.likelihoods * (uses / index.topics.likelihoods.sum(axis=1))[:, None]
+    uses = index.question_index.doc_freq.array[index.topics.terms]
+    weights = index.topics.exp_elog_beta * (uses / index.topics.exp_elog_beta.sum(axis=1))[:, None]
     return [
         (
             " ".join(analyser.shown(index.topics.terms[word]) for word in np.argsort(-weights[:, topic])[:4]),

@@ -48,7 +48,9 @@ def describe(index: Index, identifier: str) -> Person:
     rows = history.question_rows.array[activity.question_of.array[activity.answered_rows(person)]]
     terms, uses = np.unique(history.texts.cells(rows)[1], return_counts=True)
     # Telling terms are those this person meets often, and more often than the community does.
-    lift = (uses / max(len(rows), 1)) / (np.maximum(index.questions.postings.sizes[terms], 2) / index.asked)
+    lift = (uses / max(len(rows), 1)) / (
+        np.maximum(index.question_index.postings.sizes[terms], 2) / index.asked
+    )
     terms = terms[np.argsort(-uses * np.log1p(lift), kind="stable")]
     is_tag = analyser.is_tag.array[terms]
     similar: list[int] = []

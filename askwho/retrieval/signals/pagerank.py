@@ -68,7 +68,7 @@ class ForwardPush:
 
     def proximity(self, graph: MutablePostings, start: int) -> Array:
         tolerance = self.tolerance or min(max(3 / graph.count, 2e-5), 1e-4)
-        return _push(graph.parts, start, tolerance, self.spread_rest / graph.count)
+        return _push(graph.arrays, start, tolerance, self.spread_rest / graph.count)
 
 
 class Partitioned:

@@ -14,8 +14,8 @@ class TopicNeighbours:
     def __init__(self, index: Index) -> None:
         import faiss
 
-        subjects = index.subjects
-        self.rarities = np.log(subjects.people / np.maximum(subjects.holders.array, 1)).astype(np.float32)
+        subjects = index.topic_profiles
+        self.rarities = np.log(subjects.people / np.maximum(subjects.doc_freq.array, 1)).astype(np.float32)
         topics, slots, shares = subjects.rows.cells()
         self.vectors = np.zeros((index.slots, TOPICS), np.float32)
         self.vectors[slots, topics] = shares * self.rarities[topics]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askwho._util.arrays import Array, Record
+from askwho._util.arrays import Array, StructRow
 from askwho._util.jit import f32, fastmath_kernel, inlined, kernel, prefetch, u32, u64
 from askwho._util.time import DAY, HOUR
 from askwho.index.corpus.event_log import ANSWERED, ASKED
@@ -137,7 +137,7 @@ def _days(age: float) -> int:
 
 
 @inlined
-def _read_visits(record: Record, times: Array, count: int, now: float, time: float) -> None:
+def _read_visits(record: StructRow, times: Array, count: int, now: float, time: float) -> None:
     """`times` run backwards from infinity. A visit is a post with an hour's pause after it, a session two."""
     this_week = this_month = at_this_hour = in_coming_hours = on_this_day = f32(0)
     for post in range(count):

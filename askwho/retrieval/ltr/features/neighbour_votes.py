@@ -146,10 +146,10 @@ def votes_on(query: Query, now: float) -> Votes:
     precedents = _precedents(
         similarities,
         first,
-        index.questions.postings.parts,
+        index.question_index.postings.arrays,
         query.words.keys,
         index.history.analyser.is_tag.array,
-        (activity.timeline.parts, query.asker, activity.question_of.array, query.own),
+        (activity.timeline.arrays, query.asker, activity.question_of.array, query.own),
         NO_TIE_BREAK,
     )
-    return Votes(*_cast(precedents, index.answerers.parts, index.asked_at.array, now))
+    return Votes(*_cast(precedents, index.answerers.arrays, index.asked_at.array, now))

@@ -6,7 +6,7 @@ from askwho._util.arrays import Array
 from askwho._util.jit import f32, inlined, kernel, u32, u64
 from askwho.index.structures.sparse import TAIL, prefetch_rows, row_of
 from askwho.index.views.activity import EVER, LAST_HALF_YEAR, LAST_MONTH
-from askwho.index.views.profiles import K1, B, bm25_idf, bm25_saturation, rarity
+from askwho.index.views.profiles import K1, B, bm25_idf, bm25_saturation, classic_idf
 from askwho.retrieval.ltr.features.neighbour_votes import BALLOTS, KINDS, SUBJECT_BALLOTS
 
 # Ballots, each with the span of activity that would explain its votes if the subject did not matter.
@@ -95,7 +95,7 @@ def match_profiles(
         for cell in range(u64(sought), u64(len(holding))):
             places[u64(found)], held_by[u64(found)] = place_of[holding[cell]], held[cell]
             found += place_of[holding[cell]] >= 0
-        idf, weight = rarity(people, holders[term]), np.sqrt(count)
+        idf, weight = classic_idf(people, holders[term]), np.sqrt(count)
         for_bm25 = f32(count * bm25_idf(people, holders[term]))
         for_cosine, for_share = f32(count * idf * idf), f32(weight * idf / (term_totals[term] + 2))
         surprise = f32(total / (smoothing * term_totals[term]))

@@ -36,7 +36,7 @@ def _edges(sizes: Array) -> list[int]:
 
 def _cells_by_slot(index: Index) -> Iterator[Array]:
     """Profiles are held term by term. They are turned round on disk, a run of slots to a file."""
-    rows, slot_edges = index.words.rows, _edges(index.words.lengths.array)
+    rows, slot_edges = index.question_profiles.postings, _edges(index.question_profiles.lengths.array)
     with tempfile.TemporaryDirectory(prefix="askwho-") as folder:
         files = [Path(folder, str(run)) for run in range(len(slot_edges) - 1)]
         for first, end in pairwise(_edges(rows.sizes)):
