@@ -61,11 +61,11 @@ def evaluate(options: Options) -> None:
     """Measure the methods on a community's own history."""
     from pathlib import Path
 
-    from askwho.eval.experiment import Experiment, contenders_of
+    from askwho.eval.experiment import Experiment, resolve_methods
     from askwho.retrieval.settings import Settings
 
     # A misspelt name should not wait for a long read.
-    contenders_of(options.methods, options.ablation, Settings())
+    resolve_methods(options.methods, options.ablation, Settings())
     Path(options.out).mkdir(parents=True, exist_ok=True)
     names = ("cut", "protocol", "ablation", "retraining", "candidates", "sample", "depth")
     chosen = {name: getattr(options, name) for name in names}

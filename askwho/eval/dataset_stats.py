@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from askwho.eval.metrics import gini
-from askwho.eval.testset import IS_QUESTION, counted_answers, optional_column
+from askwho.sources.answers import IS_QUESTION, counted_answers, optional_column
 
 _ANSWERS_AT_ONCE = 1_000_000
 _SINCE = pl.col("created_at").min().alias("since")

@@ -80,7 +80,7 @@ class Experiment:
             raise InputError(f"protocol is {protocol!r}: use {' or '.join(PROTOCOLS)}")
         if depth < 1:
             raise InputError(f"depth is {depth}: use 1 or more")
-        contenders, table = contenders_of(methods, ablation, chosen), read(posts)
+        contenders, table = resolve_methods(methods, ablation, chosen), read(posts)
         self.protocol = protocol
         self.tests = tests = TestSet.build(table, cut, chosen.truth, sample, candidates, chosen.seed)
         self.community = CommunityStatistics.of(table)
@@ -119,7 +119,7 @@ def evaluate(
     return Experiment(posts, methods, **options).run()
 
 
-def contenders_of(
+def resolve_methods(
     methods: str | Sequence[str | Method] | None, ablation: bool, settings: Settings
 ) -> dict[str, Method]:
     wanted = listed(methods) if isinstance(methods, str) else NAMES if methods is None else methods

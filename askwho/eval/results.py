@@ -42,9 +42,9 @@ class Evaluation(Mapping[str, Metrics]):
         candidates = set(community.first_answers.filter(pl.col("created_at") < known_until)["person"])
         self.measurements = {method: measure(run, tests, candidates) for method, run in runs.items()}
         self.metrics = {method: measured.metrics for method, measured in self.measurements.items()}
-        self.trials = trials or {}
-        self.capped_hits = {method: trial.hit_rates(tests) for method, trial in self.trials.items()}
-        for method, trial in self.trials.items():
+        self.simulations = trials or {}
+        self.capped_hits = {method: trial.hit_rates(tests) for method, trial in self.simulations.items()}
+        for method, trial in self.simulations.items():
             self.metrics[method]["capped_hit"] = self.capped_hits[method][trial.limits.daily_cap]
 
     def __getitem__(self, method: str) -> Metrics:
@@ -133,7 +133,7 @@ class Evaluation(Mapping[str, Metrics]):
         write_topics(folder / "topics.txt", self.tests.questions)
         for method, run in track(self.runs.items(), "Writing runs"):
             write_run(folder / f"{_file_name(method)}.run", question_ids, run, method)
-        for method, trial in self.trials.items():
+        for method, trial in self.simulations.items():
             sent = pl.DataFrame(
                 trial.assignments, {"question_id": pl.String, "person": pl.String}, orient="row"
             )

@@ -8,11 +8,10 @@ import numpy as np
 import polars as pl
 
 from askwho.errors import InputError
+from askwho.sources.answers import IS_QUESTION, counted_answers
 
 TRUTHS = ("any", "accepted")
 TRAINING_SHARE = 0.8
-# A row without a time, such as a bare notice of deletion, is not a question.
-IS_QUESTION = pl.col("parent_id").is_null() & pl.col("created_at").is_not_null()
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,37 +85,6 @@ class TestSet:
         # A copy, since a frame's texts keep the buffers of the whole table alive.
         questions = pl.DataFrame(questions.to_dict(as_series=False), questions.schema)
         return cls(cut, questions, answerers, pools, truth, candidates, sample, seed)
-
-
-def counted_answers(posts: pl.DataFrame) -> pl.DataFrame:
-    """Each person's first answer to somebody else's question, in time order.
-
-    Columns: question, person, created_at, asked_at, score and accepted (any of their answers to it was).
-    """
-    questions = posts.filter(IS_QUESTION).select(question="id", asker="author", asked_at="created_at")
-    return (
-        posts.select(
-            "created_at",
-            question="parent_id",
-            person="author",
-            score=optional_column(posts, "score", pl.Float64),
-            accepted=optional_column(posts, "accepted", pl.Boolean).fill_null(False),
-        )
-        .join(questions, on="question", maintain_order="left")
-        .filter(
-            pl.col("person").is_not_null(),
-            pl.col("person").ne_missing(pl.col("asker")),
-            pl.col("created_at") >= pl.col("asked_at"),
-        )
-        .sort("created_at", maintain_order=True)
-        .group_by("question", "person", maintain_order=True)
-        .agg(pl.col("created_at", "asked_at", "score").first(), pl.col("accepted").any())
-    )
-
-
-def optional_column(posts: pl.DataFrame, name: str, dtype: pl.DataType | type[pl.DataType]) -> pl.Expr:
-    """The column, or nulls where the table lacks it."""
-    return (pl.col(name) if name in posts.columns else pl.lit(None)).cast(dtype).alias(name)
 
 
 def _check_options(truth: str, sample: int | None, candidates: int | None, seed: int) -> None:

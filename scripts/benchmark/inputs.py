@@ -120,7 +120,7 @@ def write_inputs(workload: Workload, sources: Path, most: int | None) -> str:
     """Returns the community's size, in words."""
     import polars as pl
 
-    from askwho.eval.testset import counted_answers
+    from askwho.sources.answers import counted_answers
 
     posts, time = _posts(workload.name, sources, most), pl.col("created_at")
     questions = posts.filter(pl.col("parent_id").is_null())

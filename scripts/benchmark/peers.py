@@ -27,7 +27,7 @@ def profiles_of(posts: "pl.DataFrame") -> "pl.DataFrame":
     """Each person, with the `texts` of the questions that they answered."""
     import polars as pl
 
-    from askwho.eval.testset import counted_answers
+    from askwho.sources.answers import counted_answers
 
     title, tags = pl.col("title"), pl.col("tags").list.join(" ")
     parts = [title, title, pl.col("body").str.replace_all(MARKUP, " "), tags, tags]

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from askwho.eval.dataset_stats import CommunityStatistics, answer_lift
 from askwho.eval.metrics import gini, log_log_slope, measure
-from askwho.eval.testset import TestSet, counted_answers
+from askwho.eval.testset import TestSet
 from askwho.eval.trec.run import Run
+from askwho.sources.answers import counted_answers
 
 PEOPLE = [f"p{number}" for number in range(16)]
 people = st.sampled_from(PEOPLE)

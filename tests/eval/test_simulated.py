@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from askwho.eval.testset import counted_answers
+from askwho.sources.answers import counted_answers
 from askwho.sources.simulated import EXAMPLE_QUESTIONS, simulate
 
 

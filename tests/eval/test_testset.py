@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from askwho.errors import InputError
-from askwho.eval.testset import TestSet, counted_answers
+from askwho.eval.testset import TestSet
+from askwho.sources.answers import counted_answers
 
 HISTORY = [("q0", None, "asker", 0), ("a0", "q0", "old", 0.5)]
 

@@ -8,9 +8,9 @@ from rank_bm25 import BM25Okapi
 from threads import FIVE_THREADS
 
 import askwho
-from askwho.eval.testset import counted_answers
 from askwho.index.views.topics import TOPICS
 from askwho.sources import Posts, SideTables
+from askwho.sources.answers import counted_answers
 
 QUESTION = ("My bread dough will not rise, and the bike chain slips", "Bread again, with yeast.")
 

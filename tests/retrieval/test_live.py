@@ -60,7 +60,7 @@ def test_changing_the_future_and_every_undated_score_changes_no_earlier_list():
         ids = evaluation.tests.questions["id"]
         found = {}
         for name, run in evaluation.runs.items():
-            sent = evaluation.trials[name].assignments
+            sent = evaluation.simulations[name].assignments
             for asked, row, early in zip(ids, run.lists, earlier, strict=True):
                 listed = [run.people[slot] for slot in row[row >= 0]]
                 found[early, name, asked] = listed, [person for to, person in sent if to == asked]

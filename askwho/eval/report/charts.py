@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
@@ -170,4 +171,4 @@ def _chart(
             figure.legend(axes.lines, legend, loc="outside right upper", ncols=len(legend) // 18 + 1)
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     text = svg.getvalue()
-    return text[text.index("<svg") :]
+    return Markup(text[text.index("<svg") :])

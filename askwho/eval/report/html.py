@@ -99,9 +99,9 @@ def _ablation(evaluation: "Evaluation") -> Iterable[str]:
 
 
 def _workload(evaluation: "Evaluation") -> Iterable[str]:
-    if not evaluation.trials:
+    if not evaluation.simulations:
         return
-    limits = next(iter(evaluation.trials.values())).limits
+    limits = next(iter(evaluation.simulations.values())).limits
     yield "<h2>Hit rate under a daily cap</h2>"
     yield paragraph(
         f"Every question after the cut, answered or not, was sent on arrival to at most "

@@ -57,7 +57,7 @@ def text_table(evaluation: "Evaluation") -> str:
     columns = {f"hit@{k}": (f"hit@{k}", ".3f") for k in (1, short, 100) if k <= evaluation.depth}
     columns[f"overload@{short}"] = (f"overload@{short}", ".2f")
     columns[f"load_to_others@{short}"] = ("to others", ".0%")
-    if evaluation.trials:
+    if evaluation.simulations:
         columns["capped_hit"] = ("capped hit", ".3f")
     rows = [["method", "MRR", "95% interval", *["p"] * bool(others), *(name for name, _ in columns.values())]]
     for method, metrics in evaluation.items():
