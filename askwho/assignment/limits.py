@@ -88,7 +88,7 @@ class Limits:
 
     def with_file(self, path: str | os.PathLike[str]) -> "Limits":
         """Add a table of people's limits. A person may have several rows."""
-        from askwho.sources.limits import read_limits
+        from askwho.sources.small_tables import read_limits
 
         people: dict[str, Preferences] = {}
         for person, cap, first, last, opt_out, tags in read_limits(path).iter_rows():

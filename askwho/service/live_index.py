@@ -14,7 +14,7 @@ from askwho.index.structures.string_pool import ABSENT
 from askwho.persistence.cached_index import CachedIndex
 from askwho.router import Router
 from askwho.sources.formats.builder import Row
-from askwho.sources.normalise.single_post import read_post
+from askwho.sources.reader import read_post
 from askwho.store.assignments import Assignments
 from askwho.store.database import BusyError
 from askwho.store.directory import Directory

@@ -45,6 +45,22 @@ def read_questions(*sources: Source) -> Posts:
     return _read(sources, ReadOptions(questions_only=True))
 
 
+def read_post(post: Mapping[str, Any]) -> dict[str, Any]:
+    """Read one post, by the same rules as a table.
+
+    Args:
+        post: The post's values under our column names. `parent_id` and `author` may be left out.
+
+    Returns:
+        The post with every column of the posts table.
+
+    Raises:
+        InputError: The post has no id or no creation time, or a value cannot be read.
+    """
+    rows = frames.from_dicts([{"parent_id": None, "author": None, **post}])
+    return normalise([Export(rows)], Summary(), ReadOptions()).row(0, named=True)
+
+
 def _read(sources: Sequence[Source], options: ReadOptions) -> Posts:
     parts = list(_flatten(sources))
     only = parts[0] if len(parts) == 1 else None

@@ -10,7 +10,7 @@ from urllib.parse import quote, urlencode
 import pytest
 
 from askwho import Limits
-from askwho.sources.formats.webhooks import github_rows
+from askwho.sources.formats.github.webhook import github_rows
 
 NOW = datetime.now(UTC).isoformat()
 ISSUE = {

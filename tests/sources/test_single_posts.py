@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import askwho
-from askwho.sources.normalise.single_post import read_post
+from askwho.sources.reader import read_post
 from askwho.store.frames import rows_of
 from askwho.store.rows import post_of
 from askwho.store.schema import POSTS

@@ -64,7 +64,7 @@ def _paper_folds(cases: Cases, truth: Array, design: Design) -> Folds:
 
 
 def _gold(path: str, ids: list[str]) -> Array:
-    from askwho.sources.gold import read_gold
+    from askwho.sources.small_tables import read_gold
 
     label_of = dict(read_gold(path).iter_rows())
     truth = np.array([label_of.get(id, np.nan) for id in ids], float)

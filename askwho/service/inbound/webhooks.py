@@ -16,7 +16,8 @@ from askwho.service.live_index import Row, stamp
 from askwho.service.middleware import HOOKS
 from askwho.service.signing import same, signature
 from askwho.sources.formats.builder import expecting
-from askwho.sources.formats.webhooks import discourse_rows, github_rows
+from askwho.sources.formats.discourse.webhook import discourse_rows
+from askwho.sources.formats.github.webhook import github_rows
 from askwho.store.queues import is_first_delivery
 
 # A Discourse question's text and tags come in two events, in either order.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from askwho.errors import InputError
+from askwho.sources.normalise.site_ids import Site
 from askwho.sources.rows import Export, one_line
 from askwho.sources.tabular.frames import from_placed
 
@@ -50,3 +51,9 @@ def expecting(what: str, place: str) -> Iterator[None]:
 def whole_number(value: Any) -> int:
     """12, "12" and 12.0 are one id."""
     return int(str(value).removesuffix(".0"))
+
+
+def with_site_prefixes(site: Site, row: Row) -> Row:
+    """Return a copy of the row whose post and author ids begin with the site's prefixes."""
+    prefixes = {"id": site.prefix, "parent_id": site.prefix, "author": site.people_prefix}
+    return row | {name: prefix + row[name] for name, prefix in prefixes.items() if row.get(name)}

@@ -8,10 +8,10 @@ from typing import Any
 from askwho.errors import InputError
 from askwho.sources.files import json_file
 from askwho.sources.files.file import File
-from askwho.sources.formats.stackexchange import tables as stackexchange
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import Export, label_of
 from askwho.sources.summary import Summary
+from askwho.sources.tabular import stackexchange
 from askwho.sources.tabular.frames import from_placed
 
 DESCRIPTION = "Stack Exchange API responses"

@@ -9,11 +9,11 @@ import polars as pl
 from askwho.errors import InputError
 from askwho.sources.files.file import File
 from askwho.sources.files.xml_file import read_batches
-from askwho.sources.formats.stackexchange import tables as stackexchange
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import Export, Rows, label_of
 from askwho.sources.schema import SIDE_SCHEMAS
 from askwho.sources.summary import Summary
+from askwho.sources.tabular import stackexchange
 from askwho.sources.tabular.coerce import typed
 
 DESCRIPTION = "a Stack Exchange dump"

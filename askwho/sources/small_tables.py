@@ -1,0 +1,90 @@
+"""Small tables that are not a community's export: people's workload limits, and labels to test against.
+
+Their columns must have askwho's own names, in any letter case and punctuation.
+"""
+
+import os
+from difflib import get_close_matches
+from pathlib import Path
+
+import polars as pl
+
+from askwho.errors import InputError
+from askwho.sources.files import TABLE_FILES
+from askwho.sources.files.file import File
+from askwho.sources.rows import Rows, column_key, exact_names, our_name
+from askwho.sources.schema import GOLD_SCHEMA, LIMITS_SCHEMA
+from askwho.sources.tabular.coerce import typed
+
+_LABELS = {
+    **dict.fromkeys(["1", "1.0", "true", "yes", "poor", "bad"], 1),
+    **dict.fromkeys(["0", "0.0", "false", "no", "good"], 0),
+}
+
+
+def read_limits(path: str | os.PathLike[str]) -> pl.DataFrame:
+    """Read a table of people's own workload limits.
+
+    Args:
+        path: A CSV, TSV, JSON Lines or Parquet file with a `person` column.
+
+    Returns:
+        A frame with the columns of `LIMITS_SCHEMA`. A limit that is not given is null.
+
+    Raises:
+        InputError: A column's name is misspelt, or a value is not a valid limit.
+    """
+    rows = _read_rows(path, "limits")
+    # If a misspelt column were ignored, somebody who had opted out could still be asked.
+    names = [name for name in rows.header if our_name(name) not in LIMITS_SCHEMA]
+    known = [*map(column_key, LIMITS_SCHEMA), "cap", "away", "tags"]
+    misspelt = [name for name in names if get_close_matches(column_key(name), known)]
+    if "person" not in rows.frame.columns or misspelt:
+        problem = f"column {misspelt[0]!r} is not a limit" if misspelt else "no column person"
+        raise InputError(f"{path}: {problem}; name the columns {', '.join(LIMITS_SCHEMA)}")
+    rows = typed(rows, LIMITS_SCHEMA)
+    table = rows.frame
+    rows.refuse(table["person"].is_null(), table["person"], "is missing; give the person's id")
+    rows.refuse(table["daily_cap"] < 0, table["daily_cap"], "is below zero; use 0 for no questions")
+    rows.refuse(
+        table["away_until"] < table["away_from"], table["away_until"], "is before away_from; swap them"
+    )
+    return table.select(*LIMITS_SCHEMA)
+
+
+def read_gold(path: str | os.PathLike[str]) -> pl.DataFrame:
+    """Read gold labels for posts.
+
+    Args:
+        path: A CSV, TSV, JSON Lines or Parquet file with the columns `id` and `label`.
+
+    Returns:
+        A frame of `id` and `label`, which is 1 for poor and 0 for good. Rows without a label are left out.
+
+    Raises:
+        InputError: A column is missing, a label is unknown, or an id has two different labels.
+    """
+    rows = _read_rows(path, "ids and labels")
+    if not set(GOLD_SCHEMA) <= set(rows.frame.columns):
+        raise InputError(f"{path}: name its columns id and label")
+    rows = typed(rows, GOLD_SCHEMA)
+    ids, spelled = rows.frame["id"], rows.frame["label"]
+    labels = (
+        spelled.str.strip_chars()
+        .str.to_lowercase()
+        .replace_strict(_LABELS, default=None, return_dtype=pl.Int8)
+    )
+    rows.refuse(
+        spelled.is_not_null() & labels.is_null(), spelled, "is not a label; use 1 or poor, and 0 or good"
+    )
+    gold = pl.DataFrame({"id": ids, "label": labels})
+    differs = gold.select(pl.col("label").drop_nulls().n_unique().over("id") > 1).to_series()
+    rows.refuse(differs & ids.is_not_null(), ids, "has two different labels; keep one")
+    return gold.drop_nulls()
+
+
+def _read_rows(path: str | os.PathLike[str], contents: str) -> Rows:
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in TABLE_FILES or not path.is_file():
+        raise InputError(f"{path}: give an existing table of {contents} ({', '.join(TABLE_FILES)})")
+    return TABLE_FILES[path.suffix.lower()].read_rows(File(path, str(path)), exact_names)
