@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 from askwho.errors import InputError
 from askwho.sources import read, write
 from askwho.sources.files import archives
-from askwho.sources.files import xml_file as xml_rows
+from askwho.sources.files import xml_file
 
 
 def table(root, *rows):
@@ -122,7 +122,7 @@ def test_side_tables_follow_their_posts(dump, tmp_path, extension):
     assert list(path.parent.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("chunk_size", [300, xml_rows.CHUNK_SIZE])
+@pytest.mark.parametrize("chunk_size", [300, xml_file.CHUNK_SIZE])
 @pytest.mark.parametrize(
     "saved",
     [
@@ -134,12 +134,27 @@ def test_side_tables_follow_their_posts(dump, tmp_path, extension):
         POSTS.replace(" />", "></row>"),
         POSTS.replace('  <row Id="6"', '<!-- <row Id="9" PostTypeId="1" /> -->\n<row Id="6"'),
         POSTS.replace("&#x1B;", "\x1b"),
+        POSTS.replace("utf-8", "windows-1252").encode("cp1252"),
+        POSTS.encode("utf-16"),
+        POSTS.replace('Id="3" PostTypeId', 'ID="3" posttypeid'),
     ],
-    ids=["windows", "utf-16", "one-line", "apostrophes", "wrapped", "end-tags", "comment", "raw-control"],
+    ids=[
+        "windows",
+        "utf-16",
+        "one-line",
+        "apostrophes",
+        "wrapped",
+        "end-tags",
+        "comment",
+        "raw-control",
+        "declared-encoding",
+        "byte-order-mark-wins",
+        "letter-case",
+    ],
 )
 def test_a_reformatted_file_gives_the_same_posts(dump, saved, chunk_size, monkeypatch):
     expected = read(dump)
-    monkeypatch.setattr(xml_rows, "CHUNK_SIZE", chunk_size)
+    monkeypatch.setattr(xml_file, "CHUNK_SIZE", chunk_size)
     assert_frame_equal(read(save(dump, {"Posts.xml": saved})), expected)
 
 
@@ -149,15 +164,14 @@ values = st.lists(st.sampled_from([*"a é😀<>&\"'\n\r\t=", "&lt;", "&#xA;", "<
 
 
 @given(st.lists(st.dictionaries(st.sampled_from(["A", "B", "Unused"]), values, min_size=1), min_size=1))
-def test_cutting_agrees_with_an_xml_parser(tmp_path_factory, rows):
+def test_rows_agree_with_element_tree(tmp_path_factory, rows):
     references = {'"': "&quot;", "\n": "&#xA;", "\r": "&#13;", "\t": "&#x9;"}
     text = table("t", *(" ".join(f'{k}="{escape(v, references)}"' for k, v in row.items()) for row in rows))
     path = save(tmp_path_factory.getbasetemp(), {"rows.xml": text}) / "rows.xml"
     expected = [
         (row.get("A"), row.get("B"), line) for line, row in enumerate(ElementTree.parse(path).getroot(), 3)
     ]
-    for reader in xml_rows._cut_batches, xml_rows._parse_batches:
-        assert pl.concat(reader(path, "rows.xml", {"a": "a", "b": "b"})).rows() == expected
+    assert pl.concat(xml_file.read_batches(path, "rows.xml", {"a": "a", "b": "b"})).rows() == expected
 
 
 @pytest.mark.parametrize(
@@ -168,11 +182,12 @@ def test_cutting_agrees_with_an_xml_parser(tmp_path_factory, rows):
         (POSTS.replace("<posts>", '<!DOCTYPE posts [<!ENTITY a "b">]>\n<posts>'), "line 2: has a DOCTYPE"),
         (POSTS.replace('Score="-2"', 'Score="-2" Score="1"'), "line 5: .*duplicate attribute"),
         (POSTS.replace('Score="-2"', 'Score="low"'), "line 5: score 'low'"),
-        (POSTS.encode("latin-1"), "not UTF-8 or UTF-16"),
+        (POSTS.encode("latin-1"), "cannot be read as utf-8"),
+        (POSTS.replace("utf-8", "runes"), "cannot be read as runes"),
         (DUMP["Users.xml"], "no PostTypeId"),
         ("<html><body/></html>", "line 1: <body> where only <row"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_xml_is_named(tmp_path, content, message):
     with pytest.raises(InputError, match=f"Posts.xml.*{message}"):
@@ -180,8 +195,8 @@ def test_bad_xml_is_named(tmp_path, content, message):
 
 
 def test_a_giant_row_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(xml_rows, "CHUNK_SIZE", 1000)
-    monkeypatch.setattr(xml_rows, "MAX_ROW_SIZE", 4000)
+    monkeypatch.setattr(xml_file, "CHUNK_SIZE", 1000)
+    monkeypatch.setattr(xml_file, "MAX_ROW_SIZE", 4000)
     with pytest.raises(InputError, match="line 3: a row of over 4,000"):
         read(save(tmp_path, {"Posts.xml": POSTS.replace("Crème", "word " * 5000)}))
 

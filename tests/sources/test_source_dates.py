@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from askwho.errors import InputError
 from askwho.sources import parse_moment, read
 
-MOMENT = datetime(2024, 1, 31, 14, 30, tzinfo=UTC)
+TIME = datetime(2024, 1, 31, 14, 30, tzinfo=UTC)
 
 
 def times_of(*spellings):
@@ -32,6 +32,11 @@ def times_of(*spellings):
         "Wed, 31 Jan 2024 15:30:00 +0100",
         "January 31st, 2024 at 2:30 p.m.",
         "31-Jan-24 14:30",
+        "31 Jan 2024 15:30 GMT+1",
+        "Wed, 31 Jan 2024 15:30:00 +0100 (CET)",
+        "Wed Jan 31 14:30:00 +0000 2024",
+        "Jan 31, 2024 2:30 P.M.",
+        "31-01-2024 14:30",
         "20240131T143000Z",
         "20240131143000",
         "1706711400",
@@ -39,13 +44,13 @@ def times_of(*spellings):
         "1706711400000000000",
         "45322.604166667",
         datetime(2024, 1, 31, 14, 30),
-        MOMENT.astimezone(timezone(timedelta(hours=-8))),
+        TIME.astimezone(timezone(timedelta(hours=-8))),
     ],
 )
 def test_options_and_columns_read_each_spelling_alike(spelling):
-    assert parse_moment(spelling) == MOMENT
+    assert parse_moment(spelling) == TIME
     assert parse_moment(spelling).utcoffset() == timedelta(0)
-    assert times_of(spelling) == [MOMENT]
+    assert times_of(spelling) == [TIME]
 
 
 @pytest.mark.parametrize("day", ["2024-01-31", "20240131", date(2024, 1, 31)])
@@ -54,7 +59,21 @@ def test_a_day_is_its_midnight(day):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "soon", "2024", "2024-13-01", "2024-01-31 14:30 CST", "9" * 400, "1-2-03"]
+    "text",
+    [
+        "",
+        "soon",
+        "2024",
+        "2024-13-01",
+        "2024-01-31 14:30 CST",
+        "9" * 400,
+        "1-2-03",
+        "May 2024",
+        "28 Dec",
+        "14:30",
+        "1 2 2024",
+        "2024/13/01",
+    ],
 )
 def test_what_is_no_date_is_refused(text):
     with pytest.raises(InputError, match="not a date"):
@@ -78,10 +97,17 @@ def test_day_first_is_settled_from_the_whole_column():
     st.datetimes(datetime(1980, 1, 1), datetime(2060, 1, 1)).map(lambda at: at.replace(microsecond=0)),
     st.sampled_from(["%Y-%m-%d %H:%M:%S", "%d/%m/%Y %H:%M:%S", "%m/%d/%y %I:%M:%S %p", "%d %b %Y %H:%M:%S"]),
 )
-def test_any_time_survives_common_spellings(moment, spelling):
-    assert times_of(moment.strftime(spelling), MOMENT.strftime(spelling)) == [parse_moment(moment), MOMENT]
+def test_any_time_survives_common_spellings(time, spelling):
+    assert times_of(time.strftime(spelling), TIME.strftime(spelling)) == [parse_moment(time), TIME]
 
 
-def test_parsing_an_option_does_not_import_polars():
-    code = "import sys; from askwho.sources import parse_moment; sys.exit('polars' in sys.modules)"
+def test_a_day_first_column_leaves_year_first_dates_alone():
+    assert times_of("13/02/2024", "2024/1/2")[1] == datetime(2024, 1, 2, tzinfo=UTC)
+
+
+def test_parsing_an_iso_date_imports_neither_polars_nor_dateutil():
+    code = (
+        "import sys; from askwho.sources import parse_moment; parse_moment('2024-01-31');"
+        "sys.exit('polars' in sys.modules or 'dateutil' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
