@@ -1,4 +1,4 @@
-"""Questions waiting to be routed."""
+"""The backlog: finding the open questions, and planning whom to send them to."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,7 +9,7 @@ import numpy as np
 from askwho._util.arrays import Array
 from askwho._util.progress import track
 from askwho._util.time import DAY
-from askwho.assignment.batch import assign_jointly
+from askwho.assignment.batch import assign_batch
 from askwho.assignment.candidates import candidate_list, day_at
 from askwho.assignment.limits import Limits
 from askwho.index.corpus.event_log import ASKED, live_events
@@ -23,7 +23,7 @@ MAX_SPARE = 300
 
 
 class OpenQuestion(NamedTuple):
-    """`query` makes its query from an index, on demand, since that holds arrays as long as the community."""
+    """A question to route. `query` builds its `Query` on demand, as a query caches large arrays."""
 
     id: str
     title: str
@@ -32,7 +32,7 @@ class OpenQuestion(NamedTuple):
 
 
 def open_questions(index: Index, days: float = 30) -> list[OpenQuestion]:
-    """Asked within so many days of the last post, not closed, and without an answer; oldest first."""
+    """Return the unanswered, unclosed questions asked within `days` of the last post, oldest first."""
     history, last_post_at = index.history, index.last_post_at
     start = last_post_at - days * DAY
     asked = live_events(index.events[history.position_before(start) :], ASKED)
@@ -61,10 +61,23 @@ def plan_backlog(
     time: float,
     only: Array | None = None,
 ) -> list[Answerers]:
-    """Share the questions out within the limits, counting what was sent before. Nothing is recorded."""
+    """Assign questions to people within the limits, without recording anything.
+
+    Args:
+        index: The community's index.
+        questions: The questions to assign.
+        method: The fitted method that ranks the candidates.
+        limits: The workload limits.
+        sent: Earlier assignments, which count towards the limits and are not repeated.
+        time: The time of the assignment, in seconds since 1970. Its UTC day decides caps and absences.
+        only: If given, the slots of the only people who may be chosen.
+
+    Returns:
+        The people newly assigned to each question, with their reasons.
+    """
     load, asked = sent.load(time), [sent.asked(question.id) for question in questions]
-    full = [person for person, count in load.items() if count >= limits.cap(person)]
-    # However the others are shared out, each question's list should still reach somebody with room.
+    at_cap = [person for person, count in load.items() if count >= limits.cap(person)]
+    # List extra candidates, as the other questions may fill the best ones' caps.
     spare = min(len(questions) * limits.per_question // max(limits.daily_cap, 1), MAX_SPARE)
 
     def query_of(question: OpenQuestion) -> Query:
@@ -72,15 +85,14 @@ def plan_backlog(
         query.only = only
         return query
 
-    offers = [
-        candidate_list(query_of(question), method, limits, day_at(time), [*full, *before], spare)
+    candidate_lists = [
+        candidate_list(query_of(question), method, limits, day_at(time), [*at_cap, *before], spare)
         for question, before in zip(track(questions, "scoring questions"), asked, strict=True)
     ]
+    chosen = assign_batch(candidate_lists, [len(people) for people in asked], limits, load)
     planned = []
-    for question, offer, places in zip(
-        questions, offers, assign_jointly(offers, list(map(len, asked)), limits, load), strict=True
-    ):
-        slots, scores = offer.slots[places], offer.scores[places]
-        reasons = method.reasons(query_of(question), slots) if places else []
+    for question, candidates, positions in zip(questions, candidate_lists, chosen, strict=True):
+        slots, scores = candidates.slots[positions], candidates.scores[positions]
+        reasons = method.reasons(query_of(question), slots) if positions else []
         planned.append(Answerers(index.history, slots, scores, reasons, method.chances(scores)))
     return planned

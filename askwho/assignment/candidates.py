@@ -13,16 +13,25 @@ from askwho.index.views.activity import EVER, FIRST_ANSWER
 from askwho.retrieval.base import Method, rank, slots_of
 from askwho.retrieval.query import Query
 
-CONSIDERED = 40
-CONSIDERED_FOR_NEWCOMERS = 200
+CANDIDATE_DEPTH = 40
+CANDIDATE_DEPTH_FOR_NEWCOMERS = 200
 NEWCOMER_DAYS = 90
 NEWCOMER_ANSWERS = 10
-# The last moment of the calendar, as a float, is rounded up to the year 10000.
+# Times are clamped to this day, as `datetime.max` in seconds rounds up to the year 10000.
 _LAST_DAY = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 
 
 class CandidateList(NamedTuple):
-    """Best first. `values` are chances, or stand for ranks where the method knows no chances."""
+    """The candidates for one question, best first. Each array has one element for each person.
+
+    Attributes:
+        people: Their ids.
+        slots: Their slots in the index.
+        scores: The method's scores.
+        values: Each person's chance of answering, or 0.3 / rank if the method estimates no chances.
+        is_newcomer: Whether the person began to answer recently and has few answers.
+        are_chances: Whether `values` are the method's own chances.
+    """
 
     people: list[str]
     slots: Array
@@ -33,16 +42,28 @@ class CandidateList(NamedTuple):
 
 
 def day_at(time: float) -> date:
+    """Return the UTC day of a time in seconds since 1970."""
     return datetime.fromtimestamp(min(time, _LAST_DAY), UTC).date()
 
 
 def candidate_list(
     query: Query, method: Method, limits: Limits, day: date, without: Collection[str] = (), spare: int = 0
 ) -> CandidateList:
-    """`spare` more are listed for those who may turn out to be full."""
+    """Rank the people who are available for a question.
+
+    Args:
+        query: The question.
+        method: The fitted method that ranks people.
+        limits: The workload limits. People who are away, have opted out or have muted a tag are left out.
+        day: The UTC day on which the question would be sent.
+        without: The ids of further people to leave out.
+        spare: How many extra people to list, in case some have reached their daily cap.
+    """
     index, history = query.index, query.index.history
     barred = [*limits.unavailable(day, query.tags() if limits.people else ()), *without]
-    depth = limits.per_question + spare + (CONSIDERED_FOR_NEWCOMERS if limits.newcomers else CONSIDERED)
+    depth = (
+        limits.per_question + spare + (CANDIDATE_DEPTH_FOR_NEWCOMERS if limits.newcomers else CANDIDATE_DEPTH)
+    )
     slots, scores = rank(method, query, depth, slots_of(index, barred) if barred else None)
     chances = method.chances(scores)
     first_answers = index.activity.times.array[index.person_of[slots], FIRST_ANSWER]

@@ -1,4 +1,4 @@
-"""How much may be asked of whom."""
+"""Workload limits: those of the whole community, and each person's own preferences."""
 
 import os
 from collections.abc import Collection, Mapping
@@ -12,7 +12,14 @@ from askwho.index.analysis.analyser import fold
 
 @dataclass(frozen=True)
 class Preferences:
-    """One person's own limits. Away dates are UTC days, both ends included."""
+    """One person's own limits.
+
+    Attributes:
+        daily_cap: The most questions for them in a UTC day. None means the community's cap.
+        away: Their absences, each a first and a last UTC day. Both days are included.
+        opt_out: Whether they are never to be asked.
+        muted_tags: Case-folded tags whose questions they are never sent.
+    """
 
     daily_cap: int | None = None
     away: tuple[tuple[date, date], ...] = ()
@@ -20,7 +27,7 @@ class Preferences:
     muted_tags: frozenset[str] = frozenset()
 
     def as_json(self) -> dict[str, Any]:
-        """An open end of an absence is None."""
+        """Return the preferences as JSON values. The open end of an absence is None."""
         away = [
             {
                 "first": None if first == date.min else str(first),
@@ -32,6 +39,7 @@ class Preferences:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Preferences":
+        """Reverse `as_json`. Raises an `InputError` if an absence ends before it begins."""
         away = tuple(
             (
                 date.fromisoformat(days["first"] or str(date.min)),
@@ -45,7 +53,7 @@ class Preferences:
         return cls(stored["daily_cap"], away, stored["opt_out"], frozenset(muted))
 
     def joined(self, other: "Preferences") -> "Preferences":
-        """The stricter of the two, on every count."""
+        """Combine two sets of preferences, keeping the stricter value of each."""
         caps = [cap for cap in (self.daily_cap, other.daily_cap) if cap is not None]
         return Preferences(
             min(caps, default=None),
@@ -57,7 +65,14 @@ class Preferences:
 
 @dataclass(frozen=True)
 class Limits:
-    """`newcomers` is the share of all invitations that is kept for promising newcomers."""
+    """The workload limits under which questions are assigned.
+
+    Attributes:
+        per_question: The most people that one question is sent to.
+        daily_cap: The most questions for one person in a UTC day, unless they have a cap of their own.
+        newcomers: The share of all assignments, from 0 to 1, that is reserved for newcomers.
+        people: People's own preferences, by person id.
+    """
 
     per_question: int = 3
     daily_cap: int = 3
@@ -73,13 +88,14 @@ class Limits:
             )
 
     def with_people(self, people: Mapping[str, Preferences]) -> "Limits":
+        """Return a copy with these preferences added. Where a person has two, the stricter holds."""
         joined = {
             person: own.joined(self.people.get(person, Preferences())) for person, own in people.items()
         }
         return replace(self, people={**self.people, **joined})
 
     def within(self, other: "Limits") -> "Limits":
-        """With nobody's daily cap above the one that `other` gives them."""
+        """Return a copy in which nobody's daily cap is above the one that `other` gives them."""
         caps = {
             person: Preferences(min(self.cap(person), other.cap(person)))
             for person in (*self.people, *other.people)
@@ -87,7 +103,7 @@ class Limits:
         return replace(self.with_people(caps), daily_cap=min(self.daily_cap, other.daily_cap))
 
     def with_file(self, path: str | os.PathLike[str]) -> "Limits":
-        """Add a table of people's limits. A person may have several rows."""
+        """Return a copy with the preferences in a limits file added; see docs/workload.md."""
         from askwho.sources.small_tables import read_limits
 
         people: dict[str, Preferences] = {}
@@ -98,11 +114,12 @@ class Limits:
         return self.with_people(people)
 
     def cap(self, person: str) -> int:
+        """Return the daily cap of the person with this id."""
         own = self.people.get(person)
         return self.daily_cap if own is None or own.daily_cap is None else own.daily_cap
 
     def unavailable(self, day: date, tags: Collection[str] = ()) -> list[str]:
-        """Who may not be sent a question with these tags on this day."""
+        """Return the ids of the people who may not be sent a question with these tags on this day."""
         return [
             person
             for person, own in self.people.items()

@@ -1,9 +1,11 @@
-"""Assigning questions one by one as they arrive.
+"""Online assignment: questions are assigned one at a time as they arrive, by bid-price control.
 
-Sending someone a question uses up a place that a better one might need later in the day. So each
-place has a price: what the person would have added, on recent days, to the question that it displaces.
+Sending someone a question uses up capacity that a later question might need more. So each unit of a
+person's capacity has a price: its opportunity cost, estimated from recent days. A question goes to the
+people whose chance of answering most exceeds their price.
 """
 
+from bisect import insort
 from collections import Counter, deque
 
 import numpy as np
@@ -13,93 +15,106 @@ from askwho._util.time import DAY
 from askwho.assignment.candidates import CandidateList
 from askwho.assignment.limits import Limits
 
-DAYS_REMEMBERED = 21
-# Prices come from hindsight, which no rule for a stream can match, so they are marked down.
-MARKDOWN = 0.9
+PRICE_WINDOW_DAYS = 21
+# Prices assume the best use of a past day, which an online rule cannot achieve, so they are discounted.
+PRICE_DISCOUNT = 0.9
 
 
 class OnlineAssigner:
-    """Give it questions in time order."""
+    """Assigns a stream of questions, which must come in time order. Times are seconds since 1970."""
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.day: int | None = None
         self.load: Counter[str] = Counter()
         self.invitations = self.newcomer_invitations = self.arrivals = 0
-        # By person: when in the day each question came, and what they would have added to it.
+        # By person: the (time of day, gain) of each question that they would have improved.
         self._today: dict[str, list[tuple[float, float]]] = {}
-        self._past_days: deque[dict[str, list[tuple[float, float]]]] = deque(maxlen=DAYS_REMEMBERED)
-        self._tables: dict[str, Array] = {}
+        self._past_days: deque[dict[str, list[tuple[float, float]]]] = deque(maxlen=PRICE_WINDOW_DAYS)
+        # By person: `_past_days` as a zero-padded array of shape (days, questions, 2), built on demand.
+        self._past_gains: dict[str, Array] = {}
 
-    def full(self, time: float) -> int:
-        """How many people can take no more on this day."""
-        self._turn_to(time)
+    def count_at_cap(self, time: float) -> int:
+        """Return how many people have reached their cap on the day of this time."""
+        self._advance_to(time)
         return sum(count >= self.limits.cap(person) for person, count in self.load.items())
 
     def resume(self, limits: Limits, load: Counter[str], time: float) -> None:
-        """Go on under these limits, with the day's load as others may have added to it."""
-        self._turn_to(time)
+        """Replace the limits and the day's load, which another process may have changed."""
+        self._advance_to(time)
         self.limits, self.load = limits, load
 
-    def assign(self, offers: CandidateList, time: float) -> list[int]:
-        """The places in `offers` of those who get the question."""
-        self._turn_to(time)
+    def assign(self, candidates: CandidateList, time: float) -> list[int]:
+        """Assign a question that arrives at `time`, and return the chosen positions in `candidates`."""
+        self._advance_to(time)
         self.arrivals += 1
         # Where posts carry no time of day, their order tells how much of the day is left.
-        moment = time % DAY + self.arrivals * 1e-3
-        seats, values = self.limits.per_question, offers.values.tolist()
-        worth: list[tuple[float, int]] = []
-        for place, person in enumerate(offers.people):
-            if len(worth) > seats and values[place] <= -worth[seats][0]:
+        time_of_day = time % DAY + self.arrivals * 1e-3
+        wanted, values = self.limits.per_question, candidates.values.tolist()
+        # (price - value, position) of the candidates with capacity left, best first.
+        ranked: list[tuple[float, int]] = []
+        for position, person in enumerate(candidates.people):
+            # Prices are never negative, so no later candidate can pass the runner-up.
+            if len(ranked) > wanted and values[position] <= -ranked[wanted][0]:
                 break
-            if (room := self._room(person)) > 0:
-                price = self._price(person, room, moment) if offers.are_chances else 0.0
-                worth = sorted([*worth, (price - values[place], place)])
-        chosen = [place for _, place in worth[:seats]]
+            capacity = self._capacity(person)
+            if capacity > 0:
+                price = self._price(person, capacity, time_of_day) if candidates.are_chances else 0.0
+                insort(ranked, (price - values[position], position))
+        chosen = [position for _, position in ranked[:wanted]]
 
-        bars = [max(-loss, 0) for loss, _ in worth[seats - 1 : seats + 1]] + [0.0, 0.0]
-        for place, person in enumerate(offers.people):
-            if offers.are_chances and (gain := values[place] - bars[place in chosen]) > 0:
-                self._today.setdefault(person, []).append((moment, gain))
-        chosen = sorted(self._with_newcomers(chosen, offers))
-        self.load.update(offers.people[place] for place in chosen)
+        if candidates.are_chances:
+            # A chosen person's gain is over the runner-up; anybody else's is over the last one chosen.
+            net_values = [max(-cost, 0) for cost, _ in ranked[wanted - 1 : wanted + 1]]
+            last_chosen, runner_up = [*net_values, 0.0, 0.0][:2]
+            for position, person in enumerate(candidates.people):
+                gain = values[position] - (runner_up if position in chosen else last_chosen)
+                if gain > 0:
+                    self._today.setdefault(person, []).append((time_of_day, gain))
+        chosen = sorted(self._with_newcomers(chosen, candidates))
+        self.load.update(candidates.people[position] for position in chosen)
         self.invitations += len(chosen)
-        self.newcomer_invitations += int(offers.is_newcomer[chosen].sum())
+        self.newcomer_invitations += int(candidates.is_newcomer[chosen].sum())
         return chosen
 
-    def _room(self, person: str) -> int:
+    def _capacity(self, person: str) -> int:
         return self.limits.cap(person) - self.load[person]
 
-    def _with_newcomers(self, chosen: list[int], offers: CandidateList) -> list[int]:
-        """The last seats go to the best newcomers while their share is short."""
+    def _with_newcomers(self, chosen: list[int], candidates: CandidateList) -> list[int]:
+        """Replace the last people chosen with the best newcomers, if newcomers are below their share."""
         owed = int(self.limits.newcomers * (self.invitations + len(chosen))) - self.newcomer_invitations
         if owed <= 0:
             return chosen
         free = [
-            place
-            for place in np.flatnonzero(offers.is_newcomer).tolist()
-            if self._room(offers.people[place]) > 0
+            position
+            for position in np.flatnonzero(candidates.is_newcomer).tolist()
+            if self._capacity(candidates.people[position]) > 0
         ]
         kept = free[: min(owed, len(chosen))]
-        return [*kept, *(place for place in chosen if place not in kept)][: len(chosen)]
+        return [*kept, *(position for position in chosen if position not in kept)][: len(chosen)]
 
-    def _turn_to(self, time: float) -> None:
+    def _advance_to(self, time: float) -> None:
+        """Start a new day if `time` is in one. A gap adds at most two empty days to the window."""
         day = int(time // DAY)
         if self.day is None or day > self.day:
             if self.day is not None:
                 self._past_days.extend([self._today, *({} for _ in range(min(day - self.day, 3) - 1))])
-            self.day, self.arrivals, self.load, self._today, self._tables = day, 0, Counter(), {}, {}
+            self.day, self.arrivals, self.load, self._today, self._past_gains = day, 0, Counter(), {}, {}
 
-    def _price(self, person: str, room: int, moment: float) -> float:
-        """Over past days, the mean of the room-th largest gain that came after this moment."""
-        if person not in self._tables:
+    def _price(self, person: str, capacity: int, time_of_day: float) -> float:
+        """Estimate the gain that the person's last unit of capacity would bring later today.
+
+        With capacity for n more questions, that is the n-th largest gain after this time of day, averaged
+        over the past days.
+        """
+        if person not in self._past_gains:
             days = [day.get(person, []) for day in self._past_days]
             table = np.zeros((len(days), max(map(len, days), default=0), 2))
             for row, gains in zip(table, days, strict=True):
                 row[: len(gains)] = gains or 0
-            self._tables[person] = table
-        table = self._tables[person]
-        if table.shape[1] < room:
+            self._past_gains[person] = table
+        table = self._past_gains[person]
+        if table.shape[1] < capacity:
             return 0.0
-        later = np.sort(table[:, :, 1] * (table[:, :, 0] > moment), axis=1)
-        return MARKDOWN * float(later[:, -room].mean())
+        later = np.sort(table[:, :, 1] * (table[:, :, 0] > time_of_day), axis=1)
+        return PRICE_DISCOUNT * float(later[:, -capacity].mean())

@@ -39,10 +39,22 @@ def assigning(
     time: float,
     only: Array | None,
 ) -> Iterator[dict[str, Answerers]]:
-    """Yield the people assigned to each question, by its id. They are issued if the block ends well.
+    """Assign a backlog, and record the assignments if the caller's block ends without an error.
 
-    Scoring and the caller's block hold no lock on the facts. The places are reserved in one short transaction
-    between them, and released again if the block fails or the process is killed.
+    Neither scoring nor the caller's block locks the database. The assignments are reserved in one short
+    transaction between the two, and are released if the block fails or the process is killed.
+
+    Args:
+        directory: The folder that records the assignments.
+        index: The community's index.
+        questions: The questions to assign.
+        method: The fitted method that ranks the candidates.
+        limits: The caller's limits. Stricter ones that the service has stored in the folder also hold.
+        time: The time of the assignment, in seconds since 1970.
+        only: If given, the slots of the only people who may be chosen.
+
+    Yields:
+        The people newly assigned to each question, by question id.
     """
     # A folder without an index can keep the assignments of a router that is only in memory.
     is_bare = directory.path.is_dir() and not directory.format()
@@ -81,14 +93,16 @@ def _reserve(
     sent, day, assigned = Assignments(facts), day_at(time), {}
     load, posts = sent.load(time), facts.get(POSTS, [question.id for question in questions])
     for question, its_tags, people in zip(questions, tags, planned, strict=True):
-        ids, places, post = people.ids, [], posts.get(question.id)
+        ids, positions, post = people.ids, [], posts.get(question.id)
         if ids and (post is None or not (post.absent or post.closed_at or post.deleted_at)):
             asked = sent.asked(question.id)
             own = Limits(people={id: limits.people[id] for id in ids if id in limits.people})
             free = set(sent.not_forgotten(ids)) - {*asked, *own.unavailable(day, its_tags)}
-            places = [place for place, id in enumerate(ids) if id in free and load[id] < limits.cap(id)]
-            places = places[: max(limits.per_question - len(asked), 0)]
-        assigned[question.id] = people.only(places)
+            positions = [
+                position for position, id in enumerate(ids) if id in free and load[id] < limits.cap(id)
+            ]
+            positions = positions[: max(limits.per_question - len(asked), 0)]
+        assigned[question.id] = people.only(positions)
         sent.record(question.id, assigned[question.id].ids, time, issued=False)
         load.update(assigned[question.id].ids)
     return assigned

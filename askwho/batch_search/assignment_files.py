@@ -28,7 +28,8 @@ def write_assignments(
         if not any(new.values()):
             logger.info("%s still holds the assignments of an earlier run.", path)
             return
-        aside = next(name for n in count(1) if not (name := file.with_stem(f"{file.stem}.{n}")).exists())
+        numbered = (file.with_stem(f"{file.stem}.{number}") for number in count(1))
+        aside = next(name for name in numbered if not name.exists())
         file.rename(aside)
         logger.info("The assignments of an earlier run are now in %s", aside)
     write_lists(path, questions, new.values(), method)

@@ -1,4 +1,4 @@
-"""Questions from a file, and their lists to a file."""
+"""Batch search: reads questions from a file, and writes each one's ranked list to another."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -24,10 +24,10 @@ from askwho.sources import read_questions, write_table
 from askwho.sources.normalise.index_sites import remembered
 from askwho.sources.normalise.site_ids import site_called
 
-# Answerers, or only their ids where no reasons are written.
+# One question's ranked people: `Answerer` objects for a table, or only their ids for a TREC run.
 Listed = Sequence[Any]
-QUESTIONS_A_SHARD = 100
-_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+QUESTIONS_PER_SHARD = 100
+_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
 _COLUMNS: dict[str, Any] = {
     "question_id": pl.String,
     "rank": pl.Int64,
@@ -42,11 +42,11 @@ _COLUMNS: dict[str, Any] = {
 
 
 def _is_table(path: str) -> bool:
-    return Path(path).suffix.lower() in _TABLES
+    return Path(path).suffix.lower() in _TABLE_SUFFIXES
 
 
 def questions_from(router: Router, path: str) -> list[OpenQuestion]:
-    """The questions in any source or TREC topic file."""
+    """Read the questions of any source or TREC topic file. Raises an `InputError` if it has none."""
     index = router.index
     if is_topic_file(path):
         frame = read_topics(path)
@@ -58,7 +58,8 @@ def questions_from(router: Router, path: str) -> list[OpenQuestion]:
         frame = posts.filter(pl.col("parent_id").is_null()).with_columns(author=prefix + pl.col("author"))
     if frame.is_empty():
         raise InputError(f"{path}: holds no question to route")
-    if held := int((index.history.ids.find(pack(frame["id"])) != ABSENT).sum()):
+    held = int((index.history.ids.find(pack(frame["id"])) != ABSENT).sum())
+    if held:
         logger.info("%s of these ids are posts in the index; to measure on past questions, use `eval`.", held)
     return [
         OpenQuestion(
@@ -79,6 +80,8 @@ def questions_from(router: Router, path: str) -> list[OpenQuestion]:
 
 
 class Request(NamedTuple):
+    """The options that every shard ranks with. `explained` says whether reasons are needed."""
+
     k: int
     method: str | None
     only: People | None
@@ -95,9 +98,20 @@ def route_to_file(
     only: People | None = None,
     exclude: People | None = None,
 ) -> None:
+    """Rank people for each question, and write the lists.
+
+    Args:
+        router: The router to ask.
+        questions: The questions.
+        path: The output file. A table's extension gives a table with reasons, and any other a TREC run.
+        k: The length of each list. The default is 10 for a table and 1,000 for a run.
+        method: The method's name, or None for the default.
+        only: If given, the only people who may be listed.
+        exclude: People who may not be listed.
+    """
     request = Request(k or (10 if _is_table(path) else 1000), method, only, exclude, _is_table(path))
     name = router.method(method).name
-    size = QUESTIONS_A_SHARD if workers() > 1 else max(len(questions), 1)
+    size = QUESTIONS_PER_SHARD if workers() > 1 else max(len(questions), 1)
     shards = (questions[start : start + size] for start in range(0, len(questions), size))
     write_lists(path, questions, chain.from_iterable(spread(_route_shard, shards, router, request)), name)
 
@@ -110,7 +124,7 @@ def _route_shard(router: Router, request: Request, questions: Sequence[OpenQuest
 
 
 def write_lists(path: str, questions: Sequence[OpenQuestion], lists: Iterable[Listed], method: str) -> None:
-    """A row for each question and person, or a TREC run, by the file's extension."""
+    """Write a table with a row for each question and person, or a TREC run, by the file's extension."""
     if not _is_table(path):
         ids = [[who if isinstance(who, str) else who.id for who in people] for people in lists]
         run = Run.from_ids(ids, max(map(len, ids), default=0) or 1)

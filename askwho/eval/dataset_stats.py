@@ -1,4 +1,4 @@
-"""What a community looks like, whatever the method: activity, question length, tags, answer lift."""
+"""Descriptive statistics of a community: activity, question length, tags and answer lift."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +23,7 @@ class CommunityStatistics:
 
     @classmethod
     def of(cls, posts: pl.DataFrame) -> "CommunityStatistics":
+        """Compute the statistics of a posts table that holds at least one counted answer."""
         questions, answers = _questions(posts), counted_answers(posts)
         text = pl.concat_str("title", "body", separator=" ", ignore_nulls=True)
         word_count = text.str.replace_all(r"</?[A-Za-z][^<>]*>", " ").str.count_matches(r"\S+")
@@ -55,20 +56,29 @@ class CommunityStatistics:
 
 
 def answer_lift(posts: pl.DataFrame, answers: pl.DataFrame | None = None) -> float | None:
-    """How many times likelier a person is to answer in a tag where they have answered before.
+    """Compute how many times likelier a person is to answer in a tag where they have answered before.
 
-    Pools every question, each of its tags, and everybody but its asker who had answered anything by then.
-    None without tags, or where either chance has nothing to stand on.
+    Both probabilities are pooled over every question, each of its tags, and everybody but its asker who
+    had answered anything by then.
+
+    Args:
+        posts: A posts table.
+        answers: Its `counted_answers`, if the caller has them already.
+
+    Returns:
+        The ratio, or None if there are no tags or it would divide by zero.
     """
-    # As numbers, and a few tags at a time, so that a large site's joins fit in memory.
+    # Ids are hashed and tags are taken in parts, so that a large site's joins fit in memory.
     tagged = _tagged(_questions(posts)).with_columns(pl.col("question", "tag").hash(), _hashed("author"))
     answers = counted_answers(posts) if answers is None else answers
     answers = answers.select(pl.col("question", "person").hash(), "created_at", "asked_at")
-    entries = answers.group_by("person").agg(_SINCE)
+    first_answers = answers.group_by("person").agg(_SINCE)
     parts = answers.height // _ANSWERS_AT_ONCE + 1
     familiar, anybody = np.sum(
         [
-            _hits_and_chances(tagged.filter(pl.col("tag") % parts == part), answers, entries)
+            _count_answers_and_opportunities(
+                tagged.filter(pl.col("tag") % parts == part), answers, first_answers
+            )
             for part in range(parts)
         ],
         axis=0,
@@ -83,31 +93,35 @@ def _hashed(name: str) -> pl.Expr:
     return pl.when(pl.col(name).is_not_null()).then(pl.col(name).hash())
 
 
-def _hits_and_chances(tagged: pl.DataFrame, answers: pl.DataFrame, entries: pl.DataFrame) -> list[np.ndarray]:
-    """For people who had answered in the tag, and for those who had answered anything."""
+def _count_answers_and_opportunities(
+    tagged: pl.DataFrame, answers: pl.DataFrame, first_answers: pl.DataFrame
+) -> list[np.ndarray]:
+    """Return (answers, opportunities) for past answerers of the tag, and for all past answerers."""
     tagged_answers = answers.join(tagged.select("question", "tag"), on="question")
 
-    def hits_and_chances(first_answers: pl.DataFrame, keys: list[str]) -> np.ndarray:
-        """Answers given, and chances to give one, by people after their entry in `first_answers`."""
+    def count_both(firsts: pl.DataFrame, keys: list[str]) -> np.ndarray:
+        """Count the answers, and the opportunities to answer, that follow a person's row in `firsts`."""
 
-        def count_after_entry(rows: pl.DataFrame) -> int:
-            entered = rows.join(first_answers, on=["person", *keys])
+        def count_after_first_answer(rows: pl.DataFrame) -> int:
+            entered = rows.join(firsts, on=["person", *keys])
             return entered.filter(pl.col("since") < pl.col("asked_at")).height
 
-        # With entries and questions in one time line, a running count says how many had entered by each.
-        moments = pl.concat(
+        # A running count of first answers gives the number of people who could answer each question.
+        timeline = pl.concat(
             [
                 tagged.select(*keys, at="asked_at", enters=pl.lit(False)),
-                first_answers.select(*keys, at="since", enters=pl.lit(True)),
+                firsts.select(*keys, at="since", enters=pl.lit(True)),
             ]
         ).sort("at", "enters")
         entered = pl.col("enters").cast(pl.Int64).cum_sum()
-        chances = moments.select((entered.over(keys) if keys else entered).filter(~pl.col("enters")).sum())
-        own_questions = count_after_entry(tagged.rename({"author": "person"}))
-        return np.array([count_after_entry(tagged_answers), chances.item() - own_questions])
+        opportunities = timeline.select(
+            (entered.over(keys) if keys else entered).filter(~pl.col("enters")).sum()
+        )
+        own_questions = count_after_first_answer(tagged.rename({"author": "person"}))
+        return np.array([count_after_first_answer(tagged_answers), opportunities.item() - own_questions])
 
     in_tag = tagged_answers.group_by("person", "tag").agg(_SINCE)
-    return [hits_and_chances(in_tag, ["tag"]), hits_and_chances(entries, [])]
+    return [count_both(in_tag, ["tag"]), count_both(first_answers, [])]
 
 
 def _questions(posts: pl.DataFrame) -> pl.DataFrame:

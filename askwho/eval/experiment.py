@@ -1,8 +1,9 @@
-"""Puts the test questions to the methods, through the same index that serves real ones."""
+"""Runs an evaluation: each method ranks people for each test question, on the index that serves users."""
 
 from collections.abc import Sequence
 from copy import copy
 from datetime import date
+from math import ceil
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,9 +15,9 @@ from askwho._util.progress import track
 from askwho._util.text import listed
 from askwho.assignment.limits import Limits
 from askwho.errors import InputError
-from askwho.eval.capped_assignment import Trial
+from askwho.eval.capped_assignment import CappedSimulation
 from askwho.eval.dataset_stats import CommunityStatistics
-from askwho.eval.results import Evaluation
+from askwho.eval.evaluation import Evaluation
 from askwho.eval.testset import TestSet
 from askwho.eval.trec.run import Run
 from askwho.index.build import build_index
@@ -38,8 +39,15 @@ if TYPE_CHECKING:
 PROTOCOLS = ("replay", "frozen")
 
 
-class Asked(NamedTuple):
-    """A question after the cut. One that is not a test question only uses up people's time."""
+class StreamQuestion(NamedTuple):
+    """A question after the cut. One that is not a test question matters only to workload limits.
+
+    Attributes:
+        id: The question's id.
+        row: Its row in the history's posts.
+        is_test: Whether it is a test question.
+        pool: The slots of the people to rank, or None to rank everybody.
+    """
 
     id: str
     row: int
@@ -48,6 +56,8 @@ class Asked(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """What every shard of an experiment needs. `start` is the event log's position at the cut."""
+
     start: int
     replay: bool
     retraining: bool
@@ -58,7 +68,10 @@ class Plan(NamedTuple):
 
 
 class Experiment:
-    """An evaluation, set up. It holds no text, so the posts table can be let go before it runs."""
+    """An evaluation that is ready to run. The arguments are described under `evaluate`.
+
+    It keeps only the test questions' text, so the posts table can be freed before `run` is called.
+    """
 
     def __init__(
         self,
@@ -80,14 +93,14 @@ class Experiment:
             raise InputError(f"protocol is {protocol!r}: use {' or '.join(PROTOCOLS)}")
         if depth < 1:
             raise InputError(f"depth is {depth}: use 1 or more")
-        contenders, table = resolve_methods(methods, ablation, chosen), read(posts)
+        systems, table = resolve_methods(methods, ablation, chosen), read(posts)
         self.protocol = protocol
         self.tests = tests = TestSet.build(table, cut, chosen.truth, sample, candidates, chosen.seed)
         self.community = CommunityStatistics.of(table)
         votes = chosen.activity == "reputation"
         index = build_index(table, tests.cut, chosen.language, votes=votes)
         self.history = history = index.history
-        self.plan = Plan(index.position, protocol == "replay", retraining, contenders, chosen, depth, limits)
+        self.plan = Plan(index.position, protocol == "replay", retraining, systems, chosen, depth, limits)
 
         ids = tests.questions["id"]
         pools = dict.fromkeys(ids) | {
@@ -97,73 +110,98 @@ class Experiment:
         if limits is not None:
             ids = table.filter(pl.col("parent_id").is_null(), pl.col("created_at") >= tests.cut)["id"]
         rows = history.links.array[history.ids.find(pack(ids)), NEWEST].tolist()
-        self.stream = [Asked(id, row, id in pools, pools.get(id)) for id, row in zip(ids, rows, strict=True)]
+        self.stream = [
+            StreamQuestion(id, row, id in pools, pools.get(id)) for id, row in zip(ids, rows, strict=True)
+        ]
         history.seal()
 
     def run(self) -> Evaluation:
         # Under limits each assignment depends on all the earlier ones, so the stream stays in one piece.
-        size = -(-len(self.stream) // (workers() if self.plan.limits is None else 1))
+        """Rank people for every test question with every method, and measure the lists."""
+        size = ceil(len(self.stream) / (workers() if self.plan.limits is None else 1))
         shards = (self.stream[start : start + size] for start in range(0, len(self.stream), size))
-        lists, trials = zip(*spread(_rank_shard, shards, self.history, self.plan), strict=True)
+        lists, simulations = zip(*spread(_rank_shard, shards, self.history, self.plan), strict=True)
         people = self.history.ids_of(np.arange(len(self.history.person_of)))
         runs = {
             name: Run(people, np.concatenate([part[name] for part in lists])) for name in self.plan.methods
         }
-        return Evaluation(self.community, self.tests, runs, self.protocol, trials[0])
+        return Evaluation(self.community, self.tests, runs, self.protocol, simulations[0])
 
 
 def evaluate(
     posts: "Source", methods: str | Sequence[str | Method] | None = None, **options: Any
 ) -> Evaluation:
-    """Measure methods on a community's later questions. See `Experiment` and `Settings` for the options."""
+    """Split a community's history at a date, and measure methods on the questions asked after it.
+
+    Args:
+        posts: A posts table, or anything that `askwho.read` takes.
+        methods: Method names or `Method` objects, or names joined by commas. The default is every built-in
+            method that needs no Java. The others are tested for significance against the first.
+        **options: The options of `askwho eval`, which docs/evaluation.md describes: `cut`, `protocol`,
+            `candidates`, `sample`, `depth`, `ablation`, `retraining` and `limits`, and any field of
+            `Settings`, such as `truth` and `seed`.
+
+    Returns:
+        A mapping from each method's name to its metrics, which can also write the runs and the report.
+
+    Raises:
+        InputError: An option is invalid, or the posts give nothing to train or test on.
+    """
     return Experiment(posts, methods, **options).run()
 
 
 def resolve_methods(
     methods: str | Sequence[str | Method] | None, ablation: bool, settings: Settings
 ) -> dict[str, Method]:
-    wanted = listed(methods) if isinstance(methods, str) else NAMES if methods is None else methods
+    """Return the methods to evaluate, by name. With `ablation`, QRec and its variants are added."""
+    if isinstance(methods, str):
+        methods = listed(methods)
+    wanted = NAMES if methods is None else methods
     if ablation:
         wanted = list(dict.fromkeys([*wanted, "qrec", *(f"qrec-no-{signal}" for signal in SIGNALS)]))
     made = [make_method(method, settings) if isinstance(method, str) else method for method in wanted]
-    contenders = {method.name: method for method in made}
-    if not made or len(contenders) < len(made):
+    systems = {method.name: method for method in made}
+    if not made or len(systems) < len(made):
         raise InputError("name one method or more, each once")
-    return contenders
+    return systems
 
 
 def _rank_shard(
-    history: History, plan: Plan, stream: list[Asked]
-) -> tuple[dict[str, Array], dict[str, Trial]]:
-    """An index depends on the ledger alone, so a shard can begin anywhere and get the same lists."""
+    history: History, plan: Plan, stream: list[StreamQuestion]
+) -> tuple[dict[str, Array], dict[str, CappedSimulation]]:
+    """Rank a stretch of the questions. Returns each method's lists and its capped simulation, if any.
+
+    An index is a function of the event log alone, so the lists do not depend on where a shard begins.
+    """
     index = Index(history, plan.start)
     fitted_index = FittedIndex(index, plan.settings)
-    # Two shards may run on one worker, and each fits its methods to its own moment.
+    # Two shards may run on one worker, and each must fit its own copy of the methods.
     methods = {name: copy(method) for name, method in plan.methods.items()}
     lists = {
         name: np.full((sum(asked.is_test for asked in stream), plan.depth), -1, np.int32) for name in methods
     }
-    trials = {} if plan.limits is None else {name: Trial(plan.limits) for name in methods}
+    simulations = {} if plan.limits is None else {name: CappedSimulation(plan.limits) for name in methods}
     number = 0
     for asked in track(stream, "ranking test questions"):
         if plan.replay:
             index.advance(history.position_before(history.posts.array["time"][asked.row]), plan.retraining)
-        # All are fitted before any is asked, so that training's index and this one are not built together.
+        # Fit every method before querying any. Training builds a second index, which is freed before
+        # the first query builds this one's views.
         fitted = {name: fitted_index.method(method) for name, method in methods.items()}
         query = Query.from_row(index, asked.row)
-        for name, trial in trials.items():
-            trial.assign(asked.id, query, fitted[name])
+        for name, simulation in simulations.items():
+            simulation.assign(asked.id, query, fitted[name])
         if asked.is_test:
             query = query if asked.pool is None else query.copy()
             for name, method in fitted.items():
                 slots = _ranked(method, query, plan.depth, asked.pool)
                 lists[name][number, : len(slots)] = slots
             number += 1
-    return lists, trials
+    return lists, simulations
 
 
 def _ranked(method: Method, query: Query, depth: int, pool: Array | None) -> Array:
-    """A pool is ranked whole: those of it whom the index has yet to meet come last."""
+    """Return the ranked slots. Members of a pool who have not answered yet come last."""
     if pool is None:
         return rank(method, query, depth).slots
     known = pool < query.index.slots

@@ -1,6 +1,7 @@
-"""How well a run finds the true answerers, and what it asks of the people it lists."""
+"""Metrics of a run: how well it finds the true answerers, and how much load it puts on people."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,26 +25,46 @@ class Measurement:
     loads: dict[int, np.ndarray]  # list depth -> load of each of the run's people
 
 
+def rank_metrics(first_ranks: np.ndarray, depths: Iterable[int]) -> dict[str, np.ndarray]:
+    """Compute each question's reciprocal rank and hits.
+
+    Args:
+        first_ranks: The rank, from 1, of each question's first relevant person; infinite if none is listed.
+        depths: The values of k for `hit@k`.
+
+    Returns:
+        An array with a value for each question, under `mrr` and under each `hit@k`.
+    """
+    return {"mrr": 1 / first_ranks} | {f"hit@{k}": (first_ranks <= k).astype(float) for k in depths}
+
+
 def measure(run: Run, tests: TestSet, candidates: set[str]) -> Measurement:
-    """`candidates` are the people who could be listed: those left out count in the Gini with no load."""
+    """Compute all the metrics of a run. They are defined in docs/evaluation.md.
+
+    Args:
+        run: A ranked list for each test question.
+        tests: The test questions and their true answerers.
+        candidates: Everybody who could be listed. Those who never are count in `load_gini` with no load.
+
+    Returns:
+        The metrics, with their values for each question and each person's load.
+    """
     position = {person: place for place, person in enumerate(run.people)}
-    # One entry for each true answer. -2 matches nothing in a list, not even its padding.
+    # These arrays have an element for each true answer. -2 matches nothing in a list, not even its padding.
     questions = np.repeat(np.arange(len(tests)), [len(true) for true in tests.answerers])
     people = np.array([position.get(person, -2) for true in tests.answerers for person in true])
     scores = np.array([score for true in tests.answerers for score in true.values()], dtype=float)
     ranks = _ranks(run.lists, questions, people)
 
     def best(values: np.ndarray) -> np.ndarray:
-        """Each question's highest value, or 0 if that is higher."""
+        """Return each question's highest value, or 0 if it has no positive one."""
         highest = np.zeros(len(tests))
         np.fmax.at(highest, questions, values)
         return highest
 
     first_ranks = np.full(len(tests), np.inf)
     np.minimum.at(first_ranks, questions, ranks)
-    per_question = {"mrr": 1 / first_ranks}
-    for k in sorted({k for k in (*HIT_DEPTHS, run.depth) if k <= run.depth}):
-        per_question[f"hit@{k}"] = (first_ranks <= k).astype(float)
+    per_question = rank_metrics(first_ranks, [*(k for k in HIT_DEPTHS if k < run.depth), run.depth])
     depths = sorted({min(SHORT_LIST, run.depth), run.depth})
     best_scores = best(scores)
     best_scores[best_scores == 0] = np.nan
@@ -62,25 +83,26 @@ def measure(run: Run, tests: TestSet, candidates: set[str]) -> Measurement:
 
 
 def log_histogram(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Centres and counts per unit width of the occupied bins, which double in width, of positive values."""
+    """Bin the positive values by powers of two, and return each occupied bin's centre and density."""
     # Rounding keeps a sum such as 1/2 + 1/3 + 1/6 in the bin that begins at 1.
     powers, counts = np.unique(np.floor(np.log2(values[values > 0]).round(9)), return_counts=True)
     return 2 ** (powers + 0.5), counts / 2**powers
 
 
 def log_log_slope(values: np.ndarray) -> float | None:
+    """Fit a power law to `log_histogram` and return its exponent, or None with under three bins."""
     centres, density = log_histogram(values)
     return float(np.polyfit(np.log(centres), np.log(density), 1)[0]) if len(centres) >= 3 else None
 
 
 def gini(values: np.ndarray) -> float | None:
-    """0 when all values are equal; towards 1 when one of many holds everything."""
+    """Return the Gini coefficient: 0 for equal values, near 1 if one holds all, None if all are 0."""
     count, total = len(values), values.sum()
     return float(np.sort(values) @ np.arange(1 - count, count, 2) / (count * total)) if total else None
 
 
 def _ranks(lists: np.ndarray, questions: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """Where each person stands in the paired question's list, from 1; infinite where unlisted."""
+    """Return each person's rank, from 1, in the paired question's list; infinite if unlisted."""
     ranks = np.full(len(people), np.inf)
     for start in range(0, len(people), 4096):
         block = slice(start, start + 4096)
@@ -90,7 +112,8 @@ def _ranks(lists: np.ndarray, questions: np.ndarray, people: np.ndarray) -> np.n
 
 
 def _loads(run: Run, depth: int) -> np.ndarray:
-    loads = np.zeros(len(run.people) + 1)  # padding adds to the spare last entry
+    """Return each of the run's people's sum of 1 / rank over the lists, cut to this depth."""
+    loads = np.zeros(len(run.people) + 1)  # The padding, -1, adds to the extra last element.
     for rank in range(1, depth + 1):
         np.add.at(loads, run.lists[:, rank - 1], 1 / rank)
     return loads[:-1]

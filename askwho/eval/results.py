@@ -1,32 +1,35 @@
-"""The result of an evaluation: its figures, its table and its files."""
+"""The figures of an evaluation: metrics, confidence intervals, p-values and the ablation."""
 
-import json
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 import polars as pl
 
-from askwho._util.progress import track
 from askwho.errors import InputError
 from askwho.eval import significance
-from askwho.eval.capped_assignment import Trial
+from askwho.eval.capped_assignment import CappedSimulation
 from askwho.eval.dataset_stats import CommunityStatistics
 from askwho.eval.metrics import Metrics, measure
-from askwho.eval.report.text import text_table
 from askwho.eval.testset import TestSet
-from askwho.eval.trec.io import open_output, write_qrels, write_run
 from askwho.eval.trec.run import Run
-from askwho.eval.trec.topics import write_topics
 from askwho.retrieval.methods.qrec import SIGNALS
-from askwho.sources import write_table
 
 
-class Evaluation(Mapping[str, Metrics]):
-    """Method -> metric -> value, None where undefined. The other runs are tested against the first."""
+class Results(Mapping[str, Metrics]):
+    """A mapping from each method's name to its metrics. An undefined metric is None.
+
+    Args:
+        community: Statistics of the whole community.
+        tests: The test questions and their true answerers.
+        runs: Each method's ranked lists. The first method is the reference in significance tests.
+        protocol: `replay` or `frozen`.
+        simulations: Each method's assignments under workload limits, if any were simulated.
+
+    Raises:
+        InputError: There is no run, or one is malformed.
+    """
 
     def __init__(
         self,
@@ -34,7 +37,7 @@ class Evaluation(Mapping[str, Metrics]):
         tests: TestSet,
         runs: dict[str, Run],
         protocol: str,
-        trials: Mapping[str, Trial] | None = None,
+        simulations: Mapping[str, CappedSimulation] | None = None,
     ) -> None:
         _check_runs(runs, len(tests))
         self.community, self.tests, self.runs, self.protocol = community, tests, runs, protocol
@@ -42,10 +45,12 @@ class Evaluation(Mapping[str, Metrics]):
         candidates = set(community.first_answers.filter(pl.col("created_at") < known_until)["person"])
         self.measurements = {method: measure(run, tests, candidates) for method, run in runs.items()}
         self.metrics = {method: measured.metrics for method, measured in self.measurements.items()}
-        self.simulations = trials or {}
-        self.capped_hits = {method: trial.hit_rates(tests) for method, trial in self.simulations.items()}
-        for method, trial in self.simulations.items():
-            self.metrics[method]["capped_hit"] = self.capped_hits[method][trial.limits.daily_cap]
+        self.simulations = simulations or {}
+        self.capped_hits = {
+            method: simulation.hit_rates(tests) for method, simulation in self.simulations.items()
+        }
+        for method, simulation in self.simulations.items():
+            self.metrics[method]["capped_hit"] = self.capped_hits[method][simulation.limits.daily_cap]
 
     def __getitem__(self, method: str) -> Metrics:
         return self.metrics[method]
@@ -56,12 +61,9 @@ class Evaluation(Mapping[str, Metrics]):
     def __len__(self) -> int:
         return len(self.metrics)
 
-    def __repr__(self) -> str:
-        return self.table()
-
     @cached_property
     def intervals(self) -> dict[str, dict[str, tuple[float, float] | None]]:
-        """Method -> metric -> 95% confidence interval, for the metrics that are means over questions."""
+        """The 95% confidence intervals by method and metric, for the means over questions."""
         return {
             method: {
                 name: significance.interval(name, values) for name, values in measured.per_question.items()
@@ -71,7 +73,7 @@ class Evaluation(Mapping[str, Metrics]):
 
     @cached_property
     def p_values(self) -> dict[str, Metrics]:
-        """Method -> metric -> corrected p-value of its difference from the first method."""
+        """The Holm-corrected p-values of the differences from the first method, by method and metric."""
         (_, first), *others = self.measurements.items()
         p_values: dict[str, Metrics] = {method: {} for method, _ in others}
         for metric, reference in first.per_question.items():
@@ -85,23 +87,25 @@ class Evaluation(Mapping[str, Metrics]):
 
     @cached_property
     def ablation(self) -> dict[str, Metrics]:
-        """Signal -> metric -> the share of QRec's MRR or hit rate that is lost without the signal."""
-        return {
-            signal: {
-                metric: 1 - (without[metric] or 0) / whole if whole else None
-                for metric, whole in self["qrec"].items()
-                if metric == "mrr" or metric.startswith("hit@")
-            }
-            for signal in SIGNALS
-            if "qrec" in self and (without := self.get(f"qrec-no-{signal}"))
-        }
+        """The share of QRec's MRR or hit rate that is lost without a signal, by signal and metric."""
+        drops: dict[str, Metrics] = {}
+        for signal in SIGNALS:
+            without = self.get(f"qrec-no-{signal}")
+            if "qrec" in self and without:
+                drops[signal] = {
+                    metric: 1 - (without[metric] or 0) / whole if whole else None
+                    for metric, whole in self["qrec"].items()
+                    if metric == "mrr" or metric.startswith("hit@")
+                }
+        return drops
 
     @property
     def depth(self) -> int:
+        """The length of the ranked lists."""
         return next(iter(self.runs.values())).depth
 
     def details(self) -> dict[str, Any]:
-        """Everything beside the metrics, as written to details.json."""
+        """Return the settings and every figure other than the metrics, as written to details.json."""
         tests = self.tests
         return {
             "protocol": self.protocol,
@@ -119,36 +123,6 @@ class Evaluation(Mapping[str, Metrics]):
             "capped_hit_by_daily_cap": self.capped_hits,
             "community": self.community.summary,
         }
-
-    def table(self) -> str:
-        """The main figures as plain text."""
-        return text_table(self)
-
-    def write(self, folder: str | Path) -> None:
-        """Write qrels.txt, topics.txt, METHOD.run, metrics.json, details.json and report.html."""
-        from askwho.eval.report.html import render_report
-
-        folder, question_ids = Path(folder), self.tests.questions["id"].to_list()
-        write_qrels(folder / "qrels.txt", question_ids, self.tests.answerers)
-        write_topics(folder / "topics.txt", self.tests.questions)
-        for method, run in track(self.runs.items(), "Writing runs"):
-            write_run(folder / f"{_file_name(method)}.run", question_ids, run, method)
-        for method, trial in self.simulations.items():
-            sent = pl.DataFrame(
-                trial.assignments, {"question_id": pl.String, "person": pl.String}, orient="row"
-            )
-            write_table(sent, folder / f"{_file_name(method)}.assignments.csv")
-        for name, text in {
-            "metrics.json": json.dumps(self.metrics, indent=2, allow_nan=False),
-            "details.json": json.dumps(self.details(), indent=2, allow_nan=False),
-            "report.html": render_report(self),
-        }.items():
-            with open_output(folder / name) as file:
-                file.write(f"{text}\n".encode())
-
-
-def _file_name(method: str) -> str:
-    return quote(method, safe=" +,=()@")
 
 
 def _check_runs(runs: dict[str, Run], questions: int) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import special
+from scipy import stats
 
 CONFIDENCE = 0.95
 TESTS = (
@@ -13,39 +13,56 @@ TESTS = (
 
 
 def interval(metric: str, values: np.ndarray) -> tuple[float, float] | None:
-    """Wilson's interval for a hit rate, Student's for the rest. Every such metric lies in [0, 1]."""
+    """Compute the confidence interval of a metric's mean: Wilson's for a hit rate, Student's for the rest.
+
+    Args:
+        metric: The metric's name, such as `mrr` or `hit@10`.
+        values: Its value for each question, from 0 to 1, or NaN where it is undefined.
+
+    Returns:
+        The lower and upper bound, clipped to [0, 1], or None if fewer than two values are defined.
+    """
     values = values[~np.isnan(values)]
-    count, quantile = len(values), (1 + CONFIDENCE) / 2
-    if count < 2:
+    if len(values) < 2:
         return None
-    centre = values.mean()
     if metric.startswith("hit@"):
-        z = special.ndtri(quantile)
-        margin = z * np.sqrt(count * centre * (1 - centre) + z**2 / 4) / (count + z**2)
-        centre = (count * centre + z**2 / 2) / (count + z**2)
+        low, high = stats.binomtest(int(values.sum()), len(values)).proportion_ci(CONFIDENCE, "wilson")
+    elif _is_constant(values):
+        low = high = values.mean()
     else:
-        margin = special.stdtrit(count - 1, quantile) * values.std(ddof=1) / np.sqrt(count)
-    return max(float(centre - margin), 0.0), min(float(centre + margin), 1.0)
+        low, high = stats.ttest_1samp(values, 0).confidence_interval(CONFIDENCE)
+    return max(float(low), 0.0), min(float(high), 1.0)
 
 
 def paired_p_value(metric: str, values: np.ndarray, reference: np.ndarray) -> float | None:
+    """Test two methods for a difference: McNemar's exact test for a hit rate, a paired t-test for the rest.
+
+    Args:
+        metric: The metric's name.
+        values: One method's value for each question, or NaN where it is undefined.
+        reference: The other method's values for the same questions.
+
+    Returns:
+        The two-sided p-value, or None if fewer than two questions have both values.
+    """
     differences = values - reference
     differences = differences[~np.isnan(differences)]
-    count = len(differences)
-    if count < 2:
+    if len(differences) < 2:
         return None
     if not differences.any():
         return 1.0
-    spread = differences.std(ddof=1)
-    # The t statistic is undefined when all differences are equal. On hits, the sign test is McNemar's.
-    if metric.startswith("hit@") or spread < 1e-12:
-        wins, losses = int((differences > 0).sum()), int((differences < 0).sum())
-        return min(float(2 * special.bdtr(min(wins, losses), wins + losses, 0.5)), 1.0)
-    return float(2 * special.stdtr(count - 1, -abs(differences.mean()) / spread * np.sqrt(count)))
+    # McNemar's exact test is the sign test on hits. The sign test also serves where t is undefined.
+    if metric.startswith("hit@") or _is_constant(differences):
+        return float(stats.binomtest(int((differences > 0).sum()), int((differences != 0).sum())).pvalue)
+    return float(stats.ttest_1samp(differences, 0).pvalue)
+
+
+def _is_constant(values: np.ndarray) -> bool:
+    return bool(values.std(ddof=1) < 1e-12)
 
 
 def holm(p_values: Mapping[str, float | None]) -> dict[str, float | None]:
-    """Raise p-values so that the chance of any false finding among them stays at the nominal level."""
+    """Apply the Holm-Bonferroni correction to p-values, given by name. A None is kept and not counted."""
     ordered = sorted((p, name) for name, p in p_values.items() if p is not None)
     corrected: dict[str, float | None] = dict.fromkeys(p_values)
     highest = 0.0

@@ -1,4 +1,4 @@
-"""The questions that a method is tested on, and who really answered them."""
+"""The test collection: the questions after a cut date, with their true answerers as relevance judgements."""
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -10,13 +10,20 @@ import polars as pl
 from askwho.errors import InputError
 from askwho.sources.answers import IS_QUESTION, counted_answers
 
-TRUTHS = ("any", "accepted")
+RELEVANCE_CRITERIA = ("any", "accepted")
 TRAINING_SHARE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
 class TestSet:
-    """`answerers` and `pools` have one entry for each row of `questions`, which is in time order."""
+    """Test questions and their true answerers. The attributes not listed here record `build`'s arguments.
+
+    Attributes:
+        cut: The time that divides training from testing.
+        questions: The test questions' rows of the posts table, in time order.
+        answerers: For each question, its true answerers' ids with the score of their answer.
+        pools: For each question, the ids of the people to rank. None means that everybody is ranked.
+    """
 
     __test__ = False  # for pytest, which collects by name
 
@@ -42,7 +49,20 @@ class TestSet:
         candidates: int | None = None,
         seed: int = 0,
     ) -> "TestSet":
-        """Take the answered questions asked at or after `cut`; see docs/evaluation.md."""
+        """Select the answered questions that were asked at or after the cut.
+
+        Args:
+            posts: A posts table.
+            cut: The cut, in UTC. The default is the start of the day on which 80% of the questions were
+                reached.
+            truth: Who is relevant: `any` answerer, or only the author of the `accepted` answer.
+            sample: If given, keep only this many questions, drawn at random.
+            candidates: If given, draw a pool of this many people for each question.
+            seed: The seed of the sample and the pools.
+
+        Raises:
+            InputError: An option is out of range, or there is no answer on one side of the cut.
+        """
         _check_options(truth, sample, candidates, seed)
         questions = posts.filter(IS_QUESTION).sort("created_at", maintain_order=True)
         answers = counted_answers(posts)
@@ -51,7 +71,7 @@ class TestSet:
                 "no question has an answer from a known person other than its asker: "
                 "give a source that holds the answers and their authors"
             )
-        cut = _default_cut(questions) if cut is None else _as_moment(cut)
+        cut = _default_cut(questions) if cut is None else _as_utc(cut)
         history = answers.filter(pl.col("created_at") < cut)
         if history.is_empty():
             raise InputError(
@@ -82,24 +102,24 @@ class TestSet:
         pools = None
         if candidates is not None:
             pools = _draw_pools(history, questions["author"].to_list(), answerers, candidates, random)
-        # A copy, since a frame's texts keep the buffers of the whole table alive.
+        # Copy the questions: a filtered frame would keep the whole table's text buffers in memory.
         questions = pl.DataFrame(questions.to_dict(as_series=False), questions.schema)
         return cls(cut, questions, answerers, pools, truth, candidates, sample, seed)
 
 
 def _check_options(truth: str, sample: int | None, candidates: int | None, seed: int) -> None:
-    if truth not in TRUTHS:
-        raise InputError(f"--truth is {truth!r}: use {' or '.join(TRUTHS)}")
+    if truth not in RELEVANCE_CRITERIA:
+        raise InputError(f"--truth is {truth!r}: use {' or '.join(RELEVANCE_CRITERIA)}")
     for option, value, least in (("sample", sample, 1), ("candidates", candidates, 2), ("seed", seed, 0)):
         if value is not None and (not isinstance(value, int | np.integer) or value < least):
             raise InputError(f"--{option} is {value!r}: use a whole number, {least} or more")
 
 
 def _default_cut(questions: pl.DataFrame) -> datetime:
-    return _as_moment(questions["created_at"][int(TRAINING_SHARE * questions.height)].date())
+    return _as_utc(questions["created_at"][int(TRAINING_SHARE * questions.height)].date())
 
 
-def _as_moment(cut: datetime | date | str) -> datetime:
+def _as_utc(cut: datetime | date | str) -> datetime:
     if isinstance(cut, str):
         try:
             cut = datetime.fromisoformat(cut)
@@ -110,8 +130,8 @@ def _as_moment(cut: datetime | date | str) -> datetime:
     return cut.astimezone(UTC) if cut.tzinfo else cut.replace(tzinfo=UTC)
 
 
-def _show(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+def _show(timestamp: datetime) -> str:
+    return f"{timestamp:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
 
 
 def _draw_pools(
@@ -121,9 +141,9 @@ def _draw_pools(
     size: int,
     random: np.random.Generator,
 ) -> list[list[str]]:
-    """Each question's true answerers, made up to `size` from the most active tenth before the cut."""
+    """Pad each question's true answerers to `size` people, drawn from the most active tenth."""
     ranked = history.group_by("person").len().sort("len", "person", descending=[True, False])["person"]
-    # A small community's tenth cannot fill a pool; one more than its size leaves room to skip the asker.
+    # In a small community a tenth cannot fill a pool. Taking size + 1 people leaves room to skip the asker.
     active = ranked[: max(ceil(len(ranked) / 10), size + 1)].to_list()
     pools = []
     for asker, true in zip(askers, answerers, strict=True):

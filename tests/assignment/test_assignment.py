@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 import askwho
 from askwho import InputError, Limits, Preferences
 from askwho._util.time import DAY, HOUR
-from askwho.assignment.batch import assign_jointly
+from askwho.assignment.batch import assign_batch
 from askwho.assignment.candidates import CandidateList
 from askwho.assignment.online import OnlineAssigner
 
 
-def offers(**chances):
+def candidates(**chances):
     people = sorted(chances, key=chances.get, reverse=True)
     values = np.array([chances[person] for person in people])
     return CandidateList(
@@ -26,21 +26,20 @@ def offers(**chances):
 
 
 def test_a_scarce_expert_is_kept_for_where_they_add_most():
-    dispatcher = OnlineAssigner(Limits(per_question=1, daily_cap=1))
-    easy, hard = offers(expert=0.5, other=0.45), offers(expert=0.6, other=0.05)
+    assigner = OnlineAssigner(Limits(per_question=1, daily_cap=1))
+    easy, hard = candidates(expert=0.5, other=0.45), candidates(expert=0.6, other=0.05)
     for day in range(3):
         sent = [
-            asked.people[dispatcher.assign(asked, day * DAY + at)[0]]
-            for asked, at in ((easy, 0), (hard, HOUR))
+            asked.people[assigner.assign(asked, day * DAY + at)[0]] for asked, at in ((easy, 0), (hard, HOUR))
         ]
     assert sent == ["other", "expert"]
 
 
 def test_newcomers_get_their_share():
-    limits, asked = Limits(2, 1000, newcomers=0.25), offers(a=0.5, b=0.4, new1=0.01, new2=0.02)
-    dispatcher = OnlineAssigner(limits)
-    streamed = [dispatcher.assign(asked, number) for number in range(40)]
-    for places in (streamed, assign_jointly([asked] * 40, [0] * 40, limits, Counter())):
+    limits, asked = Limits(2, 1000, newcomers=0.25), candidates(a=0.5, b=0.4, new1=0.01, new2=0.02)
+    assigner = OnlineAssigner(limits)
+    streamed = [assigner.assign(asked, number) for number in range(40)]
+    for places in (streamed, assign_batch([asked] * 40, [0] * 40, limits, Counter())):
         assert Counter(asked.people[place] for chosen in places for place in chosen) == {
             "a": 40,
             "b": 20,
@@ -52,8 +51,10 @@ def test_newcomers_get_their_share():
     st.lists(st.lists(st.integers(1, 99), min_size=3, max_size=3), min_size=1, max_size=4), st.integers(1, 2)
 )
 def test_a_backlog_is_shared_out_as_well_as_by_trying_everything(percentages, cap):
-    backlog = [offers(**{name: p / 100 for name, p in zip("abc", row, strict=True)}) for row in percentages]
-    chosen = assign_jointly(backlog, [0] * len(backlog), Limits(1, cap), Counter())
+    backlog = [
+        candidates(**{name: p / 100 for name, p in zip("abc", row, strict=True)}) for row in percentages
+    ]
+    chosen = assign_batch(backlog, [0] * len(backlog), Limits(1, cap), Counter())
     best = max(
         sum(row[pick] for row, pick in zip(percentages, picks, strict=True) if pick is not None)
         for picks in itertools.product([0, 1, 2, None], repeat=len(backlog))

@@ -8,7 +8,7 @@ import pytrec_eval
 
 from askwho.errors import InputError
 from askwho.eval.dataset_stats import CommunityStatistics
-from askwho.eval.results import Evaluation
+from askwho.eval.evaluation import Evaluation
 from askwho.eval.testset import TestSet
 from askwho.eval.trec.run import Run
 from askwho.eval.trec.trec_eval import score

@@ -90,7 +90,7 @@ def test_pools_hide_the_answerers_among_active_people(simulated_posts, size):
         ({"seed": -1}, "--seed"),
     ],
 )
-def test_bad_options_name_the_mend(make_posts, options, message):
+def test_bad_options_name_the_fix(make_posts, options, message):
     posts = make_posts([*HISTORY, ("q1", None, "asker", 5), ("a1", "q1", "old", 6)])
     with pytest.raises(InputError, match=message):
         TestSet.build(posts, **options)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import askwho
 from askwho.index.build import build_index
-from askwho.index.corpus.event_log import ANSWERED, standing
+from askwho.index.corpus.event_log import ANSWERED, live_events
 from askwho.sources.answers import counted_answers
 
 # So few people and hours make self-answers, repeated replies, ties and replies before the question common.
@@ -28,5 +28,5 @@ def test_a_table_and_the_event_log_count_the_same_answers(questions, replies):
     )
 
     index = build_index(posts)
-    logged = index.history.posts.array[standing(index.entries, ANSWERED)["row"]]
+    logged = index.history.posts.array[live_events(index.entries, ANSWERED)["row"]]
     assert sorted(index.history.ids.take(logged["id"])) == sorted(counted_answers(posts)["id"])

@@ -1,4 +1,4 @@
-"""The report's charts, each an inline SVG element."""
+"""The charts of the reports. Each function returns an SVG element that a template can include as it is."""
 
 import io
 import warnings
@@ -43,30 +43,38 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def hit_rate_by_depth(curves: Mapping[str, np.ndarray]) -> str:
+def hit_rate_by_depth(curves: Mapping[str, np.ndarray]) -> Markup:
+    """Plot each method's hit@k, given for k from 1 to the depth."""
+
     def draw(axes: Axes) -> None:
         for place, curve in enumerate(curves.values()):
             marked = (np.unique(np.geomspace(1, len(curve), 7).round()).astype(int) - 1).tolist()
-            axes.plot(np.arange(1, len(curve) + 1), curve, markevery=marked, **_look(place))
+            axes.plot(np.arange(1, len(curve) + 1), curve, markevery=marked, **_series_style(place))
         _logarithmic(axes, "x")
         _percentages(axes)
 
     return _chart(draw, "people listed (k)", "questions with a true answerer listed", list(curves))
 
 
-def load_distribution(loads: Mapping[str, np.ndarray]) -> str:
+def load_distribution(loads: Mapping[str, np.ndarray]) -> Markup:
+    """Plot a log-log histogram of the people's loads under each method."""
+
     def draw(axes: Axes) -> None:
         for place, load in enumerate(loads.values()):
-            axes.plot(*log_histogram(load), **_look(place))
+            axes.plot(*log_histogram(load), **_series_style(place))
         _logarithmic(axes, "xy")
 
     return _chart(draw, "a person's load (sum of 1 / rank)", "people per unit of load", list(loads))
 
 
-def hit_rate_by_load(points: Mapping[str, tuple[float | None, float | None]], depth: int) -> str:
+def hit_rate_by_load(points: Mapping[str, tuple[float | None, float | None]], depth: int) -> Markup:
+    """Plot each method as a point: (the busiest person's share of the load, hit@depth)."""
+
     def draw(axes: Axes) -> None:
         for place, (busiest, hit) in enumerate(points.values()):
-            axes.plot(busiest or 0, hit or 0, linestyle="", markersize=8, clip_on=False, **_look(place))
+            axes.plot(
+                busiest or 0, hit or 0, linestyle="", markersize=8, clip_on=False, **_series_style(place)
+            )
         axes.set_xlim(left=0)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         _percentages(axes)
@@ -74,10 +82,12 @@ def hit_rate_by_load(points: Mapping[str, tuple[float | None, float | None]], de
     return _chart(draw, "the busiest person's share of the load", f"hit@{depth}", list(points))
 
 
-def hit_rate_by_cap(curves: Mapping[str, Mapping[int, float]]) -> str:
+def hit_rate_by_cap(curves: Mapping[str, Mapping[int, float]]) -> Markup:
+    """Plot each method's hit rate against the daily cap."""
+
     def draw(axes: Axes) -> None:
         for place, curve in enumerate(curves.values()):
-            axes.plot(list(curve), list(curve.values()), **_look(place))
+            axes.plot(list(curve), list(curve.values()), **_series_style(place))
         _logarithmic(axes, "x")
         _percentages(axes)
 
@@ -86,8 +96,8 @@ def hit_rate_by_cap(curves: Mapping[str, Mapping[int, float]]) -> str:
     )
 
 
-def tail(counts: np.ndarray, counted: str, holders: str) -> str:
-    """How many holders have at least each count, on log-log axes."""
+def tail(counts: np.ndarray, counted: str, items: str) -> Markup:
+    """Plot how many items have at least each count, on log-log axes. The two strings label the axes."""
 
     def draw(axes: Axes) -> None:
         values, frequencies = np.unique(counts, return_counts=True)
@@ -99,21 +109,23 @@ def tail(counts: np.ndarray, counted: str, holders: str) -> str:
         )
         _logarithmic(axes, "xy")
 
-    return _chart(draw, counted, f"{holders} with at least as many")
+    return _chart(draw, counted, f"{items} with at least as many")
 
 
-def histogram(counts: np.ndarray, counted: str, holders: str) -> str:
-    """Whole numbers, up to their 99th percentile."""
+def histogram(counts: np.ndarray, counted: str, items: str) -> Markup:
+    """Plot a histogram of whole numbers up to their 99th percentile. The two strings label the axes."""
 
     def draw(axes: Axes) -> None:
         top = int(np.percentile(counts, 99)) + 1
         width = top // 40 + 1
         axes.hist(counts, bins=(np.arange(0, top + width + 1, width) - 0.5).tolist(), color=_COLOURS[0])
 
-    return _chart(draw, counted, holders)
+    return _chart(draw, counted, items)
 
 
-def roc(curves: Mapping[str, Sequence[float]]) -> str:
+def roc(curves: Mapping[str, Sequence[float]]) -> Markup:
+    """Plot ROC curves, each given as true positive rates at evenly spaced false positive rates."""
+
     def draw(axes: Axes) -> None:
         for colour, (name, curve) in zip(_COLOURS, curves.items(), strict=False):
             axes.plot(np.linspace(0, 1, len(curve)), curve, color=colour, label=name)
@@ -125,7 +137,9 @@ def roc(curves: Mapping[str, Sequence[float]]) -> str:
     return _chart(draw, "negative cases flagged", "positive cases found")
 
 
-def bars(shares: Mapping[str, float], measured: str) -> str:
+def bars(shares: Mapping[str, float], measured: str) -> Markup:
+    """Plot a horizontal bar for each named share. `measured` labels the axis."""
+
     def draw(axes: Axes) -> None:
         axes.barh(list(shares)[::-1], list(shares.values())[::-1], color=_COLOURS[0])
         axes.grid(axis="y", visible=False)
@@ -134,7 +148,7 @@ def bars(shares: Mapping[str, float], measured: str) -> str:
     return _chart(draw, measured, "", width=5.6)
 
 
-def _look(place: int) -> dict[str, Any]:
+def _series_style(place: int) -> dict[str, Any]:
     return {"color": _COLOURS[place % len(_COLOURS)], "marker": _MARKERS[place % len(_MARKERS)]}
 
 
@@ -157,7 +171,7 @@ def _logarithmic(axes: Axes, which: str) -> None:
 
 def _chart(
     draw: Callable[[Axes], None], x: str, y: str, legend: list[str] | None = None, width: float = 3.6
-) -> str:
+) -> Markup:
     svg = io.StringIO()
     # The salt keeps element ids repeatable, and different between the charts of one page.
     with matplotlib.rc_context({**_STYLE, "svg.hashsalt": x}), warnings.catch_warnings():

@@ -18,18 +18,29 @@ _LINES_PER_BLOCK = 1_000_000
 
 
 def encode_id(text: str) -> str:
-    """Make an id one field of a line. `decode_id` reverses it."""
+    """Percent-encode whitespace, control characters and `%`, so that an id is one field of a line."""
     if not text:
         raise InputError("an empty id cannot be written to a TREC file: give every question and person an id")
     return _UNSAFE.sub(lambda match: quote(match[0], safe=""), text)
 
 
 def decode_id(field: str) -> str:
+    """Reverse `encode_id`."""
     return unquote(field)
 
 
 def write_run(path: str | Path, question_ids: Iterable[str], run: Run, tag: str) -> None:
-    """Scores count down from the depth: trec_eval orders by them as 32-bit floats, and these stay apart."""
+    """Write a TREC run file.
+
+    The scores count down from the depth. trec_eval sorts by score as a 32-bit float, so a method's own
+    scores could become ties and change the order.
+
+    Args:
+        path: The file to write.
+        question_ids: The id of the question for each of the run's lists.
+        run: The ranked lists.
+        tag: The run's name, for the last field of each line.
+    """
     questions = pl.Series([encode_id(question) for question in question_ids], dtype=pl.String)
     people = pl.Series([encode_id(person) for person in run.people], dtype=pl.String)
     if len(questions) != len(run.lists):
@@ -52,6 +63,7 @@ def write_run(path: str | Path, question_ids: Iterable[str], run: Run, tag: str)
 def write_qrels(
     path: str | Path, question_ids: Iterable[str], answerers: Sequence[Mapping[str, object]]
 ) -> None:
+    """Write a TREC qrels file, in which each question's true answerers have relevance 1."""
     lines = (
         f"{encode_id(question)} 0 {encode_id(person)} 1\n"
         for question, true in zip(question_ids, answerers, strict=True)
@@ -62,17 +74,18 @@ def write_qrels(
 
 
 def read_run(path: str | Path) -> pl.DataFrame:
-    """Columns question, person and score. Ids stay as written, which is how trec_eval compares them."""
+    """Read a run file into the columns question, person and score. As in trec_eval, ids are not decoded."""
     # trec_eval ignores whatever follows the sixth field.
     return _read_fields(path, "QUESTION Q0 PERSON RANK SCORE TAG", "score", pl.Float64, more_allowed=True)
 
 
 def read_qrels(path: str | Path) -> pl.DataFrame:
-    """Columns question, person and relevance."""
+    """Read a qrels file into the columns question, person and relevance."""
     return _read_fields(path, "QUESTION 0 PERSON RELEVANCE", "relevance", pl.Int64, more_allowed=False)
 
 
 def read_text(path: str | Path) -> str:
+    """Read a UTF-8 file, or raise an `InputError` that says why it cannot be read."""
     try:
         return Path(path).read_text(encoding="utf-8-sig")
     except OSError as error:
@@ -83,6 +96,7 @@ def read_text(path: str | Path) -> str:
 
 @contextmanager
 def open_output(path: str | Path) -> Iterator[BinaryIO]:
+    """Open a file for writing bytes, creating its folder. A failure becomes an `InputError`."""
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with open(path, "wb") as file:
@@ -96,6 +110,7 @@ def open_output(path: str | Path) -> Iterator[BinaryIO]:
 def _read_fields(
     path: str | Path, layout: str, value: str, dtype: type[pl.DataType], more_allowed: bool
 ) -> pl.DataFrame:
+    """Parse lines of the fields named in `layout`, keeping question, person and the number `value`."""
     names = layout.lower().split()
     fields = pl.col("text").str.extract_all(r"[^ \t]+")
     rows = (

@@ -8,7 +8,13 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """`lists` is int32 [questions, depth]: positions in `people`, best first, padded with -1."""
+    """One method's ranked list of people for each question.
+
+    Attributes:
+        people: Person ids.
+        lists: An int32 array of shape (questions, depth). Each row holds positions in `people`, best
+            first, and is padded with -1.
+    """
 
     people: list[str]
     lists: np.ndarray

@@ -1,4 +1,4 @@
-"""TREC topic files: NIST's <top> blocks, which we extend with tags, asker and time, and id-tab-text lines."""
+"""TREC topic files: NIST's <top> blocks, extended with tags, asker and time, or tab-separated lines."""
 
 import html
 import re
@@ -49,7 +49,15 @@ def write_topics(path: str | Path, questions: pl.DataFrame) -> None:
 
 
 def read_topics(path: str | Path) -> pl.DataFrame:
-    """Columns id, title, body, tags, author and created_at, in the file's order; null where absent."""
+    """Read a topic file of either kind.
+
+    Returns:
+        The topics in the file's order, with the columns id, title, body, tags, author and created_at. A
+        field that a topic lacks is null.
+
+    Raises:
+        InputError: The file holds no topic, a malformed one, or one id twice.
+    """
     text = read_text(path)
     topics: dict[str, dict[str, Any]] = {}
     for line, topic in (_read_blocks if _has_blocks(text) else _read_tabbed)(path, text):

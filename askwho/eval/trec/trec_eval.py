@@ -3,20 +3,32 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from askwho._util.progress import logger
 from askwho.errors import InputError
-from askwho.eval.metrics import HIT_DEPTHS
+from askwho.eval.metrics import HIT_DEPTHS, rank_metrics
 from askwho.eval.trec.io import read_qrels, read_run
 
 
 def score(
     qrels_path: str | Path, run_paths: Iterable[str | Path] | str | Path, complete: bool = False
 ) -> dict[str, dict[str, float]]:
-    """Run name -> measure -> mean. A run is named by its file's stem, or by its path where stems repeat.
+    """Score TREC run files against a qrels file.
 
-    A judged question that a run lacks is left out of the mean, or with `complete` counts as 0.
+    Args:
+        qrels_path: The qrels file.
+        run_paths: One run file or several.
+        complete: Whether a judged question that a run lacks counts as 0, as under `trec_eval -c`.
+            Otherwise it is left out of the means.
+
+    Returns:
+        The mean of each measure, by run. A run is named by its file's stem, or by its path if stems
+        repeat.
+
+    Raises:
+        InputError: A file is malformed, or a run has no question in the qrels.
     """
     paths = [Path(path) for path in ([run_paths] if isinstance(run_paths, str | Path) else run_paths)]
     stems = [path.stem for path in paths]
@@ -39,7 +51,7 @@ def score(
 
 
 def _score_questions(qrels: pl.DataFrame, run: pl.DataFrame) -> pl.DataFrame:
-    """One row of measures for each question that is in both."""
+    """Return a row of measures for each question that is in both the qrels and the run."""
     rank, relevance = pl.col("rank"), pl.col("relevance")
     place = pl.int_range(1, pl.len() + 1)
     gain = relevance / (rank + 1).log(2)
@@ -58,8 +70,7 @@ def _score_questions(qrels: pl.DataFrame, run: pl.DataFrame) -> pl.DataFrame:
         .join(ideal, on="question")
     )
     measures = {
-        "mrr": 1 / rank.min(),
-        **{f"hit@{k}": (rank.min() <= k).cast(pl.Float64) for k in HIT_DEPTHS},
+        "first_rank": rank.min().cast(pl.Float64),
         "map": (rank.rank() / rank).sum() / pl.first("relevant"),
         **{f"p@{k}": (rank <= k).sum() / k for k in (5, 10, 20, 100)},
         **{f"recall@{k}": (rank <= k).sum() / pl.first("relevant") for k in (10, 100, 1000)},
@@ -68,4 +79,6 @@ def _score_questions(qrels: pl.DataFrame, run: pl.DataFrame) -> pl.DataFrame:
     }
     shared = run.select("question").unique().join(qrels, on="question", how="semi")
     scored = shared.join(found.group_by("question").agg(**measures), on="question", how="left")
-    return scored.fill_null(0).sort("question")  # a fixed order makes the sums repeat to the last bit
+    scored = scored.sort("question")  # A fixed order makes the sums repeat to the last bit.
+    first_ranks = scored["first_rank"].fill_null(np.inf).to_numpy()
+    return pl.DataFrame(rank_metrics(first_ranks, HIT_DEPTHS)).hstack(scored.drop("first_rank").fill_null(0))
