@@ -1,1 +1,5 @@
-"""The HTTP service and its page. One thread does all the work, so requests never see each other half done."""
+"""The HTTP service: a JSON API, webhooks, notifications and a web page over one index.
+
+Requests and background work all run on one event loop, and no transaction spans an `await`. A request
+therefore never sees another one half done. Start reading at `app.make_app`.
+"""

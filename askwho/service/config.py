@@ -1,4 +1,4 @@
-"""How the service is set up."""
+"""The service's settings, and the checks on them."""
 
 import ipaddress
 import math
@@ -8,9 +8,11 @@ from urllib.parse import urlsplit
 from askwho._util.html import web_link
 from askwho.assignment.limits import Limits
 from askwho.errors import InputError
+from askwho.service import defaults
 
 
 def is_loopback(host: str) -> bool:
+    """Return whether a host name or IP address can be reached from this machine only."""
     try:
         return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -19,15 +21,31 @@ def is_loopback(host: str) -> bool:
 
 @dataclass(frozen=True)
 class Config:
-    """`wait` is in hours."""
+    """The options of `askwho serve`, and the secrets from its environment.
+
+    Attributes:
+        folder: The index to serve.
+        host: The address to listen on. Any but loopback needs a token.
+        port: The port to listen on, or 0 for a free one.
+        limits: The number of people for each question, and the default daily cap.
+        notify: The URL that notifications are posted to.
+        wait: The hours between two rounds of asking.
+        rounds: The number of rounds before the fallback contact is told.
+        fallback: The contact to name in the last notification about an unanswered question.
+        retraining: Whether to follow the refresh schedule.
+        token: The bearer token that requests must carry.
+        github_secret: The secret that GitHub signs its webhooks with.
+        discourse_secret: The secret that Discourse signs its webhooks with.
+        notify_secret: The secret that notifications are signed with.
+    """
 
     folder: str
-    host: str = "127.0.0.1"
-    port: int = 8000
+    host: str = defaults.HOST
+    port: int = defaults.PORT
     limits: Limits = field(default_factory=Limits)
     notify: str | None = None
-    wait: float = 24.0
-    rounds: int = 2
+    wait: float = defaults.WAIT_HOURS
+    rounds: int = defaults.ROUNDS
     fallback: str | None = None
     retraining: bool = True
     token: str | None = field(default=None, repr=False)
@@ -42,7 +60,7 @@ class Config:
             raise InputError(f"--port is {self.port}: use 0 to 65535")
         if not (math.isfinite(self.wait) and self.wait > 0):
             raise InputError(f"--wait is {self.wait}: give a number of hours above 0")
-        if self.notify and not _is_address(self.notify):
+        if self.notify and not _is_web_url(self.notify):
             raise InputError("--notify must be an http:// or https:// address")
         if self.notify and not self.notify_secret:
             raise InputError("--notify signs what it sends: set a secret in ASKWHO_NOTIFY_SECRET")
@@ -50,7 +68,7 @@ class Config:
             raise InputError("--fallback is told through --notify: give that address too")
 
 
-def _is_address(url: str) -> bool:
+def _is_web_url(url: str) -> bool:
     try:
         return bool(web_link(url) and urlsplit(url).hostname and urlsplit(url).port != 0)
     except ValueError:

@@ -1,4 +1,4 @@
-"""The index being served, and the posts that reach it. A post is on disk before it is acknowledged."""
+"""The index that is being served. A post is stored on disk before it is acknowledged."""
 
 import time
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from askwho.index.corpus.history import History
 from askwho.index.structures.string_pool import ABSENT
 from askwho.persistence.cached_index import CachedIndex
 from askwho.router import Router
+from askwho.service.errors import NotFoundError
 from askwho.sources.formats.builder import Row
 from askwho.sources.reader import read_post
 from askwho.store.assignments import Assignments
@@ -22,44 +23,42 @@ from askwho.store.ingest import Incoming, update_facts
 from askwho.store.rows import iso_time, json_of, latest_believable_time, post_of
 from askwho.store.schema import Post, milliseconds
 
-# A write would rather fail than hold up all the other requests for longer.
-SECONDS_TO_WAIT_FOR_A_WRITER = 10
+# A write that waits for another process blocks every request, so it fails after this long.
+BUSY_TIMEOUT_SECONDS = 10
 # More changes than this are left to the process that made them, whose snapshot is swapped in later.
-MOST_CHANGES_TO_APPLY = 2000
+MAX_CHANGES_TO_APPLY = 2000
 _OUTCOMES = ("ignored", "deleted", "edited", "new", "repeated")
 
 
-class NotFoundError(InputError):
-    pass
-
-
-def stamp(seconds: float) -> str:
+def iso_timestamp(seconds: float) -> str:
+    """Format seconds since 1970 as an ISO 8601 timestamp in UTC."""
     return iso_time(milliseconds(seconds))
 
 
 class LiveIndex:
-    """A router that follows its folder. `loads` counts the snapshots that it has read."""
+    """A router that is kept up to date with its folder. `loads` counts the snapshots that it has read."""
 
     def __init__(self, folder: str) -> None:
         self.directory = Directory(folder)
         self.cached = CachedIndex.open(self.directory)
         self.router = Router(self.cached)
         self.facts, self.database = self.cached.facts, self.cached.facts.database
-        self.database.wait_for_writers(SECONDS_TO_WAIT_FOR_A_WRITER)
+        self.database.wait_for_writers(BUSY_TIMEOUT_SECONDS)
         self.assignments = Assignments(self.facts)
         self.loads = 1
         # Whether the snapshot cannot be read, so that another process has to rebuild it.
         self.is_cache_unusable = False
-        self._seen: tuple[object, ...] | None = None
+        self._last_version: tuple[object, ...] | None = None
         # Whether the index in memory may hold a post whose transaction failed.
-        self._is_suspect = self._has_applied = False
+        self._needs_reload = self._has_applied = False
         self.router.warm_up()
-        # So that the first post need not wait for the code that takes it in.
+        # Load the indexing kernels now, so that the first post does not wait for them.
         History(Analyser()).append(batches_of([Post("1", None, None, 0)]))
 
     @property
     def is_behind(self) -> bool:
-        return self.facts.last_change - self.cached.change > MOST_CHANGES_TO_APPLY
+        """Whether too many changes are waiting for them to be applied between two requests."""
+        return self.facts.last_change - self.cached.change > MAX_CHANGES_TO_APPLY
 
     def catch_up(self) -> None:
         """Take in what other processes have written: posts, limits, or a new snapshot.
@@ -72,25 +71,30 @@ class LiveIndex:
                 self._catch_up()
                 self.cached.erase_on_disk()
         finally:
-            self.database.wait_for_writers(SECONDS_TO_WAIT_FOR_A_WRITER)
+            self.database.wait_for_writers(BUSY_TIMEOUT_SECONDS)
 
     def _catch_up(self) -> None:
         with self.database.transaction(writing=False):
-            seen = self.database.value("PRAGMA data_version"), self.cached.snapshot_status()
-            if seen == self._seen:
+            version = self.database.value("PRAGMA data_version"), self.cached.snapshot_status()
+            if version == self._last_version:
                 return
-            if self._is_suspect or self.cached.is_replaced:
+            if self._needs_reload or self.cached.is_replaced:
                 self.is_cache_unusable = not self.cached.try_snapshot()
-                self._is_suspect &= self.is_cache_unusable
-                self.loads += not self.is_cache_unusable
+                if not self.is_cache_unusable:
+                    self._needs_reload = False
+                    self.loads += 1
             if not self.is_behind:
                 self.cached.catch_up()
             self.router.preferences = own_limits(self.facts)
-            self._seen = seen
+            self._last_version = version
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """One transaction, on an index that is up to date. If it fails, the index is read again from disk."""
+        """Run a block as one transaction, on an index that is up to date.
+
+        The index in memory cannot be rolled back. If the block fails after a post was applied to it,
+        the next request reloads it from disk.
+        """
         self._has_applied = False
         try:
             with self.database.transaction():
@@ -98,14 +102,19 @@ class LiveIndex:
                 yield
         except BaseException:
             if self._has_applied:
-                self._is_suspect, self._seen = True, None
+                self._needs_reload, self._last_version = True, None
             raise
         self.cached.erase_on_disk()
 
     def receive(self, given: Row, seen_at: float | None = None) -> tuple[str, str]:
-        """Within `writing`: store a post. Returns its id, and what became of it.
+        """Store a post and apply it to the index. Call this within `writing`.
 
-        `seen_at` is the present, for a post from a webhook.
+        Args:
+            given: A row of the posts table.
+            seen_at: The current time in seconds if the post came from a webhook, and otherwise None.
+
+        Returns:
+            The post's id, and its outcome: "new", "edited", "deleted", "repeated" or "ignored".
         """
         post = post_of(read_post(given))._replace(received=1)
         dates = (post.created_at, post.updated_at, post.closed_at, post.deleted_at)
@@ -127,6 +136,7 @@ class LiveIndex:
         return ABSENT if number == ABSENT else int(history.links.array[number, NEWEST])
 
     def require_question(self, id: str) -> None:
+        """Raise `NotFoundError` unless a question has this id. A deleted question counts."""
         row = self.row_of(id)
         if row != ABSENT and self.router.index.history.posts.array["kind"][row] == QUESTION:
             return

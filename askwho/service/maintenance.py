@@ -1,4 +1,4 @@
-"""Writing snapshots, retraining and rebuilding, in another process that runs this module."""
+"""Writes snapshots, retrains and rebuilds in a child process, which runs this module as a script."""
 
 import os
 import subprocess
@@ -15,17 +15,17 @@ from askwho.store.migrations import open_facts
 if TYPE_CHECKING:
     from askwho.service.live_index import LiveIndex
 
-# Whoever opens the folder applies the changes that are not in its snapshot.
-MOST_UNSAVED = 500
-MOST_UNSAVED_SHARE = 0.002
-# Each swap starts with cold pages, so a busy service writes snapshots no more often than this.
+# Opening a folder replays the changes since its snapshot. A new one is due when they reach both limits.
+MAX_UNSAVED = 500
+MAX_UNSAVED_SHARE = 0.002
+# A new snapshot is slow until its memory-mapped pages have been read, so swaps are kept this far apart.
 SECONDS_BETWEEN_SNAPSHOTS = 120
 PAUSE_AFTER_FAILURE = 300
 _RETRAIN = "retrain"
 
 
 class Maintenance:
-    """Starts the other process when there is work for it."""
+    """Starts and watches the child process. `failures` counts the times that it has failed."""
 
     def __init__(self, live: "LiveIndex", retraining: bool) -> None:
         self.live, self.retraining = live, retraining
@@ -38,6 +38,7 @@ class Maintenance:
         return self._process is not None and self._process.poll() is None
 
     def check(self) -> None:
+        """Swap in the snapshot of a child that has finished, and start a new child if work is due."""
         is_running = self.is_running
         self.live.catch_up()
         if is_running:
@@ -52,16 +53,16 @@ class Maintenance:
                     return  # Whoever holds the lock is about to write a snapshot.
             self._started = time.time()
             command = [sys.executable, "-P", "-m", __name__, str(self.live.directory.path)]
-            # In a session of its own, Ctrl-C reaches the service alone, which then ends it.
-            self._process = subprocess.Popen(
-                command + [_RETRAIN] * self.retraining, stdin=subprocess.DEVNULL, start_new_session=True
-            )
+            if self.retraining:
+                command.append(_RETRAIN)
+            # A new session keeps Ctrl-C from reaching the child. The service ends it in `stop`.
+            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
 
     def _is_due(self) -> bool:
         live, index = self.live, self.live.router.index
-        is_long = live.cached.unsaved_changes >= max(MOST_UNSAVED, MOST_UNSAVED_SHARE * index.position)
+        has_many_changes = live.cached.unsaved_changes >= max(MAX_UNSAVED, MAX_UNSAVED_SHARE * index.position)
         return (
-            (is_long and time.time() >= self._started + SECONDS_BETWEEN_SNAPSHOTS)
+            (has_many_changes and time.time() >= self._started + SECONDS_BETWEEN_SNAPSHOTS)
             or (self.retraining and index.is_refresh_due)
             or live.is_cache_unusable
             or live.is_behind
@@ -69,6 +70,7 @@ class Maintenance:
         )
 
     def stop(self) -> None:
+        """End the child process, and remove the files that it left unfinished."""
         if self._process is None:
             return
         self._process.kill()

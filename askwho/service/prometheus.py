@@ -1,4 +1,4 @@
-"""What the service tells Prometheus."""
+"""The Prometheus metrics. Their names are public: dashboards depend on them."""
 
 import time
 from collections.abc import Iterator
@@ -14,6 +14,8 @@ _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
 
 
 class Metrics(Collector):
+    """Times requests, and reads the other metrics from the service whenever it is scraped."""
+
     def __init__(self, outbox: Outbox, maintenance: Maintenance) -> None:
         self.outbox, self.maintenance, self.registry = outbox, maintenance, CollectorRegistry()
         self._requests = Histogram(
@@ -30,7 +32,7 @@ class Metrics(Collector):
         self._requests.labels(route, status).observe(seconds)
 
     def collect(self) -> Iterator[Metric]:
-        live, routing = self.maintenance.live, self.outbox.routing
+        live, dispatcher = self.maintenance.live, self.outbox.dispatcher
         for name, meaning, value in (
             ("answerers", "People who can be asked.", live.router.index.slots),
             ("last_post_timestamp_seconds", "The time of the latest post.", live.router.index.clock),
@@ -42,9 +44,9 @@ class Metrics(Collector):
             (
                 "waiting_questions",
                 "Questions with a follow-up ahead.",
-                len(routing.follow_ups),
+                len(dispatcher.follow_ups),
             ),
-            ("unsent_notices", "Notices in the outbox.", len(routing.notices)),
+            ("unsent_notices", "Notifications in the outbox.", len(dispatcher.notifications)),
             ("upkeep_running", "Whether the index is being saved or retrained.", self.maintenance.is_running),
         ):
             yield GaugeMetricFamily(f"askwho_{name}", meaning, value)
@@ -52,7 +54,9 @@ class Metrics(Collector):
         yield CounterMetricFamily(
             "askwho_upkeep_failures", "Failed saves or retrainings.", self.maintenance.failures
         )
-        notices = CounterMetricFamily("askwho_notices", "Tries to send a notice.", labels=["outcome"])
+        notifications = CounterMetricFamily(
+            "askwho_notices", "Attempts to send a notification.", labels=["outcome"]
+        )
         for outcome in ("sent", "failed", "abandoned", "withdrawn"):
-            notices.add_metric([outcome], self.outbox.outcomes[outcome])
-        yield notices
+            notifications.add_metric([outcome], self.outbox.outcomes[outcome])
+        yield notifications

@@ -1,9 +1,14 @@
-"""The API's routes. Each is `async` so as to run on the one thread."""
+"""The routes of the JSON API. A route's docstring is its description in Swagger UI.
+
+Every route is `async`, because FastAPI would run a plain function on another thread.
+"""
 
 import time
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic_core import to_json
 
 from askwho._util.html import web_link
@@ -16,51 +21,58 @@ from askwho.retrieval import query
 from askwho.retrieval.evidence import Evidence
 from askwho.retrieval.people.experts import TopicCoverage
 from askwho.retrieval.people.profile import Person
+from askwho.retrieval.results import Answerers
 from askwho.router import Router
 from askwho.service import schemas
-from askwho.service.escalation import Routing
-from askwho.service.live_index import NotFoundError, stamp
-
-ASK = "/v1/ask"
+from askwho.service.dispatcher import Dispatcher
+from askwho.service.errors import NotFoundError
+from askwho.service.live_index import iso_timestamp
+from askwho.service.prometheus import Metrics
 
 
 def _json(value: Any) -> Response:
+    """Serialise a value that already has its schema's shape, which spares FastAPI validating it."""
     return Response(to_json(value), media_type="application/json")
 
 
-def answer(router: Router, question: schemas.Question) -> Response:
-    asked = vars(question).copy()
-    links = asked.pop("links")
-    people = router.ask(**asked)
-    found = people.as_json()
-    if links:
-        history = router.index.history
-        text = query.Query.from_text(router.index, question.title, question.body or "", listed(question.tags))
-        for person, rows in zip(found["answerers"], Evidence(text, people.slots).matching_rows, strict=True):
-            posts = history.posts.array[rows := rows[rows != ABSENT]]
-            ids, urls = history.ids.take(posts["id"]), map(web_link, history.labels.take(posts["url"]))
-            matches = zip(ids, history.titles(rows), urls, strict=True)
-            person["matches"] = [
-                {"id": id, "title": shortened(title), "url": url} for id, title, url in matches
-            ]
-    return _json(found)
+def _matching_questions(
+    router: Router, question: schemas.Question, people: Answerers
+) -> Iterator[list[dict[str, Any]]]:
+    """Yield, for each person, links to the questions like this one that they have answered."""
+    history = router.index.history
+    asked = query.Query.from_text(router.index, question.title, question.body or "", listed(question.tags))
+    for padded_rows in Evidence(asked, people.slots).matching_rows:
+        rows = padded_rows[padded_rows != ABSENT]
+        posts = history.posts.array[rows]
+        ids, urls = history.ids.take(posts["id"]), history.labels.take(posts["url"])
+        yield [
+            {"id": id, "title": shortened(title), "url": web_link(url)}
+            for id, title, url in zip(ids, history.titles(rows), urls, strict=True)
+        ]
 
 
-def add_asking(app: FastAPI, routing: Routing) -> None:
-    @app.post(ASK, response_model=schemas.Answerers)
+def add_asking(app: FastAPI, dispatcher: Dispatcher) -> None:
+    @app.post("/v1/ask", response_model=schemas.Answerers)
     async def ask(question: schemas.Question) -> Response:
-        """Who should be asked, and why. Nothing is sent or recorded."""
-        return answer(routing.live.router, question)
+        """Say who should be asked a question, and why. Nothing is sent or recorded."""
+        router = dispatcher.live.router
+        people = router.ask(**question.model_dump(exclude={"links"}))
+        result = people.as_json()
+        if question.links:
+            matches = _matching_questions(router, question, people)
+            for person, links in zip(result["answerers"], matches, strict=True):
+                person["matches"] = links
+        return _json(result)
 
 
-def add_posts(app: FastAPI, routing: Routing) -> None:
-    live = routing.live
+def add_posts(app: FastAPI, dispatcher: Dispatcher) -> None:
+    live = dispatcher.live
 
     @app.post("/v1/posts", response_model=schemas.Receipt, response_model_exclude_unset=True)
     async def receive(post: schemas.Post) -> Any:
         """Take in a new, edited or deleted post. A question from the last day is assigned at once."""
         with live.writing():
-            return routing.receive(post.model_dump(), time.time())
+            return dispatcher.receive(post.model_dump(), time.time())
 
     @app.get("/v1/posts/{id:path}", response_model=schemas.Post)
     async def post(id: str) -> Response:
@@ -70,20 +82,20 @@ def add_posts(app: FastAPI, routing: Routing) -> None:
         return _json(dict.fromkeys(schemas.Post.model_fields) | row)
 
 
-def add_assigning(app: FastAPI, routing: Routing) -> None:
-    live = routing.live
+def add_assigning(app: FastAPI, dispatcher: Dispatcher) -> None:
+    live = dispatcher.live
 
     @app.post("/v1/assignments", response_model=schemas.Assigned, response_model_exclude_unset=True)
     async def assign(request: schemas.Assignment) -> Any:
-        """Fill an open question's free places, within everybody's limits."""
+        """Assign an open question until it has its full number of people, within their limits."""
         with live.writing():
-            return {"assigned": routing.assign(request.question, time.time())}
+            return {"assigned": dispatcher.assign(request.question, time.time())}
 
     @app.post("/v1/passes", response_model=schemas.Assigned, response_model_exclude_unset=True)
     async def pass_on(request: schemas.Pass) -> Any:
         """A person passes on a question, and the next one gets it."""
         with live.writing():
-            return {"assigned": routing.pass_on(request.question, request.person, time.time())}
+            return {"assigned": dispatcher.pass_on(request.question, request.person, time.time())}
 
     @app.get("/v1/questions", response_model=schemas.OpenQuestions)
     async def questions(
@@ -91,31 +103,30 @@ def add_assigning(app: FastAPI, routing: Routing) -> None:
         limit: Annotated[int, Query(ge=1, le=1000)] = 50,
         offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     ) -> Any:
-        """The open questions of the days before the last post, newest first, and who has them."""
-        waiting, times = (
-            open_questions(live.router.index, days)[::-1],
-            live.router.index.history.posts.array["time"],
-        )
-        listed = [
+        """List the open questions of the `days` before the last post, newest first, with assignees."""
+        waiting = open_questions(live.router.index, days)[::-1]
+        times = live.router.index.history.posts.array["time"]
+        page = [
             {
                 "id": id,
                 "title": shortened(title),
                 "url": web_link(url),
-                "asked_at": stamp(times[live.row_of(id)]),
-                "people": routing.holders(id),
+                "asked_at": iso_timestamp(times[live.row_of(id)]),
+                "people": dispatcher.assignees(id),
             }
             for id, title, url, _ in waiting[offset : offset + limit]
         ]
-        return {"total": len(waiting), "questions": listed}
+        return {"total": len(waiting), "questions": page}
 
     @app.get("/v1/load", response_model=list[schemas.Load])
     async def load() -> Any:
-        """How many questions each person was sent today and in seven days (UTC), busiest first."""
-        today, week, limits = *(live.assignments.load(time.time(), days) for days in (1, 7)), routing.limits
+        """Count each person's assignments today and in the last seven UTC days, busiest first."""
+        now, limits = time.time(), dispatcher.limits
+        today, week = live.assignments.load(now, 1), live.assignments.load(now, 7)
         return [
             {
                 "id": id,
-                "name": routing.name(id),
+                "name": dispatcher.name(id),
                 "today": today[id],
                 "week": count,
                 "daily_cap": limits.cap(id),
@@ -124,8 +135,8 @@ def add_assigning(app: FastAPI, routing: Routing) -> None:
         ]
 
 
-def add_people(app: FastAPI, routing: Routing) -> None:
-    live = routing.live
+def add_people(app: FastAPI, dispatcher: Dispatcher) -> None:
+    live = dispatcher.live
 
     @app.get("/v1/people/{id:path}")
     async def person(id: str) -> Person:
@@ -143,10 +154,22 @@ def add_people(app: FastAPI, routing: Routing) -> None:
     @app.put("/v1/limits/{id:path}", response_model=schemas.OwnLimits)
     async def set_limits(id: str, own: schemas.OwnLimits) -> Any:
         """Replace a person's own limits. The command line honours them too."""
-        routing.prefer(id, Preferences.from_json(own.model_dump(mode="json")))
+        dispatcher.set_preferences(id, Preferences.from_json(own.model_dump(mode="json")))
         return await limits(id)
 
     @app.get("/v1/topics")
     async def topics() -> list[TopicCoverage]:
         """The topics that rest on one person, or on nobody who is still active."""
         return live.router.thin_topics()
+
+
+def add_monitoring(app: FastAPI, metrics: Metrics) -> None:
+    @app.get("/health")
+    async def health() -> schemas.Health:
+        """Report that the service is running."""
+        return schemas.Health(status="ok")
+
+    @app.get("/metrics", response_class=Response)
+    async def prometheus() -> Response:
+        """Return the metrics in Prometheus's text format."""
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)

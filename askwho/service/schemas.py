@@ -1,4 +1,4 @@
-"""What the API takes and gives."""
+"""The request and response bodies of the API, as Pydantic models."""
 
 import math
 from datetime import date
@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 
 def _whole(value: object) -> object:
-    """12.0 is the id 12, as in a table."""
+    """Turn a float such as 12.0 into an integer, so that it gives the same id as it does in a table."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -17,16 +17,18 @@ def _is_empty(cell: object) -> bool:
 
 
 Id = Annotated[str, Field(min_length=1, max_length=1000, coerce_numbers_to_str=True), BeforeValidator(_whole)]
-Moment = Annotated[str, Field(max_length=100, coerce_numbers_to_str=True, examples=["2027-01-02T09:30:00Z"])]
+Timestamp = Annotated[
+    str, Field(max_length=100, coerce_numbers_to_str=True, examples=["2027-01-02T09:30:00Z"])
+]
 Count = Annotated[int, Field(ge=-(2**53), le=2**53)]
 Text = Annotated[str, Field(max_length=2**20, coerce_numbers_to_str=True)]
 Tags = Annotated[list[Text], Field(max_length=1000)]
-# The others are fitted when first asked, which would hold up every request.
+# Methods that are fitted on first use are left out, as fitting would block every other request.
 MethodName = Literal["router", "qrec", "tfidf", "bm25", "lda", "white", "active", "recent", "random"]
 
 
 class Strict(BaseModel):
-    """A misspelt field is an error: it might have been an opt-out."""
+    """A body in which an unknown field is an error, so that a misspelt opt-out is not silently lost."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -41,7 +43,7 @@ class Post(BaseModel):
     id: Id
     parent_id: Id | Literal[""] | None = Field(None, description="null for a question")
     author: Id | Literal[""] | None = None
-    created_at: Moment
+    created_at: Timestamp
     title: Text | None = None
     body: Text | None = None
     tags: Tags | Text | None = None
@@ -52,14 +54,14 @@ class Post(BaseModel):
     views: Count | None = None
     comments: Count | None = None
     favorites: Count | None = None
-    updated_at: Moment | None = None
-    closed_at: Moment | None = None
-    deleted_at: Moment | None = None
+    updated_at: Timestamp | None = None
+    closed_at: Timestamp | None = None
+    deleted_at: Timestamp | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _without_empty_cells(cls, row: object) -> object:
-        """A missing value is empty text in a row from a CSV file, and NaN in one from pandas."""
+        """Drop missing values, which are empty text in a row from a CSV file and NaN in one from pandas."""
         if isinstance(row, dict):
             return {name: cell for name, cell in row.items() if not _is_empty(cell)}
         return row
@@ -71,7 +73,7 @@ class Question(Strict):
     tags: Tags | Text | None = None
     asker: Id | Literal[""] | None = None
     k: int = Field(10, ge=1, le=1000)
-    at: Moment | None = Field(None, description="by default the time of the last post")
+    at: Timestamp | None = Field(None, description="by default the time of the last post")
     method: MethodName | None = None
     only: list[Id] | None = None
     exclude: list[Id] | None = None
@@ -134,7 +136,7 @@ class OwnLimits(Strict):
     opt_out: bool = False
 
 
-class Holder(BaseModel):
+class Assignee(BaseModel):
     id: str
     name: str
     sent_at: str
@@ -143,7 +145,7 @@ class Holder(BaseModel):
 
 class OpenQuestion(Link):
     asked_at: str
-    people: list[Holder]
+    people: list[Assignee]
 
 
 class OpenQuestions(BaseModel):

@@ -1,4 +1,4 @@
-"""Running the service in this process."""
+"""Runs the service under uvicorn in this process."""
 
 import gc
 import socket
@@ -29,7 +29,12 @@ def _listen(config: Config) -> socket.socket:
 
 
 def run(config: Config) -> None:
-    # An older folder is migrated first, which takes the lock below.
+    # Migrating an older folder takes serve.lock too, so it must happen before the lock is held.
+    """Serve an index until the process is stopped.
+
+    Raises:
+        InputError: The folder holds no index, another service is using it, or the port is taken.
+    """
     open_facts(Directory(config.folder))
     lock = FileLock(Path(config.folder, "serve.lock"))
     try:
@@ -44,6 +49,7 @@ def run(config: Config) -> None:
         app, listener = make_app(config), _listen(config)
         host = f"[{config.host}]" if ":" in config.host else config.host
         print(f"Serving {config.folder} at http://{host}:{listener.getsockname()[1]}", flush=True)
+        # The index lives as long as the process, so the garbage collector need not scan it again.
         gc.freeze()
         settings = uvicorn.Config(
             app, log_level="warning", access_log=False, server_header=False, proxy_headers=False, ws="none"

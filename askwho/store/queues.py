@@ -1,4 +1,4 @@
-"""The service's queues: questions to follow up, notices to send, and the webhooks that it has seen.
+"""The service's queues: questions to follow up, notifications to send, and the webhooks that it has seen.
 
 Times here are seconds since 1970.
 """
@@ -40,19 +40,19 @@ class FollowUps:
         return self.database.run(query, milliseconds(now), most)
 
 
-class Notice(NamedTuple):
-    """A notice to send. It holds ids alone, and is worded when it is sent."""
+class Notification(NamedTuple):
+    """A notification to send. It holds ids alone, and is worded when it is sent."""
 
     id: str
     question: str
-    # None for the notice to the fallback contact.
+    # None for the notification to the fallback contact.
     person: str | None
     # In milliseconds since 1970.
     created_at: int
     attempts: int
 
 
-class Notices:
+class Notifications:
     def __init__(self, database: Database) -> None:
         self.database = database
 
@@ -63,9 +63,11 @@ class Notices:
         values = str(uuid.uuid4()), question, person, milliseconds(now), milliseconds(now)
         self.database.run("INSERT INTO outbox VALUES (?, ?, ?, ?, 0, ?)", *values)
 
-    def due(self, now: float, most: int) -> list[Notice]:
-        query = f"SELECT {', '.join(Notice._fields)} FROM outbox WHERE due_at <= ? ORDER BY due_at LIMIT ?"
-        return list(map(Notice._make, self.database.run(query, milliseconds(now), most)))
+    def due(self, now: float, most: int) -> list[Notification]:
+        query = (
+            f"SELECT {', '.join(Notification._fields)} FROM outbox WHERE due_at <= ? ORDER BY due_at LIMIT ?"
+        )
+        return list(map(Notification._make, self.database.run(query, milliseconds(now), most)))
 
     def retry(self, id: str, due: float) -> None:
         update = "UPDATE outbox SET attempts = attempts + 1, due_at = ? WHERE id = ?"

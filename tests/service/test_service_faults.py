@@ -12,7 +12,7 @@ from askwho.assignment.backlog import OpenQuestion
 from askwho.assignment.limits import Preferences
 from askwho.retrieval.query import Query
 from askwho.service.config import Config
-from askwho.service.escalation import Routing
+from askwho.service.dispatcher import Dispatcher
 from askwho.service.live_index import LiveIndex
 from askwho.store.directory import Directory
 from askwho.store.erasure import erase_person
@@ -89,11 +89,11 @@ def test_forgetting_holds_through_hooks_rebuilds_and_copies(serve, posts, folder
 
 
 def test_a_question_that_fails_does_not_hold_up_the_others(folder, new_question, monkeypatch):
-    routing = Routing(LiveIndex(str(folder)), Config(str(folder)))
+    dispatcher = Dispatcher(LiveIndex(str(folder)), Config(str(folder)))
     for delay, id in enumerate(["bad", "good"], 1):
-        with routing.live.writing():
-            routing.receive(new_question(id=id, parent_id=None), time.time(), delay)
-    query = routing.query
-    monkeypatch.setattr(routing, "query", lambda id, now: 1 / 0 if id == "bad" else query(id, now))
-    routing.follow_up(time.time() + 5)
-    assert len(routing.holders("good")) == 3 and len(routing.follow_ups) == 2
+        with dispatcher.live.writing():
+            dispatcher.receive(new_question(id=id, parent_id=None), time.time(), delay)
+    query = dispatcher.query
+    monkeypatch.setattr(dispatcher, "query", lambda id, now: 1 / 0 if id == "bad" else query(id, now))
+    dispatcher.follow_up(time.time() + 5)
+    assert len(dispatcher.assignees("good")) == 3 and len(dispatcher.follow_ups) == 2

@@ -121,16 +121,16 @@ def test_discourse_joins_a_topics_tags_with_its_posts_text(serve, order):
 
 @pytest.fixture
 def receiver():
-    """Fails the first notice that it gets, and keeps the rest."""
-    notices = []
+    """Fails the first notification that it gets, and keeps the rest."""
+    notifications = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
-            notices.append(
+            notifications.append(
                 json.loads(body) | {"is_signed": self.headers["X-Askwho-Signature"] == signed(body)}
             )
-            self.send_response(500 if len(notices) == 1 else 204)
+            self.send_response(500 if len(notifications) == 1 else 204)
             self.end_headers()
 
         def log_message(self, *_):
@@ -138,12 +138,12 @@ def receiver():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", notices
+        yield f"http://127.0.0.1:{server.server_port}", notifications
         server.shutdown()
 
 
 def test_unanswered_questions_go_to_more_people_and_then_to_the_fallback(serve, receiver, new_question):
-    address, notices = receiver
+    address, notifications = receiver
     options = {
         "notify": address,
         "notify_secret": "secret",
@@ -156,17 +156,22 @@ def test_unanswered_questions_go_to_more_people_and_then_to_the_fallback(serve, 
         client.post("/v1/posts", json=new_question(id="answered"))
         client.post("/v1/posts", json=new_question(parent_id="answered", author="5"))
         deadline = time.time() + 30
-        while sum(notice["question"]["id"] == "ignored" for notice in notices) < 4 and time.time() < deadline:
+        while (
+            sum(notification["question"]["id"] == "ignored" for notification in notifications) < 4
+            and time.time() < deadline
+        ):
             time.sleep(0.05)
         people = {
             question["id"]: question["people"] for question in client.get("/v1/questions").json()["questions"]
         }
         assert sum(load["today"] for load in client.get("/v1/load").json()) == 3
-    assert all(notice["is_signed"] for notice in notices) and list(people) == ["ignored"]
-    delivered = [notice for notice in notices[1:] if notice["question"]["id"] == "ignored"]
-    assert notices[0]["id"] in [notice["id"] for notice in delivered]
-    assert {notice["person"]["id"] for notice in delivered if "person" in notice} == {
+    assert all(notification["is_signed"] for notification in notifications) and list(people) == ["ignored"]
+    delivered = [
+        notification for notification in notifications[1:] if notification["question"]["id"] == "ignored"
+    ]
+    assert notifications[0]["id"] in [notification["id"] for notification in delivered]
+    assert {notification["person"]["id"] for notification in delivered if "person" in notification} == {
         who["id"] for who in people["ignored"]
     }
-    (fallback,) = (notice for notice in notices if notice["event"] == "fallback")
+    (fallback,) = (notification for notification in notifications if notification["event"] == "fallback")
     assert fallback["contact"] == "staff" and len(fallback["asked"]) == 2

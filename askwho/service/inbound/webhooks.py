@@ -11,37 +11,38 @@ from fastapi import FastAPI, Header, HTTPException, Request
 
 from askwho.errors import InputError
 from askwho.service import schemas
-from askwho.service.escalation import Routing
-from askwho.service.live_index import Row, stamp
-from askwho.service.middleware import HOOKS
-from askwho.service.signing import same, signature
+from askwho.service.dispatcher import Dispatcher
+from askwho.service.live_index import Row, iso_timestamp
+from askwho.service.signing import constant_time_equal, signature
 from askwho.sources.formats.builder import expecting
 from askwho.sources.formats.discourse.webhook import discourse_rows
 from askwho.sources.formats.github.webhook import github_rows
 from askwho.store.queues import is_first_delivery
 
-# A Discourse question's text and tags come in two events, in either order.
-DISCOURSE_DELAY = 5
-Given = Annotated[str, Header()]
+WEBHOOK_PREFIX = "/v1/hooks/"
+# A Discourse question's text and tags come in two events, in either order, so assigning it waits.
+DISCOURSE_DELAY_SECONDS = 5
+HeaderValue = Annotated[str, Header()]
 
 
-def add_hooks(app: FastAPI, routing: Routing) -> None:
-    live, config = routing.live, routing.config
+def add_webhooks(app: FastAPI, dispatcher: Dispatcher) -> None:
+    live, config = dispatcher.live, dispatcher.config
 
-    def deliver(
+    def handle(
         sender: str,
         body: bytes,
-        signed: str,
+        given_signature: str,
         delivery: str,
         rows_of: Callable[[Any, str], list[Row]],
         delay: float = 0,
     ) -> dict[str, Any]:
+        """Verify an event's signature, and store the posts that `rows_of` finds in it, once only."""
         if not (secret := getattr(config, f"{sender}_secret")):
             raise HTTPException(403, f"this hook is off: set its secret in ASKWHO_{sender.upper()}_SECRET")
-        if not same(signed, signature(secret, body)):
+        if not constant_time_equal(given_signature, signature(secret, body)):
             raise HTTPException(401, "the signature does not match the body")
         try:
-            # GitHub's default is a form.
+            # By default GitHub sends a form, whose one field holds the JSON.
             payload = json.loads(unquote_plus(body[8:].decode()) if body.startswith(b"payload=") else body)
         except (ValueError, RecursionError):
             raise InputError("the body is not JSON") from None
@@ -50,34 +51,38 @@ def add_hooks(app: FastAPI, routing: Routing) -> None:
             if not is_first_delivery(live.database, key, now):
                 return {"redelivery": True, "posts": []}
             with expecting(f"a {sender} event", "the body"):
-                rows = rows_of(payload, stamp(now))
+                rows = rows_of(payload, iso_timestamp(now))
             # A reply comes with its question, which it may already answer: so the question goes in last.
             return {
                 "redelivery": False,
-                "posts": [routing.receive(row, now, delay, is_webhook=True) for row in reversed(rows)],
+                "posts": [dispatcher.receive(row, now, delay, is_webhook=True) for row in reversed(rows)],
             }
 
-    @app.post(f"{HOOKS}github", response_model=schemas.HookReceipt, response_model_exclude_unset=True)
+    @app.post(
+        f"{WEBHOOK_PREFIX}github", response_model=schemas.HookReceipt, response_model_exclude_unset=True
+    )
     async def github(
         request: Request,
-        x_hub_signature_256: Given = "",
-        x_github_event: Given = "",
-        x_github_delivery: Given = "",
+        x_hub_signature_256: HeaderValue = "",
+        x_github_event: HeaderValue = "",
+        x_github_delivery: HeaderValue = "",
     ) -> Any:
         """GitHub's events for issues, discussions and their comments."""
 
         def rows_of(payload: Any, now: str) -> list[Row]:
             return github_rows(x_github_event, payload, live.router.sites, now)
 
-        return deliver("github", await request.body(), x_hub_signature_256, x_github_delivery, rows_of)
+        return handle("github", await request.body(), x_hub_signature_256, x_github_delivery, rows_of)
 
-    @app.post(f"{HOOKS}discourse", response_model=schemas.HookReceipt, response_model_exclude_unset=True)
+    @app.post(
+        f"{WEBHOOK_PREFIX}discourse", response_model=schemas.HookReceipt, response_model_exclude_unset=True
+    )
     async def discourse(
         request: Request,
-        x_discourse_event_signature: Given = "",
-        x_discourse_event: Given = "",
-        x_discourse_event_id: Given = "",
-        x_discourse_instance: Given = "",
+        x_discourse_event_signature: HeaderValue = "",
+        x_discourse_event: HeaderValue = "",
+        x_discourse_event_id: HeaderValue = "",
+        x_discourse_instance: HeaderValue = "",
     ) -> Any:
         """Discourse's events for posts and topics."""
 
@@ -86,4 +91,6 @@ def add_hooks(app: FastAPI, routing: Routing) -> None:
             return discourse_rows(x_discourse_event, payload, x_discourse_instance, sites, now, live.post)
 
         body, delivery = await request.body(), f"{x_discourse_event_id} {x_discourse_event}"
-        return deliver("discourse", body, x_discourse_event_signature, delivery, rows_of, DISCOURSE_DELAY)
+        return handle(
+            "discourse", body, x_discourse_event_signature, delivery, rows_of, DISCOURSE_DELAY_SECONDS
+        )

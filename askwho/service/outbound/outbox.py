@@ -1,12 +1,8 @@
-"""Sending notices to the configured address: at least once, with growing pauses."""
+"""A transactional outbox: delivers queued notifications at least once, with exponential backoff."""
 
 import asyncio
-import json
 import time
 from collections import Counter
-from typing import Any
-
-import httpx
 
 from askwho._util.html import web_link
 from askwho._util.progress import logger
@@ -14,87 +10,89 @@ from askwho._util.text import shortened
 from askwho._util.time import DAY, HOUR
 from askwho.assignment.candidates import day_at
 from askwho.retrieval.base import slots_of
-from askwho.service.escalation import Routing
-from askwho.service.live_index import stamp
-from askwho.service.signing import signature
-from askwho.store.queues import Notice
+from askwho.service.dispatcher import Dispatcher
+from askwho.service.outbound.base import Channel, DeliveryError, Message
+from askwho.store.queues import Notification
+from askwho.store.rows import iso_time
 
 GIVE_UP_AFTER = 3 * DAY
-LONGEST_PAUSE = HOUR
-SECONDS_A_TRY = 10
-_AT_ONCE = 8
+MAX_BACKOFF = HOUR
+_CONCURRENT_SENDS = 8
 
 
 class Outbox:
-    def __init__(self, routing: Routing) -> None:
-        self.routing, self.notices, self.config = routing, routing.notices, routing.config
+    """Sends the dispatcher's queued notifications through a channel. Without one, they stay queued.
+
+    `outcomes` counts the attempts by how they ended: "sent", "failed" (to be retried), "abandoned"
+    (failed for the last time) or "withdrawn" (no longer needed).
+    """
+
+    def __init__(self, dispatcher: Dispatcher, channel: Channel | None) -> None:
+        self.dispatcher, self.channel = dispatcher, channel
+        self.notifications = dispatcher.notifications
         self.outcomes: Counter[str] = Counter()
-        self.client = httpx.AsyncClient(timeout=None)
 
     async def send_due(self) -> None:
-        while self.config.notify and (notices := self.notices.due(time.time(), _AT_ONCE)):
-            await asyncio.gather(*map(self._send, notices))
+        """Make one attempt at every notification that is due."""
+        if self.channel is None:
+            return
+        while due := self.notifications.due(time.time(), _CONCURRENT_SENDS):
+            await asyncio.gather(*(self._process(queued, self.channel) for queued in due))
 
-    def _notice(self, question: str, person: str | None) -> dict[str, Any] | None:
-        """Worded when it is sent, so that the outbox holds ids alone. None if it is no longer wanted."""
-        routing, router, now = self.routing, self.routing.live.router, time.time()
-        if not routing.is_open(question):
+    async def _process(self, queued: Notification, channel: Channel) -> None:
+        self.dispatcher.live.catch_up()
+        outcome = await self._attempt(queued, channel)
+        if outcome == "failed" and time.time() >= queued.created_at / 1000 + GIVE_UP_AFTER:
+            outcome = "abandoned"
+        if outcome == "failed":
+            self.notifications.retry(queued.id, time.time() + min(2**queued.attempts, MAX_BACKOFF))
+        else:
+            self.notifications.remove(queued.id)
+        self.outcomes[outcome] += 1
+
+    async def _attempt(self, queued: Notification, channel: Channel) -> str:
+        try:
+            content = self._content(queued.question, queued.person)
+            if content is None:
+                return "withdrawn"
+            await channel.send({"id": queued.id, "created_at": iso_time(queued.created_at), **content})
+        except DeliveryError as error:
+            logger.warning("A notification was not delivered: %s", error)
+            return "failed"
+        except Exception:
+            # It must be postponed too, or it would stay at the head of the queue and block the others.
+            logger.exception("A notification could not be made.")
+            return "failed"
+        return "sent"
+
+    def _content(self, question: str, person: str | None) -> Message | None:
+        """Return what a notification says, or None if it is no longer needed.
+
+        The text is looked up only now, so that the queue holds nothing that a deletion would have to erase.
+        """
+        dispatcher, router, now = self.dispatcher, self.dispatcher.live.router, time.time()
+        if not dispatcher.is_open(question):
             return None
-        post, holders = routing.live.post(question) or {}, routing.holders(question)
+        post, assignees = dispatcher.live.post(question) or {}, dispatcher.assignees(question)
         about = {
             "id": question,
             "title": post.get("title") and shortened(post["title"]),
             "url": web_link(post.get("url")),
         }
         if person is None:
-            return {"event": "fallback", "question": about, "contact": self.config.fallback, "asked": holders}
-        query = routing.query(question, now)
-        has_passed = any(holder["passed"] for holder in holders if holder["id"] == person)
-        if has_passed or person in routing.limits.unavailable(day_at(now), query.tags()):
+            return {
+                "event": "fallback",
+                "question": about,
+                "contact": dispatcher.config.fallback,
+                "asked": assignees,
+            }
+        query = dispatcher.query(question, now)
+        has_passed = any(assignee["passed"] for assignee in assignees if assignee["id"] == person)
+        if has_passed or person in dispatcher.limits.unavailable(day_at(now), query.tags()):
             return None
         reasons = next(iter(router.method().reasons(query, slots_of(router.index, [person]))), [])
         return {
             "event": "assignment",
             "question": about,
-            "person": {"id": person, "name": routing.name(person), "reasons": reasons},
+            "person": {"id": person, "name": dispatcher.name(person), "reasons": reasons},
         }
-
-    async def _send(self, queued: Notice) -> None:
-        id, question, person, made_at, attempts = queued
-        made = made_at / 1000
-        self.routing.live.catch_up()
-        try:
-            outcome = "withdrawn"
-            if notice := self._notice(question, person):
-                body = json.dumps({"id": id, "created_at": stamp(made), **notice}).encode()
-                outcome = "sent" if await self._post(id, body) else "failed"
-        except Exception:
-            # Left first in line, it would hold up all the others.
-            logger.exception("A notice could not be made.")
-            outcome = "failed"
-        if outcome == "failed" and time.time() < made + GIVE_UP_AFTER:
-            again = time.time() + min(2.0 ** min(attempts, 20), LONGEST_PAUSE)
-            self.notices.retry(id, again)
-        else:
-            outcome = "abandoned" if outcome == "failed" else outcome
-            self.notices.remove(id)
-        self.outcomes[outcome] += 1
-
-    async def _post(self, id: str, body: bytes) -> bool:
-        headers = {
-            "Content-Type": "application/json",
-            "X-Askwho-Delivery": id,
-            "X-Askwho-Signature": signature(self.config.notify_secret or "", body),
-        }
-        try:
-            async with (
-                asyncio.timeout(SECONDS_A_TRY),
-                self.client.stream("POST", self.config.notify or "", content=body, headers=headers) as reply,
-            ):
-                problem = None if reply.is_success else f"status {reply.status_code}"
-        except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
-            # Its message might hold the address, which often has a key in it.
-            problem = type(error).__name__
-        if problem:
-            logger.warning("A notice was not delivered: %s", problem)
-        return problem is None

@@ -1,4 +1,4 @@
-"""Who has which question: assigning on arrival, passing on, and asking more people when nobody answers."""
+"""Assigns questions as they arrive, handles passes, and escalates when nobody answers."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,41 +12,47 @@ from askwho.assignment.candidates import candidate_list, day_at
 from askwho.assignment.limits import Limits, Preferences
 from askwho.assignment.online import OnlineAssigner
 from askwho.assignment.recording import own_limits
-from askwho.errors import InputError
 from askwho.index.structures.string_pool import ABSENT
 from askwho.retrieval.query import Query
 from askwho.retrieval.results import Answerers
 from askwho.service.config import Config
-from askwho.service.live_index import LiveIndex, NotFoundError, Row
-from askwho.store.queues import FollowUps, Notices
+from askwho.service.errors import ConflictError, NotFoundError
+from askwho.service.live_index import LiveIndex, Row
+from askwho.store.queues import FollowUps, Notifications
 from askwho.store.rows import iso_time
 
-# An older question is history that is being filled in: nobody is asked about it unless on request.
-NEW_FOR = DAY
-_OLD_EXPORT = 7 * DAY
-_DUE_AT_ONCE = 20
-_RETRY_AFTER = 600
+# A question that is older than this on arrival is taken as history, and is assigned only on request.
+MAX_AGE_TO_ASSIGN = DAY
+# An index whose last post is older than this is an old export rather than a live community.
+_STALE_INDEX_AGE = 7 * DAY
+_FOLLOW_UPS_PER_POLL = 20
+_RETRY_SECONDS = 600
 
 
-class ConflictError(InputError):
-    pass
+class Dispatcher:
+    """Decides who gets each question, and records it.
 
+    A question is assigned in rounds. Each round adds `limits.per_question` people and schedules a
+    follow-up. If the question is still open after the last round, the fallback contact is notified.
 
-class Routing:
-    """Every method that writes runs within `live.writing()`."""
+    Call `receive`, `assign` and `pass_on` within `live.writing()`. Times are seconds since 1970. People
+    who have just been assigned are returned in the JSON form of `schemas.Answerer`.
+    """
 
     def __init__(self, live: LiveIndex, config: Config) -> None:
         self.live, self.config, self.assignments = live, config, live.assignments
-        self.follow_ups, self.notices = FollowUps(live.database), Notices(live.database)
-        self._dispatcher = OnlineAssigner(config.limits)
+        self.follow_ups, self.notifications = FollowUps(live.database), Notifications(live.database)
+        self._assigner = OnlineAssigner(config.limits)
         with live.writing():
             live.facts.set_state("daily_cap", config.limits.daily_cap)
 
     @property
     def limits(self) -> Limits:
+        """The service's limits together with each person's own."""
         return replace(self.config.limits, people=self.live.router.preferences)
 
-    def prefer(self, person: str, own: Preferences) -> None:
+    def set_preferences(self, person: str, own: Preferences) -> None:
+        """Replace a person's own limits, on disk and in the router."""
         with self.live.writing():
             if not self.assignments.not_forgotten([person]):
                 raise NotFoundError("that person is forgotten, and is never asked")
@@ -54,24 +60,32 @@ class Routing:
         self.live.router.preferences = own_limits(self.live.facts)
 
     def receive(self, given: Row, now: float, delay: float = 0, is_webhook: bool = False) -> dict[str, Any]:
-        """Take in a post. A new question is assigned at once, or after `delay` seconds."""
+        """Store a post, and return its `schemas.Receipt`.
+
+        A new and recent question is assigned at once, or after `delay` seconds if that is given.
+        """
         id, outcome = self.live.receive(given, now if is_webhook else None)
-        row, assigned = self.live.row_of(id), []
-        if (
-            outcome == "new"
-            and (post := self._posts[row])["question"] != ABSENT
-            and post["time"] > now - NEW_FOR
-        ):
+        assigned = []
+        if outcome == "new" and self._is_recent_question(id, now):
             self.follow_ups.add(id, 0, now + delay)
             assigned = [] if delay else self._next_round(id, 0, now)
         return {"id": id, "outcome": outcome, "assigned": assigned}
+
+    def _is_recent_question(self, id: str, now: float) -> bool:
+        post = self._posts[self.live.row_of(id)]
+        return bool(post["question"] != ABSENT and post["time"] > now - MAX_AGE_TO_ASSIGN)
 
     @property
     def _posts(self) -> Any:
         return self.live.router.index.history.posts.array
 
     def is_open(self, id: str) -> bool:
-        if (row := self.live.row_of(id)) == ABSENT or (post := self._posts[row])["question"] == ABSENT:
+        """Return whether this is a question that has no answer and is neither closed nor deleted."""
+        row = self.live.row_of(id)
+        if row == ABSENT:
+            return False
+        post = self._posts[row]
+        if post["question"] == ABSENT:
             return False
         # The index may lag behind a large update, so the facts have the last word on closing and deletion.
         if (held := self.live.facts.post(id)) is None or held.closed_at or held.deleted_at:
@@ -79,7 +93,8 @@ class Routing:
         answers = self.live.router.index.answerers.sizes
         return bool(post["live"] and not post["closed"] and not answers[post["question"]])
 
-    def holders(self, question: str) -> list[dict[str, Any]]:
+    def assignees(self, question: str) -> list[dict[str, Any]]:
+        """Return everybody who was assigned a question, including those who passed on it."""
         return [
             {
                 "id": sent.person,
@@ -91,77 +106,78 @@ class Routing:
         ]
 
     def name(self, id: str) -> str:
+        """Return a person's display name, or their id if the index does not know them."""
         index = self.live.router.index
         person = index.person(id)
         return shortened(id if person == ABSENT else index.history.names(np.array([person]))[0])
 
     def query(self, question: str, now: float) -> Query:
-        """An old export is asked as of its last post, as `ask` does."""
+        """Build a stored question's query as of now, or as of the last post if the index is an old export."""
         index = self.live.router.index
-        time = now if now < index.clock + _OLD_EXPORT else index.clock
+        time = now if now < index.clock + _STALE_INDEX_AGE else index.clock
         return Query.from_row(index, self.live.row_of(question), time)
 
     def assign(self, question: str, now: float) -> list[dict[str, Any]]:
-        """Fill a question's free places. Asking twice adds nobody."""
+        """Bring a question up to its full number of assignees, and return the people who were added."""
         self.live.require_question(question)
         if not self.is_open(question):
             raise ConflictError("that question is answered, closed or deleted")
         self.follow_ups.add(question, 1, now + self.config.wait * HOUR)
-        return self._send(question, self._free_places(question), now)
+        return self._assign_more(question, self._free_places(question), now)
 
     def _free_places(self, question: str) -> int:
         return self.config.limits.per_question - sum(
-            not holder["passed"] for holder in self.holders(question)
+            not assignee["passed"] for assignee in self.assignees(question)
         )
 
     def pass_on(self, question: str, person: str, now: float) -> list[dict[str, Any]]:
-        """The next person takes their place. It still counts towards their own day."""
+        """Record a pass, and return the replacement. The question still counts towards the passer's cap."""
         if person not in self.assignments.asked(question):
             raise NotFoundError(f"{person!r} was not sent the question {question!r}")
         is_first = self.assignments.record_pass(question, person)
-        return self._send(question, 1, now) if is_first and self.is_open(question) else []
+        return self._assign_more(question, 1, now) if is_first and self.is_open(question) else []
 
     def follow_up(self, now: float) -> None:
-        for question, rounds in self.follow_ups.due(now, _DUE_AT_ONCE):
+        """Start the next round for each question whose waiting time is over."""
+        for question, rounds in self.follow_ups.due(now, _FOLLOW_UPS_PER_POLL):
             try:
                 with self.live.writing():
                     self._next_round(question, rounds, now)
             except Exception:
-                # Left first in line, it would hold up all the others.
+                # Postpone it, or it would stay at the head of the queue and block the others.
                 logger.exception("A question could not be followed up, and will be tried again.")
-                self.follow_ups.reschedule(question, rounds, now + _RETRY_AFTER)
+                self.follow_ups.reschedule(question, rounds, now + _RETRY_SECONDS)
 
     def _next_round(self, question: str, rounds: int, now: float) -> list[dict[str, Any]]:
+        """Assign more people to a question that has had `rounds` rounds, or stop following it."""
         is_open = self.is_open(question)
         if is_open and rounds < self.config.rounds:
             self.follow_ups.reschedule(question, rounds + 1, now + self.config.wait * HOUR)
             places = self.config.limits.per_question if rounds else self._free_places(question)
-            return self._send(question, places, now)
+            return self._assign_more(question, places, now)
         self.follow_ups.remove(question)
         if is_open and self.config.fallback:
             self._notify(question, None, now)
         return []
 
-    def _send(self, question: str, places: int, now: float) -> list[dict[str, Any]]:
+    def _assign_more(self, question: str, places: int, now: float) -> list[dict[str, Any]]:
+        """Choose up to `places` more people, record their assignments and queue their notifications."""
         if places < 1:
             return []
-        router, limits, load = (
-            self.live.router,
-            replace(self.limits, per_question=places),
-            self.assignments.load(now),
-        )
+        router = self.live.router
+        limits = replace(self.limits, per_question=places)
+        load = self.assignments.load(now)
         query, method = self.query(question, now), router.method()
-        barred = [
-            person for person, count in load.items() if count >= limits.cap(person)
-        ] + self.assignments.asked(question)
-        offers = candidate_list(query, method, limits, day_at(now), barred)
+        at_their_cap = [person for person, count in load.items() if count >= limits.cap(person)]
+        excluded = at_their_cap + self.assignments.asked(question)
+        candidates = candidate_list(query, method, limits, day_at(now), excluded)
         # While a large change is left to another process, the index may still hold a forgotten person.
-        if forgotten := set(offers.people) - set(self.assignments.not_forgotten(offers.people)):
-            barred += forgotten
-            offers = candidate_list(query, method, limits, day_at(now), barred)
-        self._dispatcher.resume(limits, load, now)
-        chosen = self._dispatcher.assign(offers, now)
-        slots, scores = offers.slots[chosen], offers.scores[chosen]
+        if forgotten := set(candidates.people) - set(self.assignments.not_forgotten(candidates.people)):
+            excluded += forgotten
+            candidates = candidate_list(query, method, limits, day_at(now), excluded)
+        self._assigner.resume(limits, load, now)
+        chosen = self._assigner.assign(candidates, now)
+        slots, scores = candidates.slots[chosen], candidates.scores[chosen]
         people = Answerers(router.index.history, slots, scores, method.reasons(query, slots), scores)
         self.assignments.record(question, people.ids, now)
         for person in people.ids:
@@ -170,4 +186,4 @@ class Routing:
 
     def _notify(self, question: str, person: str | None, now: float) -> None:
         if self.config.notify:
-            self.notices.add(question, person, now)
+            self.notifications.add(question, person, now)
