@@ -30,7 +30,8 @@ __all__ = [
     "write",
 ]
 
-_HOMES = {
+# The module that defines each public name. It is imported on first use, which keeps `import askwho` fast.
+_MODULES = {
     "Answerer": "retrieval.results",
     "InputError": "errors",
     "Limits": "assignment.limits",
@@ -43,4 +44,4 @@ _HOMES = {
     "read": "reading",
     "write": "sources",
 }
-__getattr__ = lazy_names(__name__, _HOMES)
+__getattr__ = lazy_names(__name__, _MODULES)

@@ -23,6 +23,9 @@ def forget(folder: Folder, person: str | int, models: Sequence[Folder] = ()) -> 
 
     Returns:
         The folders that knew the person.
+
+    Raises:
+        InputError: No folder knows the person, or nobody else has answered in the index.
     """
     person, directory = str(person), Directory(folder)
     for model in models:
@@ -34,7 +37,8 @@ def forget(folder: Folder, person: str | int, models: Sequence[Folder] = ()) -> 
         link_models(directory, models)
         with forgetting_in_index(directory, person) as is_known:
             linked = [model for model in linked_models(directory) if is_saved(model)]
-            known_in = [directory.name] * is_known + _forget_in_models(linked, person)
+            known_in = [directory.name] if is_known else []
+            known_in += _forget_in_models(linked, person)
     if not known_in:
         raise InputError(f"{folder}: nobody has the id {person!r}; `askwho person` finds an id from a name")
     return known_in

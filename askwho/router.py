@@ -1,4 +1,4 @@
-"""The library's front door: an index, and the methods fitted to it."""
+"""`Router`, the library's main class. It is a facade over indexing, retrieval, assignment and storage."""
 
 import os
 import time
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from askwho.sources import Source
 
 
-def _checked(k: int) -> int:
+def _checked_k(k: int) -> int:
     if k < 1:
         raise InputError(f"k is {k}: ask for one person or more")
     return k
@@ -46,7 +46,14 @@ def _reasons(method: Method, query: Query, slots: Array) -> list[list[str]]:
 
 
 class Router:
-    """Says who should be asked a question. Make one with `Router.fit` or `Router.load`."""
+    """Says who should be asked a question. Make one with `Router.fit` or `Router.load`.
+
+    Several threads may ask at once, but not while another one calls `update`.
+
+    Attributes:
+        cached: The index, together with its store of facts and its snapshot.
+        preferences: Each person's own limits by their id, as they were when the router was loaded.
+    """
 
     def __init__(self, cached: CachedIndex) -> None:
         self.cached = cached
@@ -55,10 +62,12 @@ class Router:
 
     @property
     def index(self) -> Index:
+        """The index that the methods search."""
         return self.cached.fitted.index
 
     @property
     def settings(self) -> Settings:
+        """The settings that the index was built with."""
         return self.cached.fitted.settings
 
     @property
@@ -77,7 +86,20 @@ class Router:
 
     @classmethod
     def fit(cls, posts: "Source", until: date | str | None = None, **settings: Any) -> "Router":
-        """Index posts (a frame or any source), or only those before `until`. See `Settings` for the rest."""
+        """Build and train an index. Nothing is kept unless you call `save`.
+
+        Args:
+            posts: A frame, a list of rows, or the path of any export that `askwho.read` takes.
+            until: Use only the posts from before this date or time.
+            **settings: The fields of `Settings`: `language`, `truth`, `walk`, `activity`, `shortlist`
+                and `seed`.
+
+        Returns:
+            A router over those posts.
+
+        Raises:
+            InputError: The source cannot be read, it has no answers, or a setting's value is invalid.
+        """
         from askwho.persistence.importing import index_in_memory
         from askwho.reading import read
 
@@ -86,15 +108,44 @@ class Router:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Router":
-        """Open the index in a folder, with the posts and limits that it holds now."""
+        """Open a saved index.
+
+        Args:
+            path: A folder made by `save` or `askwho index`.
+
+        Returns:
+            A router with the posts and limits that the folder holds now.
+
+        Raises:
+            InputError: The folder holds no index.
+        """
         return cls(CachedIndex.open(Directory(path)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the index to a folder. The folder of its last load or save gets only the changes."""
+        """Write the index to a folder.
+
+        Args:
+            path: The folder. If the router was last loaded from it or saved to it, only the changes are
+                written. An index in any other folder is replaced, as by `askwho index`.
+
+        Raises:
+            InputError: The folder holds something other than an index, or another import has changed it
+                since this router loaded it.
+        """
         self._saver.save(Directory(path))
 
     def update(self, posts: "Source") -> IngestCounts:
-        """Take in new, edited and deleted posts. A folder changes only with `save`."""
+        """Apply new, edited and deleted posts. The index's folder changes only when you call `save`.
+
+        Args:
+            posts: A row, a list of rows, a frame or the path of an export. It may overlap the index.
+
+        Returns:
+            The numbers of posts that were `new`, `edited`, `deleted` and `repeated`.
+
+        Raises:
+            InputError: The source cannot be read, or it contradicts the index.
+        """
         from askwho.persistence.importing import stage_update
         from askwho.reading import read
 
@@ -103,11 +154,21 @@ class Router:
         return counts
 
     def method(self, method: str | Method | None = None) -> Method:
-        """A built-in method by name, or the caller's own, fitted to the index as of its last refresh."""
+        """Look up a ranking method, fitting it on first use.
+
+        Args:
+            method: A built-in method's name, or a `Method`. The default is the learned router.
+
+        Returns:
+            The method, fitted to the index as of its last refresh.
+
+        Raises:
+            InputError: No method has that name.
+        """
         return self.cached.fitted.method(method)
 
     def warm_up(self) -> None:
-        """Compile or load whatever asking needs now, while a wait is expected."""
+        """Compile or load the kernels that `ask` needs, so that the first question does not wait for them."""
         for asker in self.ask("", k=1, method="active").ids:
             list(self.ask("zzz", asker=asker))
 
@@ -123,23 +184,53 @@ class Router:
         only: People | None = None,
         exclude: People | None = None,
     ) -> Answerers:
-        """Who should be asked. `at` defaults to the last post; `only` and `exclude` are people's ids."""
-        moment = None if at is None else seconds(parse_moment(at))
-        who = None if asker is None else str(asker)
-        query = Query.from_text(self.index, title or "", body or "", listed(tags), who, moment)
+        """Rank the people who should be asked a question.
+
+        People who have opted out, are away or have muted one of its tags are left out.
+
+        Args:
+            title: The question's title.
+            body: Its text, as HTML, Markdown or plain text.
+            tags: Its tags, as a list or separated by commas.
+            asker: The id of the person who asks, who is never suggested.
+            at: When it is asked. The default is the time of the index's last post.
+            k: The most people to return.
+            method: A built-in method's name, or a `Method`. The default is the learned router.
+            only: The ids of the people to choose among. The default is everybody.
+            exclude: The ids of people who must not be suggested.
+
+        Returns:
+            The people, best first. Their names and reasons are computed when the list is first read, so
+            read it before the next `update`.
+
+        Raises:
+            InputError: `k` is below 1, `at` is not a date, or the method is unknown.
+        """
+        timestamp = None if at is None else seconds(parse_moment(at))
+        asker_id = None if asker is None else str(asker)
+        query = Query.from_text(self.index, title or "", body or "", listed(tags), asker_id, timestamp)
         return self.answerers(query, k, method, only, exclude)
 
     def ask_many(
         self, questions: Iterable[Mapping[str, Any]], k: int = 10, method: str | Method | None = None
     ) -> list[Answerers]:
-        """As `ask`, for rows with any of `title`, `body`, `tags`, `author` and `created_at`."""
+        """Rank people for each of several questions, as `ask` does for one.
+
+        Args:
+            questions: Rows with any of `title`, `body`, `tags`, `author` and `created_at`.
+            k: The most people to return for a question.
+            method: A built-in method's name, or a `Method`. The default is the learned router.
+
+        Returns:
+            One list of people for each question, in the same order.
+        """
         chosen, history = self.method(method), self.index.history
         queries = Query.many(self.index, list(questions))
         if self.preferences:
             return [self.answerers(query, k, method) for query in queries]
         return [
             Answerers(history, slots, scores, partial(_reasons, chosen, query), chosen.chances(scores))
-            for query, (slots, scores) in zip(queries, chosen.rank_many(queries, _checked(k)), strict=True)
+            for query, (slots, scores) in zip(queries, chosen.rank_many(queries, _checked_k(k)), strict=True)
         ]
 
     def answerers(
@@ -150,12 +241,24 @@ class Router:
         only: People | None = None,
         exclude: People | None = None,
     ) -> Answerers:
+        """Rank people for a query that is already analysed. `ask` builds the query and calls this.
+
+        Args:
+            query: The question.
+            k: The most people to return.
+            method: A built-in method's name, or a `Method`. The default is the learned router.
+            only: The ids of the people to choose among. The default is everybody.
+            exclude: The ids of people who must not be suggested.
+
+        Returns:
+            The people, best first.
+        """
         chosen = self.method(method)
         query.only = self._slots(only)
         if self.preferences:
             day = day_at(max(query.time, time.time()))
             exclude = [*listed(exclude), *Limits(people=self.preferences).unavailable(day, query.tags())]
-        slots, scores = rank(chosen, query, _checked(k), self._slots(exclude))
+        slots, scores = rank(chosen, query, _checked_k(k), self._slots(exclude))
         return Answerers(
             self.index.history, slots, scores, partial(chosen.reasons, query), chosen.chances(scores)
         )
@@ -169,29 +272,73 @@ class Router:
         at: date | str | None = None,
         only: People | None = None,
     ) -> AbstractContextManager[dict[str, Answerers]]:
-        """Share out questions, by default the open ones. The folder remembers it if the block ends well."""
-        moment = datetime.now(UTC) if at is None else parse_moment(at)
+        """Share questions out among people within their limits, in a `with` block.
+
+        The assignments are recorded when the block ends, unless it raises an exception.
+
+        Args:
+            folder: The index's folder, which holds the earlier assignments and receives the new ones.
+            questions: The questions to assign. The default is the index's recent open questions.
+            limits: The number of people for a question, and the daily caps. The default is `Limits()`.
+            method: A built-in method's name, or a `Method`. The default is the learned router.
+            at: The time whose UTC day the caps are counted in. The default is now.
+            only: The ids of the people to choose among. The default is everybody.
+
+        Returns:
+            A context manager that gives the newly assigned people for each question's id.
+        """
+        now = datetime.now(UTC) if at is None else parse_moment(at)
         waiting = open_questions(self.index) if questions is None else questions
         chosen, slots = self.method(method), self._slots(only)
         return assigning(
-            Directory(folder), self.index, waiting, chosen, limits or Limits(), seconds(moment), slots
+            Directory(folder), self.index, waiting, chosen, limits or Limits(), seconds(now), slots
         )
 
     def _slots(self, people: People | None) -> Array | None:
         return None if people is None else slots_of(self.index, listed(people))
 
     def knows(self, person: str) -> bool:
+        """Check whether the index has a person.
+
+        Args:
+            person: Their id.
+
+        Returns:
+            True if somebody has that id, whether or not they have answered.
+        """
         return self.index.person(person) != ABSENT
 
     def experts(self, topic: str, k: int = 10) -> Answerers:
-        """Who has answered most and best on a tag or some words, however long ago."""
+        """Rank people by how much and how well they have answered on a topic, however long ago.
+
+        Args:
+            topic: A tag or a few words.
+            k: The most people to return.
+
+        Returns:
+            The people, best first, without those who have opted out.
+        """
         opted_out = [person for person, own in self.preferences.items() if own.opt_out]
-        return experts_on(self.index, topic, _checked(k), slots_of(self.index, opted_out))
+        return experts_on(self.index, topic, _checked_k(k), slots_of(self.index, opted_out))
 
     def thin_topics(self) -> list[TopicCoverage]:
-        """The topics that rest on one person, or on nobody who is still active."""
+        """Find the topics that depend on one person, or on nobody who is still active.
+
+        Returns:
+            Each such topic, with its number of recent questions and the person it depends on, if any.
+        """
         return thin_topics(self.index)
 
     def person(self, identifier: str | int) -> Person:
-        """One person, by id or by name."""
+        """Describe one person.
+
+        Args:
+            identifier: Their id or their name.
+
+        Returns:
+            Their activity, main tags and words, latest answers, and the people most like them.
+
+        Raises:
+            InputError: The identifier matches nobody.
+        """
         return describe(self.index, str(identifier))

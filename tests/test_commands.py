@@ -2,12 +2,14 @@
 
 import csv
 import json
+import re
 
 import pytest
 import pytrec_eval
 from threads import FIVE_THREADS, answer, question
 
 import askwho
+from askwho.cli import main
 from askwho.sources.simulated import EXAMPLE_QUESTIONS
 
 TITLE = EXAMPLE_QUESTIONS[0][0]
@@ -113,3 +115,39 @@ def test_a_real_dump_routes_wine_to_people_who_answer_on_wine(command, shared_da
     command("index", shared_data / "formats/stackexchange/beer.stackexchange.com.7z", "--out", "beer")
     found = json.loads(command("ask", "beer", "Which red wine ages well?", "-k", 2, "--json").stdout)
     assert all("wine" in " ".join(person["reasons"]).lower() for person in found["answerers"])
+
+
+def test_serve_uses_the_defaults_that_its_help_states(monkeypatch, capsys):
+    configs = []
+    monkeypatch.setattr("askwho.service.server.run", configs.append)
+    assert main(["serve", "index"]) == main(["serve", "index", "--daily-cap", "7", "--wait", "2"]) == 0
+    plain, changed = configs
+    assert (changed.limits, changed.wait) == (askwho.Limits(daily_cap=7), 2)
+    with pytest.raises(SystemExit):
+        main(["serve", "--help"])
+    stated = re.findall(r"\(default:\s+([\d.]+)\)", capsys.readouterr().out)
+    used = (
+        plain.host,
+        plain.port,
+        plain.limits.per_question,
+        plain.limits.daily_cap,
+        int(plain.wait),
+        plain.rounds,
+    )
+    assert stated == list(map(str, used))
+
+
+def test_ask_imports_no_library_that_only_other_commands_need(command, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    imported = {line.split("|")[-1].strip() for line in command("ask", "index", TITLE).stderr.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {
+        "polars",
+        "lightgbm",
+        "sklearn",
+        "gensim",
+        "faiss",
+        "fastapi",
+        "matplotlib",
+        "jinja2",
+    }

@@ -1,4 +1,8 @@
-"""Argument parsing and printing. Each command imports what it needs when it runs, to start quickly."""
+"""The command line: argument parsing and printing.
+
+Each module adds a group of commands with `add_commands`. A command imports its libraries only when it
+runs, so that it does not pay for those of the others.
+"""
 
 import argparse
 import atexit
@@ -14,12 +18,7 @@ from typing import NoReturn
 from askwho._util.parallel import cluster
 from askwho._util.progress import logger, make_harmless
 from askwho._util.text import harmless
-from askwho.cli import ask as asking
-from askwho.cli import community
-from askwho.cli import eval as measuring
-from askwho.cli import export as exporting
-from askwho.cli import index as indexing
-from askwho.cli import serve as serving
+from askwho.cli import ask, community, eval, export, index, serve
 from askwho.errors import InputError
 
 BAD_INPUT = 2
@@ -27,11 +26,15 @@ INTERRUPTED = 130
 
 
 class _Parser(argparse.ArgumentParser):
+    """Reports a usage error in one line, like any other bad input."""
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see: {self.prog} --help)")
 
 
 class _Version(argparse.Action):
+    """Looks the version up only on request, as importlib.metadata is slow to import."""
+
     def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
         from importlib.metadata import version
 
@@ -47,36 +50,35 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (indexing, asking, measuring, community, serving, exporting):
+    for group in (index, ask, eval, community, serve, export):
         group.add_commands(commands)
     return parser
 
 
 def start() -> int:
-    """The installed command: `main`, in a process set up for it."""
+    """Set up logging and garbage collection for the installed `askwho` command, and run `main`."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
     logging.getLogger("uvicorn.error").addFilter(make_harmless)
-    # Importing makes many objects and little garbage; collecting would be a fifth of a short command.
+    # Imports create many objects and little garbage. Frequent collection would slow short commands down.
     gc.set_threshold(200_000)
-    statuses: list[int] = []
-    # Registered before the command loads its libraries, so their own exit handlers run first.
-    atexit.register(_skip_teardown, statuses)
-    statuses.append(main())
-    return statuses[0]
-
-
-def _skip_teardown(statuses: list[int]) -> None:
-    """Freeing every module takes 40 ms. After a crash, or with output unwritten, Python exits as usual."""
-    if statuses:
-        with suppress(OSError):
-            sys.stdout.flush()
-            os._exit(statuses[0])
+    status = main()
+    # Frozen objects are left out of the garbage collections that Python runs as it shuts down.
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command.
+
+    Args:
+        arguments: The command line without the program's name. The default is this process's own.
+
+    Returns:
+        The exit status: 0 for success, 2 for bad input and 130 after Ctrl-C.
+    """
     parser = _parser()
     try:
         options = parser.parse_args(arguments)
@@ -87,7 +89,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             options.command(options)
         sys.stdout.flush()
     except BrokenPipeError:
-        # The reader, such as `head`, has what it wanted; Python would complain again on exit.
+        # The reader, such as `head`, has closed the pipe. Without this, the flush at exit would fail too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, OSError) as error:
         print(f"askwho: {harmless(str(error))}", file=sys.stderr)

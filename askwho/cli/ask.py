@@ -1,8 +1,9 @@
-"""The commands that ask an index."""
+"""The commands that query an index: ask, run, assignments, experts and person."""
 
 from dataclasses import asdict
 
 from askwho._util.progress import logger
+from askwho._util.text import harmless, listed
 from askwho.cli.options import (
     METHODS,
     Commands,
@@ -15,14 +16,14 @@ from askwho.cli.options import (
     limits_of,
     positive,
 )
-from askwho.cli.printing import harmless, print_answerers, print_json, print_table
+from askwho.cli.printing import print_answerers, print_json, print_table
 from askwho.errors import InputError
 
-_LISTED = ("assigned_at", "question_id", "person", "name", "title", "url")
+_ASSIGNMENT_COLUMNS = ("assigned_at", "question_id", "person", "name", "title", "url")
 
 
 def add_commands(commands: Commands) -> None:
-    asker = parser = add_command(commands, "ask", ask)
+    ask_parser = parser = add_command(commands, "ask", ask)
     add_index(parser)
     parser.add_argument("title", metavar="TITLE", help="the question")
     parser.add_argument("--body", metavar="TEXT", help="its text: HTML, Markdown or plain")
@@ -32,7 +33,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("-k", type=positive, default=10, metavar="N", help="how many people (default: 10)")
     add_json(parser)
 
-    runner = parser = add_command(commands, "run", run)
+    run_parser = parser = add_command(commands, "run", run)
     add_index(parser)
     parser.add_argument("questions", nargs="?", metavar="QUESTIONS", help="any source, or a TREC topic file")
     parser.add_argument("--open", action="store_true", help="route the index's recent unanswered questions")
@@ -45,7 +46,7 @@ def add_commands(commands: Commands) -> None:
     add_limits(parser)
     add_cluster(parser)
 
-    for parser in (asker, runner):
+    for parser in (ask_parser, run_parser):
         parser.add_argument("--method", metavar="M", help=METHODS)
         parser.add_argument("--only", metavar="a,b", help="choose among these people's ids")
         parser.add_argument("--exclude", metavar="a,b", help="never suggest these people's ids")
@@ -75,8 +76,17 @@ def ask(options: Options) -> None:
     router = Router.load(options.index)
     if options.asker is not None and not router.knows(options.asker):
         logger.info("The index has nobody with the id %r: taking the asker as a newcomer.", options.asker)
-    names = ("body", "tags", "asker", "at", "k", "method", "only", "exclude")
-    answerers = router.ask(options.title, **{name: getattr(options, name) for name in names})
+    answerers = router.ask(
+        options.title,
+        body=options.body,
+        tags=options.tags,
+        asker=options.asker,
+        at=options.at,
+        k=options.k,
+        method=options.method,
+        only=options.only,
+        exclude=options.exclude,
+    )
     if options.json:
         print_json(answerers.as_json())
     else:
@@ -86,7 +96,6 @@ def ask(options: Options) -> None:
 def run(options: Options) -> None:
     """Route many questions, into a TREC run, CSV or JSON Lines."""
     from askwho import Router
-    from askwho._util.text import listed
     from askwho.assignment.backlog import open_questions
     from askwho.assignment.limits import Preferences
     from askwho.batch_search.assignment_files import write_assignments
@@ -106,9 +115,11 @@ def run(options: Options) -> None:
         )
         print(f"Wrote the lists for {len(questions):,} questions to {options.out}")
         return
-    if strangers := [person for person in limits.people if not router.knows(person)]:
+    if unknown_ids := [person for person in limits.people if not router.knows(person)]:
         logger.info(
-            "%s: the index has nobody with these ids: %s", options.limits, harmless(", ".join(strangers[:10]))
+            "%s: the index has nobody with these ids: %s",
+            options.limits,
+            harmless(", ".join(unknown_ids[:10])),
         )
     limits = limits.with_people(dict.fromkeys(listed(options.exclude), Preferences(opt_out=True)))
     with router.assigning(
@@ -135,14 +146,17 @@ def assignments(options: Options) -> None:
 
         from askwho.sources import write_table
 
-        schema = dict.fromkeys(_LISTED, pl.String) | {"passed": pl.Boolean}
+        schema = dict.fromkeys(_ASSIGNMENT_COLUMNS, pl.String) | {"passed": pl.Boolean}
         write_table(pl.DataFrame(rows, schema), options.out)
         print(f"Wrote {len(rows):,} assignments to {options.out}")
     elif options.json:
         print_json(rows)
     elif rows:
-        cells = [[row[name] or "" for name in _LISTED] + ["passed" * row["passed"]] for row in rows]
-        print_table([[*_LISTED, ""], *cells])
+        cells = [
+            [row[name] or "" for name in _ASSIGNMENT_COLUMNS] + ["passed" if row["passed"] else ""]
+            for row in rows
+        ]
+        print_table([[*_ASSIGNMENT_COLUMNS, ""], *cells])
     else:
         print("Nothing has been assigned.")
 
@@ -155,7 +169,8 @@ def experts(options: Options) -> None:
     found = None if options.topic is None else router.experts(options.topic, options.k)
     thin = router.thin_topics()
     if options.json:
-        print_json({**({} if found is None else found.as_json()), "thin_topics": list(map(asdict, thin))})
+        people = {} if found is None else found.as_json()
+        print_json({**people, "thin_topics": [asdict(topic) for topic in thin]})
         return
     if found is not None:
         print_answerers(found)

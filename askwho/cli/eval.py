@@ -1,4 +1,4 @@
-"""The commands that measure."""
+"""The evaluation commands: eval and score."""
 
 from askwho._util.progress import logger
 from askwho.cli.options import (
@@ -64,7 +64,7 @@ def evaluate(options: Options) -> None:
     from askwho.eval.experiment import Experiment, resolve_methods
     from askwho.retrieval.settings import Settings
 
-    # A misspelt name should not wait for a long read.
+    # Check the methods' names first, as reading the sources may take minutes.
     resolve_methods(options.methods, options.ablation, Settings())
     Path(options.out).mkdir(parents=True, exist_ok=True)
     names = ("cut", "protocol", "ablation", "retraining", "candidates", "sample", "depth")
@@ -78,9 +78,9 @@ def evaluate(options: Options) -> None:
 
 def score(options: Options) -> None:
     """Score TREC run files as trec_eval does."""
-    from askwho.eval.trec import trec_eval as scoring
+    from askwho.eval.trec import trec_eval
 
-    scores = scoring.score(options.qrels, options.runs, options.complete)
+    scores = trec_eval.score(options.qrels, options.runs, options.complete)
     if options.json:
         print_json(scores)
         return

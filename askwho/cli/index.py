@@ -1,4 +1,4 @@
-"""The commands that take posts in."""
+"""The commands that bring posts in or take them out: demo, download, convert, index, update and forget."""
 
 from askwho.cli.options import (
     Commands,

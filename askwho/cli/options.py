@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from askwho.assignment.limits import Limits
     from askwho.sources import Posts
 
-Commands = Any  # what argparse's add_subparsers returns has no public type
+# argparse has no public types for what add_subparsers and add_argument_group return.
+Commands = Any
+ArgumentGroup = Any
 Options = argparse.Namespace
 
 METHODS = (
@@ -21,13 +23,14 @@ _SETTINGS = ("language", "truth", "walk", "activity", "shortlist", "seed")
 
 
 def add_command(commands: Commands, name: str, run: Callable[[Options], None]) -> argparse.ArgumentParser:
-    """The function's docstring is the command's help."""
+    """Add a command that calls `run`, and return its parser. The docstring of `run` is its help text."""
     parser: argparse.ArgumentParser = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
     parser.set_defaults(command=run)
     return parser
 
 
 def positive(text: str) -> int:
+    """Parse an argument that must be a whole number above zero."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
@@ -69,6 +72,7 @@ def add_cluster(parser: argparse.ArgumentParser) -> None:
 
 
 def posts_of(options: Options) -> "Posts":
+    """Read the sources that the options of `add_sources` name."""
     from askwho.reading import read
 
     columns: dict[str, list[str]] = {}
@@ -101,20 +105,27 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 
 
 def settings_of(options: Options) -> dict[str, Any]:
+    """Return the index settings that were given on the command line."""
     return {name: value for name in _SETTINGS if (value := getattr(options, name, None)) is not None}
 
 
 def add_limits(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("workload").add_argument
-    add("--assign", type=positive, metavar="N", help="send each question to at most N people")
-    add(
+    group = parser.add_argument_group("workload")
+    group.add_argument("--assign", type=positive, metavar="N", help="send each question to at most N people")
+    add_daily_limits(group)
+    group.add_argument(
+        "--limits", metavar="FILE", help="a table of people's own caps, away dates, muted tags and opt-outs"
+    )
+
+
+def add_daily_limits(parser: argparse.ArgumentParser | ArgumentGroup) -> None:
+    parser.add_argument(
         "--daily-cap",
         type=positive,
         metavar="N",
         help="most questions for one person in a UTC day (default: 3)",
     )
-    add("--limits", metavar="FILE", help="a table of people's own caps, away dates, muted tags and opt-outs")
-    add(
+    parser.add_argument(
         "--newcomers",
         type=float,
         metavar="SHARE",
@@ -122,14 +133,21 @@ def add_limits(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def limits_of(options: Options) -> "Limits | None":
+def given_limits(options: Options) -> "Limits":
+    """Return the limits of --assign, --daily-cap and --newcomers. `Limits` supplies the defaults."""
     from askwho.assignment.limits import Limits
 
+    given = {"per_question": options.assign, "daily_cap": options.daily_cap, "newcomers": options.newcomers}
+    return Limits(**{name: value for name, value in given.items() if value is not None})
+
+
+def limits_of(options: Options) -> "Limits | None":
+    """Return the limits that the options of `add_limits` give, or None if --assign is absent."""
     if options.assign is None:
         if options.daily_cap or options.limits or options.newcomers:
             raise InputError(
                 "--daily-cap, --limits and --newcomers need --assign N, the people for each question"
             )
         return None
-    limits = Limits(options.assign, options.daily_cap or Limits.daily_cap, options.newcomers or 0.0)
+    limits = given_limits(options)
     return limits.with_file(options.limits) if options.limits else limits

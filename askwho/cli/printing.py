@@ -1,4 +1,4 @@
-"""Results as text for a terminal."""
+"""Prints results to a terminal. Control characters are removed from users' text."""
 
 import json
 from collections.abc import Sequence
@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, default=lambda moment: moment.isoformat()))
+    print(json.dumps(value, indent=2, default=lambda timestamp: timestamp.isoformat()))
 
 
 def print_answerers(answerers: "Answerers") -> None:
     for rank, person in enumerate(answerers, 1):
         who = person.name if person.name == person.id else f"{person.name} (id {person.id})"
-        worth = f"score {person.score:.3g}" if person.chance is None else f"{person.chance:.1%} chance"
-        print(f"{rank:2}. {harmless(who)}, {worth}")
+        score = f"score {person.score:.3g}" if person.chance is None else f"{person.chance:.1%} chance"
+        print(f"{rank:2}. {harmless(who)}, {score}")
         for reason in person.reasons:
             print(f"      {harmless(reason)}")
     if answerers.note:
@@ -27,6 +27,7 @@ def print_answerers(answerers: "Answerers") -> None:
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """Print rows in aligned columns, shortening long cells."""
     cleaned = [[harmless(cell, MAX_TITLE) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cleaned, strict=True)]
     for row in cleaned:

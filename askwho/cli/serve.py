@@ -3,8 +3,17 @@
 import os
 from typing import Any
 
-from askwho.cli.options import Commands, Options, add_command, add_index, positive
+from askwho.cli.options import (
+    Commands,
+    Options,
+    add_command,
+    add_daily_limits,
+    add_index,
+    given_limits,
+    positive,
+)
 from askwho.errors import InputError
+from askwho.service import defaults
 
 _SECRETS = ("token", "github_secret", "discourse_secret", "notify_secret")
 
@@ -16,53 +25,37 @@ def add_commands(commands: Commands) -> None:
     )
     add_index(parser)
     add = parser.add_argument
-    add("--host", default="127.0.0.1", help="any but loopback needs ASKWHO_TOKEN (default: 127.0.0.1)")
-    add("--port", type=int, default=8000, help="0 takes a free one (default: 8000)")
-    add(
-        "--assign",
-        type=positive,
-        default=3,
-        metavar="N",
-        help="people for each question at a time (default: 3)",
-    )
-    add(
-        "--daily-cap",
-        type=positive,
-        default=3,
-        metavar="N",
-        help="most questions for one person in a UTC day (default: 3)",
-    )
-    add(
-        "--newcomers",
-        type=float,
-        default=0.0,
-        metavar="SHARE",
-        help="keep this share for promising newcomers",
-    )
+    add("--host", default=defaults.HOST, help="any but loopback needs ASKWHO_TOKEN (default: %(default)s)")
+    add("--port", type=int, default=defaults.PORT, help="0 takes a free one (default: %(default)s)")
+    add("--assign", type=positive, metavar="N", help="people for each question in a round (default: 3)")
+    add_daily_limits(parser)
     add("--notify", metavar="URL", help="send each assignment here, signed with ASKWHO_NOTIFY_SECRET")
     add(
         "--wait",
         type=float,
-        default=24.0,
+        default=defaults.WAIT_HOURS,
         metavar="HOURS",
-        help="for an answer, before asking more people (default: 24)",
+        help="how long to wait for an answer before asking more people (default: %(default)g)",
     )
-    add("--rounds", type=positive, default=2, metavar="N", help="of asking, before the fallback (default: 2)")
+    add(
+        "--rounds",
+        type=positive,
+        default=defaults.ROUNDS,
+        metavar="N",
+        help="rounds of asking before the fallback is told (default: %(default)s)",
+    )
     add("--fallback", metavar="CONTACT", help="who is told when nobody answers")
     add("--no-retraining", dest="retraining", action="store_false", help="ignore the refresh schedule")
 
 
 def serve(options: Options) -> None:
     """Route new questions as they arrive: an HTTP API, webhooks and a page."""
-    from askwho import Limits
     from askwho.service.config import Config
 
     names = ("host", "port", "notify", "wait", "rounds", "fallback", "retraining")
     secrets = {name: os.environ.get(f"ASKWHO_{name.upper()}") or None for name in _SECRETS}
     chosen: dict[str, Any] = {name: getattr(options, name) for name in names} | secrets
-    config = Config(
-        options.index, limits=Limits(options.assign, options.daily_cap, options.newcomers), **chosen
-    )
+    config = Config(options.index, limits=given_limits(options), **chosen)
     try:
         from askwho.service.server import run
     except ModuleNotFoundError as error:

@@ -33,7 +33,15 @@ MAX_CLOCK_LEAD = 7 * DAY
 
 
 class CachedIndex:
-    """`fitted` holds the facts up to the change number `change`. Without a directory, nothing is cached."""
+    """An index that is kept in step with a store of facts, and cached in a snapshot.
+
+    Attributes:
+        facts: The store that the index is built from.
+        directory: The folder of the store and the snapshot. With None, nothing is cached.
+        fitted: The index and its fitted methods.
+        change: The number of the last change to the facts that has been applied to the index.
+        snapshot: The snapshot that the index was read from or last written to.
+    """
 
     fitted: FittedIndex
 
@@ -42,7 +50,7 @@ class CachedIndex:
         self.change = 0
         self.snapshot: Snapshot | None = None
         self._edition: str | None = None
-        self._is_worn = False
+        self._needs_rebuild = False
         # Whether text was erased in memory for changes that were only staged.
         self._has_erased_for_staged = False
 
@@ -116,7 +124,7 @@ class CachedIndex:
         if state["change"] > self.facts.last_change:
             raise UnusableCacheError("is ahead of the facts")
         self.fitted = FittedIndex(state["index"], Settings(**state["settings"]), state["methods"])
-        self.change, self._edition, self._is_worn = state["change"], state["edition"], state["is_worn"]
+        self.change, self._edition, self._needs_rebuild = state["change"], state["edition"], state["is_worn"]
         self.snapshot = snapshot
 
     def rebuild(self) -> None:
@@ -129,14 +137,14 @@ class CachedIndex:
             settings = Settings(**self.facts.state("settings"))
         index = index_of_facts(self.facts, change, settings.language, settings.activity == "reputation")
         self.fitted = FittedIndex(index, settings)
-        self.change, self._edition, self._is_worn, self.snapshot = change, edition, False, None
+        self.change, self._edition, self._needs_rebuild, self.snapshot = change, edition, False, None
         self.fitted.prepare()
         if is_cached:
             self.write_snapshot()
 
     def adopt(self, other: "CachedIndex", change: int) -> None:
         """Cache the index of another store, which holds the same posts as this one did at `change`."""
-        self.fitted, self._is_worn = other.fitted, other._is_worn
+        self.fitted, self._needs_rebuild = other.fitted, other._needs_rebuild
         self.change, self._edition = change, self.facts.edition
         self._save()
         if self.facts.last_change != change:
@@ -159,7 +167,7 @@ class CachedIndex:
             "settings": vars(self.fitted.settings),
             "change": self.change,
             "edition": self._edition,
-            "is_worn": self._is_worn,
+            "is_worn": self._needs_rebuild,
             "position": index.position,
             "refreshed": index.refreshed,
         }
@@ -167,7 +175,7 @@ class CachedIndex:
 
     def catch_up(self) -> None:
         """Apply what has been written to the facts since `change`."""
-        tables = (POSTS, COMMENTS, NAMES, PEOPLE, *[VOTES] * self._uses_votes)
+        tables = (POSTS, COMMENTS, NAMES, PEOPLE) + ((VOTES,) if self._uses_votes else ())
         changes, last = self.facts.changes_after(self.change, tables)
         self.apply(changes)
         self.change = last
@@ -178,11 +186,10 @@ class CachedIndex:
         Deleted text is erased from the snapshot too; within a transaction, that waits for `erase_on_disk`.
         """
         index = self.fitted.index
-        if any(changes.values()) and (
-            replaced := apply_changes(index, self.facts, changes, self._uses_votes)
-        ):
-            self._is_worn |= replaced > max(MAX_REPLACED, MAX_REPLACED_SHARE * len(index.history.ids))
-            self._is_worn |= index.clock > index.last_post_at + MAX_CLOCK_LEAD
+        replaced = apply_changes(index, self.facts, changes, self._uses_votes) if any(changes.values()) else 0
+        if replaced:
+            self._needs_rebuild |= replaced > max(MAX_REPLACED, MAX_REPLACED_SHARE * len(index.history.ids))
+            self._needs_rebuild |= index.clock > index.last_post_at + MAX_CLOCK_LEAD
         self.erase_on_disk()
 
     def take_staged(self, changes: Changes) -> None:
@@ -229,7 +236,7 @@ class CachedIndex:
     @property
     def is_rebuild_due(self) -> bool:
         # With no answer left there is nothing to build, and the old index lists nobody.
-        return (self._is_worn or self._edition != self.facts.edition) and self.facts.has_answers()
+        return (self._needs_rebuild or self._edition != self.facts.edition) and self.facts.has_answers()
 
     @property
     def unsaved_changes(self) -> int:
@@ -254,8 +261,13 @@ class CachedIndex:
             return
         self.facts.compact()
         index = self.fitted.index
-        is_long = self.unsaved_changes > max(MAX_UNSAVED_CHANGES, MAX_UNSAVED_SHARE * index.position)
-        if compact or is_long or self.snapshot is None or self.snapshot.state["refreshed"] != index.refreshed:
+        has_many_changes = self.unsaved_changes > max(MAX_UNSAVED_CHANGES, MAX_UNSAVED_SHARE * index.position)
+        if (
+            compact
+            or has_many_changes
+            or self.snapshot is None
+            or self.snapshot.state["refreshed"] != index.refreshed
+        ):
             self.write_snapshot()
         elif self.is_replaced or self._has_erased_for_staged:
             # Opening it applies the deletions to the snapshot that is current.

@@ -1,4 +1,4 @@
-"""Bringing a source into a store: as an update, or as the whole truth."""
+"""Imports a source into a store, either as an update or as a full replacement."""
 
 import os
 import shutil
@@ -65,7 +65,7 @@ def update_directory(path: str | os.PathLike[str], posts: "Posts") -> tuple[Inge
 
 
 def import_whole(facts: Facts, posts: "Posts", until: date | str | None, settings: Settings) -> None:
-    """Make a source, or its part before `until`, the whole truth of a store up to the source's last post."""
+    """Replace a store's posts with a source's, or with those before `until`. Later posts are kept."""
     from askwho.sources.normalise.index_sites import is_same_community, remembered
     from askwho.store.frames import HeldPosts, incoming_of, without_future_dates
 

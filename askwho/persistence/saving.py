@@ -11,7 +11,7 @@ from askwho.store.erasure import erase_fingerprints
 from askwho.store.facts import Facts
 from askwho.store.ingest import Incoming, update_facts
 from askwho.store.migrations import open_facts
-from askwho.store.schema import TABLES
+from askwho.store.schema import POSTS, TABLES
 
 
 class _Checkpoint(NamedTuple):
@@ -81,13 +81,13 @@ class Saver:
         cached.maintain()
 
     def _replace(self, directory: Directory) -> None:
-        """Make the index's posts the whole truth of a folder, as `askwho index` does with an export."""
+        """Replace a folder's posts with the index's, as `askwho index` does with an export."""
         from askwho.sources.normalise.index_sites import is_same_community
         from askwho.store.frames import HeldPosts, sample_of
 
         self.cached.catch_up()
         ours = self.cached.facts
-        staged_times = [post.created_at for post in ours.staged(TABLES[0]) if post.deleted_at is None]
+        staged_times = [post.created_at for post in ours.staged(POSTS) if post.deleted_at is None]
         last_post_at = max([ours.last_post_at() or 0, *staged_times])
         if self.cached.directory is not None:
             ours.database.check_integrity()

@@ -54,9 +54,7 @@ def without_future_dates(posts: Posts) -> Posts:
     One such date would make every other post look old, or one version of a post win for ever.
     """
     now = time.time()
-    limit, present = (
-        pl.lit(moment).cast(TIME) for moment in (latest_believable_time(now), milliseconds(now))
-    )
+    limit, present = (pl.lit(limit).cast(TIME) for limit in (latest_believable_time(now), milliseconds(now)))
     is_future = (pl.col("created_at") > limit).fill_null(False)
     events = pl.col("updated_at", "closed_at", "deleted_at")
     side = posts.side.filled()

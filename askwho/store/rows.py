@@ -29,8 +29,8 @@ def post_of(row: Mapping[str, Any]) -> Post:
 
 def iso_time(time: int) -> str:
     """One of the store's times in ISO 8601, such as `2024-01-31T09:30:00Z`."""
-    moment = _EPOCH + timedelta(milliseconds=time)
-    return moment.isoformat(timespec="milliseconds" if time % 1000 else "seconds").replace("+00:00", "Z")
+    timestamp = _EPOCH + timedelta(milliseconds=time)
+    return timestamp.isoformat(timespec="milliseconds" if time % 1000 else "seconds").replace("+00:00", "Z")
 
 
 def json_of(post: Post) -> dict[str, Any]:

@@ -35,7 +35,7 @@ class Post(NamedTuple):
     former_author: str | None = None  # the author that it had before it was anonymised
     forgotten: int = 0  # 1 if its author is forgotten, so that it never takes text again
     absent: int = 0  # 1 if it is no longer part of the community, and only marks its id
-    as_of: int = 0  # the moment in the community's history as of which this version is known to hold
+    as_of: int = 0  # the time in the community's history as of which this version is known to hold
 
 
 class Comment(NamedTuple):

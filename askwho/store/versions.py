@@ -4,7 +4,7 @@
 2. Between equals the later arrival wins, unless it comes from an export that ends before the held version
    was seen. A deletion wins every tie.
 3. Platforms do not date a reopening. So a closing holds until a version is edited after it, or comes from a
-   source that reaches past both the closing and the moment when it was seen.
+   source that reaches past both the closing and the time when it was seen.
 
 Rows of the side tables have no edit time, so the second rule alone decides between them.
 """
@@ -26,7 +26,7 @@ class Provenance(NamedTuple):
     reaches: int
     # The `as_of` that its rows get.
     as_of: int
-    # Whether it is a copy of the community at some moment, rather than a list of changes.
+    # Whether it is a copy of the community at some time, rather than a list of changes.
     is_export: bool = False
     # Whether it was given to `index`, and so is the whole truth up to its last post.
     is_truth: bool = False

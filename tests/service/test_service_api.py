@@ -169,7 +169,8 @@ def test_a_token_guards_everything_that_tells_of_the_community(serve):
                 {"Authorization": "Bearer sesame", "Host": "forum.example"},
             ]
             assert [client.get(path, headers=headers).status_code for headers in given] == [401, 401, 200]
-        assert client.get("/health").json() == {"status": "ok"} and "/v1/passes" in client.get("/docs").text
+        assert client.get("/health").json() == {"status": "ok"}
+        assert "/v1/passes" in client.get("/openapi.json").json()["paths"]
 
 
 def test_a_large_body_is_refused_whether_or_not_it_says_its_size(serve):

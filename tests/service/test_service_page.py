@@ -74,3 +74,20 @@ def test_the_page_by_keyboard_on_a_phone(browser, folder, new_question):
             "css selector", "img, a[href^=javascript]"
         )
         assert all("401" in entry["message"] for entry in browser.get_log("browser"))
+
+
+def test_the_api_page_sends_a_request_under_the_content_security_policy(browser, folder):
+    def shown(selector, text=""):
+        return WebDriverWait(browser, 30, 0.05).until(
+            lambda _: browser.execute_script(FIND_SHOWN, selector, text), f"no {selector} with {text!r}"
+        )
+
+    with serving(folder, "--no-retraining", ASKWHO_TOKEN="sesame") as service:
+        browser.get(f"{service.base_url}/docs")
+        shown("button", "Authorize").send_keys(Keys.ENTER)
+        shown(".auth-container input").send_keys("sesame", Keys.ENTER)
+        shown("button", "Close").send_keys(Keys.ENTER)
+        for label in ("load", "Try it out", "Execute"):
+            shown("button", label).send_keys(Keys.ENTER)
+        shown(".live-responses-table .response .response-col_status", "200")
+        assert browser.get_log("browser") == []

@@ -42,10 +42,17 @@ def test_retraining_swaps_in_without_a_failed_request_or_a_lost_post(posts, tmp_
     with serving(tmp_path) as service:
         for post in later:
             service.json("POST", "/v1/posts", post)
+        # The swap has happened once the service ranks as the folder's retrained index does.
         deadline = time.time() + 100
-        while "askwho_index_loads_total 1.0" in service.get("/metrics").text and time.time() < deadline:
-            assert service.json("POST", "/v1/ask", question)["answerers"]
-            time.sleep(0.02)
+        while True:
+            served = service.json("POST", "/v1/ask", question)
+            assert served["answerers"]
+            saved = askwho.Router.load(tmp_path)
+            if saved.index.refreshed > 120 and served == saved.ask(**question).as_json():
+                break
+            assert time.time() < deadline, "the retrained index was never swapped in"
+            time.sleep(0.3)
+        assert "askwho_index_loads_total 1.0" not in service.get("/metrics").text
         assert "askwho_upkeep_failures_total 0.0" in service.get("/metrics").text
         assert all(service.get(f"/v1/posts/{post['id']}").is_success for post in later)
     index = askwho.Router.load(tmp_path).index
