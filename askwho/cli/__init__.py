@@ -5,14 +5,12 @@ runs, so that it does not pay for those of the others.
 """
 
 import argparse
-import atexit
 import gc
 import io
 import logging
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NoReturn
 
 from askwho._util.parallel import cluster
