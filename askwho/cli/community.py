@@ -22,7 +22,7 @@ TASKS = {
     "report": "all of these on one page",
 }
 _SETTINGS = ("answers", "share", "feedback", "top", "weeks", "posts", "size", "basis", "tag", "grammar")
-_DESIGN = ("protocol", "classifier", "inputs", "optimiser", "vectors", "gold", "folds", "train_share", "seed")
+_CONFIG = ("protocol", "classifier", "inputs", "optimiser", "vectors", "gold", "folds", "train_share", "seed")
 
 
 def add_commands(commands: Commands) -> None:
@@ -72,9 +72,13 @@ def _given(options: Options, *names: str) -> dict[str, Any]:
 
 
 def _refuse(options: Options, why: str, *names: str) -> None:
+    """Raise `InputError` if any of the named options was given. `why` completes the message."""
     for name in names:
-        if getattr(options, name) is not None and (name == "feedback" or getattr(options, name) is not False):
-            raise InputError(f"--{'no-' * (name == 'feedback')}{name.replace('_', '-')} {why}")
+        value = getattr(options, name)
+        if name == "feedback" and value is not None:
+            raise InputError(f"--no-feedback {why}")
+        if value is not None and value is not False:
+            raise InputError(f"--{name.replace('_', '-')} {why}")
 
 
 def community(options: Options) -> None:
@@ -93,14 +97,14 @@ def community(options: Options) -> None:
             "draft",
             "json",
             *_SETTINGS,
-            *_DESIGN,
+            *_CONFIG,
         )
         _report(options)
     elif options.evaluate:
         _refuse(options, "is for listing: leave it or --evaluate out", "model", "draft", "k")
         _evaluate(options)
     else:
-        _refuse(options, "needs --evaluate", "grid", "out", *_DESIGN)
+        _refuse(options, "needs --evaluate", "grid", "out", *_CONFIG)
         _list(options)
 
 
@@ -115,38 +119,38 @@ def _report(options: Options) -> None:
 
 def _evaluate(options: Options) -> None:
     from askwho.community import evaluate, evaluate_grid
-    from askwho.community.evaluation.config import task_and_design
+    from askwho.community.evaluation.config import task_and_config
     from askwho.eval.report.text import show
 
-    chosen = _given(options, *_SETTINGS, *_DESIGN)
+    chosen = _given(options, *_SETTINGS, *_CONFIG)
     # A wrong setting should not wait for a long read.
-    task_and_design(options.task, {"protocol": "paper"} | chosen)
+    task_and_config(options.task, {"protocol": "paper"} | chosen)
     if not options.grid:
-        assessment = evaluate(options.task, posts_of(options), **chosen)
+        result = evaluate(options.task, posts_of(options), **chosen)
         if options.out:
-            assessment.write(options.out)
+            result.write(options.out)
         if options.json:
-            print_json(assessment.figures)
+            print_json(result.figures)
         else:
-            print("\n".join(map(harmless, repr(assessment).splitlines())))
+            print("\n".join(map(harmless, repr(result).splitlines())))
         return
     _refuse(options, "keeps one setting's predictions: leave it or --grid out", "out")
     cells = evaluate_grid(options.task, posts_of(options), **chosen)
     if options.json:
-        print_json([{"settings": settings, **assessment} for settings, assessment in cells])
+        print_json([{"settings": settings, **result} for settings, result in cells])
         return
-    rivals = list(dict.fromkeys(name for _, found in cells for name in found["rivals"]))
+    baselines = list(dict.fromkeys(name for _, found in cells for name in found["rivals"]))
     rows = [
         [
             " ".join(f"{name}={value}" for name, value in settings.items()) or "default",
             f"{found['test_positives']:,}",
             *(show(found.get(measure)) for measure in ("accuracy", "f1", "auc")),
-            *(show(found["rivals"].get(name, {}).get("auc")) for name in rivals),
+            *(show(found["rivals"].get(name, {}).get("auc")) for name in baselines),
         ]
         for settings, found in cells
     ]
     print_table(
-        [["settings", "positives", "accuracy", "F1", "AUC", *(f"{name} AUC" for name in rivals)], *rows]
+        [["settings", "positives", "accuracy", "F1", "AUC", *(f"{name} AUC" for name in baselines)], *rows]
     )
 
 

@@ -1,4 +1,8 @@
-"""Community health: weak answers, struggling people, rising stars, hard questions, experts, moderation."""
+"""Six prediction tasks about the health of a community, such as weak answers and rising stars.
+
+`Model` trains a task and lists its findings, `evaluate` measures it, and `report` writes all six to one
+page. Posts pass through `data`, `features` and `tasks` to `models`, which `evaluation` measures.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""A draft's file, as the arguments of `Model.check`."""
+"""Reading a draft post from a text or JSON file."""
 
 import json
 import re
@@ -21,6 +21,7 @@ _HEADING_MARK = re.compile(r"^#+\s")
 
 
 def read_draft(path: Path) -> dict[str, Any]:
+    """Return the keyword arguments of `Model.check`, or raise `InputError` if the file is not a draft."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: a draft may have 1 MiB at most; give one post")
     try:

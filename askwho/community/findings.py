@@ -1,4 +1,4 @@
-"""What a model lists."""
+"""The posts or people that a model lists."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -9,7 +9,16 @@ from askwho._util.text import MAX_LINE, shortened
 
 @dataclass(frozen=True)
 class Finding:
-    """A post or person. `chance` is None where there was too little to learn from; `score` still ranks."""
+    """One listed post or person.
+
+    Attributes:
+        id: The id in the source, or "draft".
+        name: The post's title or the person's name.
+        score: What the list is ranked by. Higher is likelier.
+        chance: The probability of the label, or None if there were too few labels to train on.
+        reasons: Why the score is high, the strongest reason first.
+        url: The post's address, if the source has it.
+    """
 
     id: str
     name: str
@@ -24,7 +33,13 @@ class Finding:
 
 
 class Findings(list[Finding]):
-    """Likeliest first. `label` says what they are likely to be."""
+    """A list of findings, the likeliest first.
+
+    Attributes:
+        label: What the findings are likely to be, in words.
+        notes: Caveats about the list.
+        absent: The features that the source has no data for.
+    """
 
     def __init__(self, findings: Sequence[Finding], label: str, notes: list[str], absent: list[str]) -> None:
         super().__init__(findings)

@@ -3,9 +3,9 @@
 import os
 
 from askwho._util.progress import logger
+from askwho.community.data.erasure import people_among
 from askwho.community.model import train
 from askwho.community.storage import store as storage
-from askwho.community.storage.erasure import people_among
 from askwho.errors import InputError
 from askwho.store.facts import fingerprint
 

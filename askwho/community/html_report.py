@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from askwho._util.progress import track
-from askwho.community.evaluation.config import Design
-from askwho.community.evaluation.protocols import Study
-from askwho.community.evaluation.results import Assessment
+from askwho.community.evaluation.config import ExperimentConfig
+from askwho.community.evaluation.protocols import ExperimentRunner
+from askwho.community.evaluation.results import EvaluationResult
 from askwho.community.findings import Finding
 from askwho.community.model import Model
 from askwho.community.tasks import TASKS
@@ -35,33 +35,33 @@ _FEATURES_DRAWN = 8
 
 def report(posts: "Source", path: str | os.PathLike[str], k: int = 10) -> None:
     """A task that the source lacks the labels for says so in its place."""
-    study = Study(posts)
-    end = datetime.fromtimestamp(study.record(TASKS["answers"]()).end, UTC)
+    runner = ExperimentRunner(posts)
+    end = datetime.fromtimestamp(runner.dataset(TASKS["answers"]()).end, UTC)
     parts = [
         paragraph(
-            f"{len(study.posts):,} posts, to {end:%Y-%m-%d}. The lists are guesses, for a person to review."
+            f"{len(runner.posts):,} posts, to {end:%Y-%m-%d}. The lists are guesses, for a person to review."
         ),
         "<p>" + " · ".join(f'<a href="#{name}">{heading}</a>' for name, heading in HEADINGS.items()) + "</p>",
     ]
     for name, heading in track(HEADINGS.items(), "tasks"):
         parts.append(f'<h2 id="{name}">{heading}</h2>')
         try:
-            parts += _section(study, name, k)
+            parts += _section(runner, name, k)
         except InputError as error:
             parts.append(paragraph(f"Not available: {error}."))
     with open_output(Path(path)) as file:
         file.write(page("askwho community report", parts).encode())
 
 
-def _section(study: Study, name: str, k: int) -> Iterator[str]:
+def _section(runner: ExperimentRunner, name: str, k: int) -> Iterator[str]:
     task = TASKS[name]()
-    findings = Model.on(task, study.record(task)).findings(k=k)
+    findings = Model.on(task, runner.dataset(task)).findings(k=k)
     yield paragraph(" ".join([f"Likely to be {findings.label}.", *findings.notes]))
     if findings:
         yield table(["who" if task.about_people else "post", "chance", "why"], map(_row, findings), "list")
     else:
         yield paragraph("There is nobody to list at present.")
-    yield from _measured(study.run(task, Design()))
+    yield from _measured(runner.run(task, ExperimentConfig()))
 
 
 def _row(finding: Finding) -> list[str]:
@@ -70,15 +70,15 @@ def _row(finding: Finding) -> list[str]:
     return [name, chance, "<br>".join(map(escape, finding.reasons))]
 
 
-def _measured(assessment: Assessment) -> Iterator[str]:
+def _measured(result: EvaluationResult) -> Iterator[str]:
     yield "<h3>How far to trust it</h3>"
-    yield paragraph(" ".join([f"{assessment.heading()}.", *assessment["notes"]]))
-    if assessment["auc"] is not None:
-        header, *rows = assessment.rows()
+    yield paragraph(" ".join([f"{result.heading()}.", *result["notes"]]))
+    if result["auc"] is not None:
+        header, *rows = result.rows()
         yield table(header, ([escape(cell) for cell in row] for row in rows))
-        curves = {"model": assessment["roc"], "best single feature": assessment["baseline"]["roc"]}
-        weights = dict(list(assessment["importance"].items())[:_FEATURES_DRAWN])
+        curves = {"model": result["roc"], "best single feature": result["baseline"]["roc"]}
+        weights = dict(list(result["importance"].items())[:_FEATURES_DRAWN])
         drawn = charts.roc(curves) + charts.bars(weights, "share of the model's say")
         yield f'<div class="pair">{drawn}</div>'
-    if absent := "; ".join(assessment["absent"]):
+    if absent := "; ".join(result["absent"]):
         yield f"<details><summary>Features absent from this source</summary>{paragraph(absent)}</details>"

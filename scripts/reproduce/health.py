@@ -9,12 +9,12 @@ import numpy as np
 
 import askwho
 from askwho import community
-from askwho.community.data.post_batch import Sheet
-from askwho.community.evaluation.config import Design
-from askwho.community.evaluation.protocols import Study
-from askwho.community.features.matrix import Table
+from askwho.community.data.post_batch import PostBatch
+from askwho.community.evaluation.config import ExperimentConfig
+from askwho.community.evaluation.protocols import ExperimentRunner
+from askwho.community.features.matrix import FeatureMatrix
 from askwho.community.tasks import TASKS
-from askwho.community.tasks.base import teachable
+from askwho.community.tasks.base import trainable_positions
 from askwho.eval.report.text import show, show_interval
 from askwho.index.build import posts_before
 
@@ -25,10 +25,12 @@ def cells(*values: object) -> None:
     print(f"| {' | '.join(map(str, values))} |", flush=True)
 
 
-def measured(study: Study, task: str, protocol: str, validation: bool) -> list[str]:
-    found = study.run(TASKS[task](), Design(protocol), detailed=False)
+def measured(runner: ExperimentRunner, task: str, protocol: str, validation: bool) -> list[str]:
+    found = runner.run(TASKS[task](), ExperimentConfig(protocol), detailed=False)
     if validation and found["cut"]:
-        earlier = Study(posts_before(study.posts, datetime.fromisoformat(found["cut"]).astimezone(UTC)))
+        earlier = ExperimentRunner(
+            posts_before(runner.posts, datetime.fromisoformat(found["cut"]).astimezone(UTC))
+        )
         return measured(earlier, task, protocol, False)
     counts = f"{found['test_positives']:,} of {found['test_cases']:,}"
     if protocol == "paper":
@@ -42,18 +44,20 @@ def measured(study: Study, task: str, protocol: str, validation: bool) -> list[s
     ]
 
 
-def timed(study: Study, task: str) -> list[str]:
+def timed(runner: ExperimentRunner, task: str) -> list[str]:
     """One draft with its features and reasons, in turns with a forest's prediction from ready features."""
     from sklearn.ensemble import RandomForestClassifier
 
-    model = community.Model.fit(task, study.posts)
-    record, cases = model.record, model.task.cases(model.record)
-    cases = cases.only(teachable(model.task, record, cases)[-5000:])
-    table = Table.of(model.task.post_features(record, Sheet.of(record, cases.keys)))
+    model = community.Model.fit(task, runner.posts)
+    dataset, instances = model.dataset, model.task.instances(model.dataset)
+    instances = instances.select(trainable_positions(model.task, dataset, instances)[-5000:])
+    table = FeatureMatrix.of(model.task.post_features(dataset, PostBatch.of(dataset, instances.keys)))
     features = np.nan_to_num(table.varying().values)
-    forest = RandomForestClassifier(100).fit(features, cases.labels)
+    forest = RandomForestClassifier(100).fit(features, instances.labels)
     drafts = (
-        record.table[cases.keys[-DRAFTS:]].select("title", "body", "tags", "author", "parent_id").to_dicts()
+        dataset.table[instances.keys[-DRAFTS:]]
+        .select("title", "body", "tags", "author", "parent_id")
+        .to_dicts()
     )
     ours, theirs = [], []
     for draft, row in zip(drafts, features[-DRAFTS:], strict=True):
@@ -81,13 +85,13 @@ if __name__ == "__main__":
     )
     options = parser.parse_args()
     for name, _, path in (source.partition("=") for source in options.sources):
-        study = Study(askwho.read(path))
+        runner = ExperimentRunner(askwho.read(path))
         for task in options.tasks.split(","):
             try:
                 found = (
-                    timed(study, task)
+                    timed(runner, task)
                     if options.speed
-                    else measured(study, task, options.protocol, options.validation)
+                    else measured(runner, task, options.protocol, options.validation)
                 )
             except askwho.InputError as error:
                 found = [str(error)]

@@ -19,7 +19,7 @@ from askwho.community.forgetting import forget_in_model
 from askwho.community.storage import store as storage
 from askwho.community.storage.directory import MANIFEST, ModelDirectory, is_saved
 from askwho.community.tasks import TASKS
-from askwho.community.tasks.base import teachable
+from askwho.community.tasks.base import trainable_positions
 from askwho.sources import Posts, SideTables, Summary
 from askwho.sources.schema import SIDE_SCHEMAS
 
@@ -63,7 +63,7 @@ def posts(judged):
 @pytest.fixture(scope="module")
 def model(posts):
     model = Model.fit("answers", posts)
-    assert model.blend is not None
+    assert model.ensemble is not None
     return model
 
 
@@ -136,8 +136,8 @@ def test_weights_from_other_code_are_trained_again_in_memory_if_read_only(
     assert contents(folder) == before
 
 
-def flipped(content, place):
-    return content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :]
+def flipped(content, position):
+    return content[:position] + bytes([content[position] ^ 1]) + content[position + 1 :]
 
 
 def test_damage_to_any_file_gives_the_same_findings_or_one_error(model, folder, tmp_path):
@@ -145,8 +145,13 @@ def test_damage_to_any_file_gives_the_same_findings_or_one_error(model, folder, 
     for path, content in contents(folder).items():
         if not content:
             continue
-        places = 0, len(content) // 2, len(content) - 1
-        for damaged in [*(flipped(content, place) for place in places), bytes(len(content)), b"", None]:
+        positions = 0, len(content) // 2, len(content) - 1
+        for damaged in [
+            *(flipped(content, position) for position in positions),
+            bytes(len(content)),
+            b"",
+            None,
+        ]:
             shutil.copytree(folder, copy)
             target = copy / path.relative_to(folder)
             target.unlink() if damaged is None else target.write_bytes(damaged)
@@ -160,8 +165,8 @@ def test_damage_to_any_file_gives_the_same_findings_or_one_error(model, folder, 
 
 def test_every_flipped_byte_of_the_manifest_is_refused(folder):
     content = (folder / MANIFEST).read_bytes()
-    for place in range(len(content)):
-        (folder / MANIFEST).write_bytes(flipped(content, place))
+    for position in range(len(content)):
+        (folder / MANIFEST).write_bytes(flipped(content, position))
         with pytest.raises(InputError, match=r"is damaged|newer askwho"):
             Model.load(folder)
 
@@ -178,13 +183,13 @@ def test_format_1_migrates_whole(old_folder):
     assert_as_released(old_folder)
     assert names_in(old_folder) == ["askwho", "cache", "tables"]
     assert old_folder.stat().st_mode & 0o777 == 0o700
-    assert Model.load(old_folder).record.table.equals(posts)
+    assert Model.load(old_folder).dataset.table.equals(posts)
 
 
 def test_format_1_keeps_its_side_tables_and_can_forget(old_folder, posts):
     askwho.sources.write(posts, old_folder / "posts.parquet")
     assert forget_in_model(old_folder, PERSON) and not holds_secret(old_folder)
-    assert Model.load(old_folder).record.table.side.people["name"].to_list() == ["One"]
+    assert Model.load(old_folder).dataset.table.side.people["name"].to_list() == ["One"]
 
 
 def test_a_read_only_format_1_opens_unchanged(old_folder, read_only):
@@ -209,9 +214,9 @@ def test_forgetting_leaves_only_tombstones_and_a_fingerprint(posts, model, folde
     manifest = json.loads((folder / MANIFEST).read_text())
     assert manifest["forgotten_people"] == [hashlib.sha256(PERSON.encode()).hexdigest()]
     loaded = Model.load(folder)
-    table, asked = loaded.record.table, posts.filter(IS_THEIRS & IS_QUESTION)
-    assert table.filter(~loaded.record.is_tombstone).equals(posts.filter(~IS_THEIRS))
-    assert table.filter(loaded.record.is_tombstone)["id", "created_at"].equals(asked["id", "created_at"])
+    table, asked = loaded.dataset.table, posts.filter(IS_THEIRS & IS_QUESTION)
+    assert table.filter(~loaded.dataset.is_tombstone).equals(posts.filter(~IS_THEIRS))
+    assert table.filter(loaded.dataset.is_tombstone)["id", "created_at"].equals(asked["id", "created_at"])
     assert [len(rows) for rows in table.side.filled().values()] == [1, 17, 1, 1]
     assert loaded.findings() == Model.fit("answers", table).findings() != model.findings()
     assert forget_in_model(folder, PERSON)
@@ -248,8 +253,10 @@ def test_tombstones_are_neither_trained_on_nor_listed(posts, tmp_path):
     Model.fit("moderation", posts.with_columns(author=pl.when(IS_THEIRS).then("author"))).save(tmp_path)
     forget_in_model(tmp_path, PERSON)
     loaded, asked = Model.load(tmp_path), set(posts.filter(IS_THEIRS & IS_QUESTION)["id"])
-    cases = loaded.task.cases(loaded.record)
-    taught = loaded.record.texts("id", cases.keys[teachable(loaded.task, loaded.record, cases)])
+    instances = loaded.task.instances(loaded.dataset)
+    taught = loaded.dataset.texts(
+        "id", instances.keys[trainable_positions(loaded.task, loaded.dataset, instances)]
+    )
     assert set(taught) == set(posts.filter(IS_QUESTION)["id"]) - asked
     assert asked.isdisjoint(found.id for found in loaded.findings(k=1000))
 
@@ -258,8 +265,8 @@ def test_answers_to_a_tombstone_stay_within_a_tag(posts, tmp_path):
     Model.fit("experts", posts, tag=posts["tags"][0][0]).save(tmp_path)
     forget_in_model(tmp_path, PERSON)
     loaded = Model.load(tmp_path)
-    assert loaded.record.is_tombstone.any()
-    assert loaded.knowing(posts.tail(1)).record.table.equals(loaded.record.table)
+    assert loaded.dataset.is_tombstone.any()
+    assert loaded.knowing(posts.tail(1)).dataset.table.equals(loaded.dataset.table)
 
 
 @pytest.mark.parametrize("kept", [pl.lit(True), ~IS_QUESTION], ids=["all", "answers"])
@@ -281,7 +288,7 @@ def test_deleted_posts_still_teach_after_the_cache_is_lost(posts, tmp_path):
     (model := Model.fit("answers", deleted)).save(tmp_path)
     shutil.rmtree(tmp_path / "cache")
     loaded = Model.load(tmp_path)
-    assert np.array_equal(loaded.blend.wording.weights, model.blend.wording.weights)
+    assert np.array_equal(loaded.ensemble.text_model.weights, model.ensemble.text_model.weights)
     assert set(deleted.drop_nulls("deleted_at")["id"]).isdisjoint(found.id for found in loaded.findings())
 
 
@@ -368,4 +375,4 @@ def test_a_dead_process_leaves_no_lock_and_a_read_only_folder_honours_its_reques
     assert holds_secret(copy) and not holds_secret(folder)
     read_only()
     loaded = Model.load(copy)
-    assert loaded.findings() == expected and PERSON not in loaded.record.person_of
+    assert loaded.findings() == expected and PERSON not in loaded.dataset.person_of

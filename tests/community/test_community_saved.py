@@ -9,8 +9,8 @@ import askwho
 from askwho import InputError
 from askwho.cli import main
 from askwho.community import Model
-from askwho.community.data.dataset import Record
-from askwho.community.data.post_batch import Sheet
+from askwho.community.data.dataset import Dataset
+from askwho.community.data.post_batch import PostBatch
 from askwho.community.drafts import read_draft
 from askwho.community.tasks import TASKS
 
@@ -70,7 +70,7 @@ def test_a_drafts_odd_field_is_named(field, tmp_path):
 
 
 def test_an_answer_without_its_question_borrows_no_tags(past):
-    record = Record(
+    dataset = Dataset(
         askwho.read(
             [
                 past.drop_nulls("parent_id").head(1).with_columns(parent_id=pl.lit("gone")),
@@ -78,14 +78,14 @@ def test_an_answer_without_its_question_borrows_no_tags(past):
             ]
         )
     )
-    assert not Sheet.of(record, np.array([0])).tags[0]
+    assert not PostBatch.of(dataset, np.array([0])).tags[0]
 
 
 def test_deletions_label_answers_where_only_questions_have_scores(past):
     posts = past.with_columns(
         deleted_at=pl.when(pl.col("score") < 0).then("created_at"), score=pl.when(IS_QUESTION).then("score")
     )
-    assert set(TASKS["answers"]().cases(Record(askwho.read(posts))).labels) == {0, 1}
+    assert set(TASKS["answers"]().instances(Dataset(askwho.read(posts))).labels) == {0, 1}
 
 
 def test_a_list_that_cannot_be_ranked_says_so(past):

@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 import askwho
 from askwho import InputError, community
 from askwho.community import Model
-from askwho.community.data.dataset import Record
-from askwho.community.features.matrix import Table
+from askwho.community.data.dataset import Dataset
+from askwho.community.features.matrix import FeatureMatrix
 from askwho.community.tasks import TASKS
 from askwho.index.build import posts_before
 from askwho.sources import Posts
@@ -34,14 +34,17 @@ def voted(judged):
 
 @pytest.mark.parametrize("name", TASKS)
 def test_features_know_nothing_later_and_nothing_undated(voted, name):
-    task, moment = TASKS[name](), voted["created_at"][len(voted) // 2]
-    whole = Record(voted)
+    task, timestamp = TASKS[name](), voted["created_at"][len(voted) // 2]
+    whole = Dataset(voted)
     undated = pl.col("score", "views", "accepted").shuffle(0)
-    early = Record(askwho.read(posts_before(voted, moment).with_columns(undated)))
-    cases = task.cases(whole)
-    cases = cases.only(cases.times < moment.timestamp())
-    assert len(cases.keys) > 10
-    one, other = (Table.of(task.features(record, cases.keys, cases.times)) for record in (whole, early))
+    early = Dataset(askwho.read(posts_before(voted, timestamp).with_columns(undated)))
+    instances = task.instances(whole)
+    instances = instances.select(instances.times < timestamp.timestamp())
+    assert len(instances.keys) > 10
+    one, other = (
+        FeatureMatrix.of(task.features(dataset, instances.keys, instances.times))
+        for dataset in (whole, early)
+    )
     differing = ~np.isclose(one.values, other.values, equal_nan=True).all(axis=0)
     assert not np.compress(differing, one.names).tolist()
 
@@ -150,7 +153,7 @@ def test_side_tables_fill_in_absent_features(judged):
     )
     assert {"author's grade", "author's warnings", "author's device is mobile"} <= set(bare["absent"])
     assert filled["absent"] == []
-    assert Record(rich, True).contacts.measures(np.arange(99), np.full(99, np.inf))["contacts"].max() <= 1
+    assert Dataset(rich, True).contacts.measures(np.arange(99), np.full(99, np.inf))["contacts"].max() <= 1
 
 
 def test_people_who_already_struggle_are_listed_first(judged):
@@ -181,7 +184,7 @@ def test_another_communitys_posts_are_judged_without_this_ones_history(judged):
         Model.fit("answers", judged.head(1500)),
         judged.head(400).with_columns(pl.col("created_at") + timedelta(days=900)),
     )
-    assert len(model.knowing(other).record.table) == 400
+    assert len(model.knowing(other).dataset.table) == 400
 
 
 @pytest.mark.parametrize(

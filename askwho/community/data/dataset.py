@@ -1,4 +1,4 @@
-"""A community's posts as arrays, and what could be known of them at any moment."""
+"""A community's posts as arrays, with counters that give their state as of any time."""
 
 from functools import cached_property
 from itertools import count
@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from askwho._util.arrays import Array
-from askwho.community.data.event_counts import NOBODY, Tally
-from askwho.community.features.ego_network import Contacts
-from askwho.community.features.hashing import Lexicon, Words
-from askwho.community.storage.erasure import IS_TOMBSTONE
+from askwho.community.data.ego_network import ContactGraph
+from askwho.community.data.erasure import IS_TOMBSTONE
+from askwho.community.data.event_counter import NOBODY, EventCounter
+from askwho.community.data.hashed_text import HashedTexts, QuestionPostings
 from askwho.errors import InputError
 from askwho.sources import Posts
 
@@ -26,54 +26,73 @@ _MOBILE = "(?i)mobile|phone|tablet|android|ios|ipad"
 
 
 def seconds_of(times: pl.Series) -> Array:
-    """NaN where there is no time."""
+    """Convert datetimes to seconds since the epoch, with NaN for a missing one."""
     return times.dt.epoch("ms").cast(pl.Float64).to_numpy() / 1000
 
 
-def numbers_of(values: pl.Series) -> Array:
+def as_floats(values: pl.Series) -> Array:
     return values.cast(pl.Float64).to_numpy()
 
 
-def _numbered(ids: pl.Series, known: pl.Series) -> Array:
-    places = pl.int_range(len(known), eager=True)
-    return ids.replace_strict(known, places, default=NOBODY, return_dtype=pl.Int64).to_numpy()
+def _positions_of(ids: pl.Series, known: pl.Series) -> Array:
+    """Return the position of each id in `known`, or `NOBODY` if it is not there."""
+    positions = pl.int_range(len(known), eager=True)
+    return ids.replace_strict(known, positions, default=NOBODY, return_dtype=pl.Int64).to_numpy()
 
 
-class Record:
-    """A row is a post, in time order. A person is a number, or `NOBODY`.
+class Dataset:
+    """The posts of a community as parallel arrays, with one row for each post in time order.
 
-    An export's scores, marks and counts hold the future. They are features only with `hindsight`.
+    People are numbered in the order of their first post, and a missing person is `NOBODY`. Times are
+    seconds since the epoch, and a missing number is NaN.
+
+    Attributes:
+        table: The posts table.
+        leaky: Whether features may use the export's final scores and counts. Those leak the future, so only
+            the paper protocol allows them.
+        people: The id of each person.
+        person: The author of each post.
+        thread: The row of each post's question, or `NOBODY` if the source lacks it.
+        asker: The author of that question.
+        is_tombstone: Whether the post is what remains of a forgotten person's question.
+        removed: When the post was first closed or deleted.
+        end: The time of the last post.
     """
 
-    def __init__(self, posts: Posts, hindsight: bool = False) -> None:
+    def __init__(self, posts: Posts, leaky: bool = False) -> None:
         self.table = table = cast(Posts, posts.filter(pl.col("created_at").is_not_null()))
         if table.is_empty():
             raise InputError("the source holds no dated post")
-        self.hindsight = hindsight
+        self.leaky = leaky
         self._filled = {column.name for column in table if column.null_count() < len(table)}
         self.people = table["author"].drop_nulls().unique(maintain_order=True)
-        self.person = _numbered(table["author"], self.people)
+        self.person = _positions_of(table["author"], self.people)
         self.time = seconds_of(table["created_at"])
         self.end = float(self.time[-1])
         self.is_question = table["parent_id"].is_null().to_numpy()
         self.is_tombstone = table.select(IS_TOMBSTONE).to_series().to_numpy()
-        self.thread = _numbered(table["parent_id"].fill_null(table["id"]), table["id"])
+        self.thread = _positions_of(table["parent_id"].fill_null(table["id"]), table["id"])
         self.is_answer = ~self.is_question & (self.thread != NOBODY)
         self.asker = np.where(self.thread == NOBODY, NOBODY, self.person[self.thread])
-        self.score, self.accepted, self.views = map(numbers_of, table["score", "accepted", "views"])
+        self.score, self.accepted, self.views = map(as_floats, table["score", "accepted", "views"])
         self.closed, self.deleted = map(seconds_of, table["closed_at", "deleted_at"])
         self.removed = np.fmin(self.closed, self.deleted)
 
     def has(self, column: str) -> bool:
+        """Return whether any post has a value in this column."""
         return column in self._filled
 
     def require(self, column: str, of: str, need: str) -> None:
-        """`of` is "questions" or "answers"."""
+        """Raise `InputError` unless some of the "questions" or "answers" (`of`) have this column.
+
+        `need` is the clause of the message that says what the column is for.
+        """
         values = self.table[column].filter(self.is_question if of == "questions" else self.is_answer)
         if values.null_count() == len(values):
             raise InputError(f"this source has no {of} with `{column}`, and {need}: export that column too")
 
     def texts(self, column: str, rows: Array) -> list:
+        """Return a text column's values at these rows. Bodies have no "Possible Duplicate" notice."""
         return self._text_columns[column][rows].to_list()
 
     @cached_property
@@ -91,80 +110,87 @@ class Record:
 
     @cached_property
     def names(self) -> pl.Series:
+        """Each person's latest display name, or their id if they have none."""
         named = self.table.drop_nulls(["author", "author_name"]).unique("author", keep="last")
         return self.people.replace(named["author"], named["author_name"])
 
     @cached_property
-    def posts(self) -> Tally:
-        """By author."""
-        return Tally(self.person, self.time, answers=~self.is_question, questions=self.is_question)
+    def posts(self) -> EventCounter:
+        """The counter of posts, keyed by author."""
+        return EventCounter(self.person, self.time, answers=~self.is_question, questions=self.is_question)
 
     @cached_property
-    def replies(self) -> Tally:
-        """By question."""
+    def replies(self) -> EventCounter:
+        """The counter of replies, keyed by the question's row."""
         by_asker = (self.person == self.asker) & (self.person != NOBODY)
-        return Tally(np.where(self.is_answer, self.thread, NOBODY), self.time, by_asker=by_asker)
+        return EventCounter(np.where(self.is_answer, self.thread, NOBODY), self.time, by_asker=by_asker)
 
     def pairs(self, persons: Array, others: Array) -> Array:
-        """An owner for each pair of a person and a thread or tag."""
+        """Combine each person with a thread or tag into one key for an `EventCounter`."""
         return np.where((persons == NOBODY) | (others == NOBODY), NOBODY, others * len(self.people) + persons)
 
     @cached_property
-    def own_replies(self) -> Tally:
-        """By author and question."""
-        return Tally(self.pairs(self.person, np.where(self.is_answer, self.thread, NOBODY)), self.time)
+    def own_replies(self) -> EventCounter:
+        """The counter of replies, keyed by the pair of author and question."""
+        return EventCounter(self.pairs(self.person, np.where(self.is_answer, self.thread, NOBODY)), self.time)
 
     @cached_property
-    def removals(self) -> Tally:
-        """By author: posts closed or deleted."""
-        return Tally(self.person, self.removed)
+    def removals(self) -> EventCounter:
+        """The counter of closed or deleted posts, keyed by author."""
+        return EventCounter(self.person, self.removed)
 
     @cached_property
     def tag_of(self) -> dict[str, int]:
         return dict(zip(self.table["tags"].explode().drop_nulls().unique(maintain_order=True), count()))
 
     def tags_of(self, lists: list[list[str] | None]) -> tuple[Array, Array]:
-        """Each tag in these lists: its list's place, and its number."""
+        """Flatten lists of tags into two arrays: the position of each tag's list, and the tag's number."""
         known = self.tag_of
-        found = [(place, known.get(tag, NOBODY)) for place, tags in enumerate(lists) for tag in tags or ()]
-        places, tags = np.array(found, np.int64).reshape(-1, 2).T
-        return places, tags
+        found = [
+            (position, known.get(tag, NOBODY)) for position, tags in enumerate(lists) for tag in tags or ()
+        ]
+        positions, tags = np.array(found, np.int64).reshape(-1, 2).T
+        return positions, tags
 
     @cached_property
     def _tagged(self) -> tuple[Array, Array]:
         rows = np.flatnonzero(self.thread != NOBODY)
-        places, tags = self.tags_of(self.texts("tags", self.thread[rows]))
-        return rows[places], tags
+        positions, tags = self.tags_of(self.texts("tags", self.thread[rows]))
+        return rows[positions], tags
 
     @cached_property
-    def tag_uses(self) -> Tally:
-        """By tag: the posts in its threads."""
+    def tag_uses(self) -> EventCounter:
+        """The counter of the posts in each tag's threads, keyed by tag."""
         rows, tags = self._tagged
-        return Tally(tags, self.time[rows])
+        return EventCounter(tags, self.time[rows])
 
     @cached_property
-    def tag_answers(self) -> Tally:
-        """By author and tag."""
+    def tag_answers(self) -> EventCounter:
+        """The counter of answers, keyed by the pair of author and tag."""
         rows, tags = self._tagged
-        return Tally(
+        return EventCounter(
             self.pairs(self.person[rows], np.where(self.is_answer[rows], tags, NOBODY)), self.time[rows]
         )
 
     @cached_property
     def has_votes(self) -> bool:
-        """Whether it is known how posts were received: from dated votes, or else in hindsight."""
-        return len(self.table.side.votes) > 0 or (self.hindsight and self.has("score"))
+        """Whether votes can be features: they are dated, or the dataset is leaky and has scores."""
+        return len(self.table.side.votes) > 0 or (self.leaky and self.has("score"))
 
     @cached_property
     def _votes(self) -> tuple[Array, Array, dict[str, Array]]:
-        """Rows, times and amounts. Hindsight dates a post's whole reception just before the post."""
+        """The row, time and amounts of every vote.
+
+        In a leaky dataset each post has one event instead, which holds its totals and is dated just before
+        it.
+        """
         # A vote dated only to the day is known from the next midnight.
         time = pl.col("created_at")
         known_at = pl.when(time == time.dt.truncate("1d")).then(time.dt.offset_by("1d")).otherwise(time)
         votes = self.table.side.votes.with_columns(created_at=known_at)
-        rows, times = _numbered(votes["post_id"], self.table["id"]), seconds_of(votes["created_at"])
-        amounts = {kind: numbers_of(votes["kind"] == kind) for kind in _VOTES}
-        if not self.hindsight:
+        rows, times = _positions_of(votes["post_id"], self.table["id"]), seconds_of(votes["created_at"])
+        amounts = {kind: as_floats(votes["kind"] == kind) for kind in _VOTES}
+        if not self.leaky:
             return rows, times, amounts
         known = rows != NOBODY
         sums = {kind: np.bincount(rows[known], amounts[kind][known], len(self.time)) for kind in _VOTES}
@@ -173,27 +199,31 @@ class Record:
             "up": np.where(np.isnan(self.score), sums["up"], self.score + down),
             "down": down,
             "accept": np.fmax(sums["accept"], self.accepted),
-            "favorite": np.fmax(sums["favorite"], numbers_of(self.table["favorites"])),
+            "favorite": np.fmax(sums["favorite"], as_floats(self.table["favorites"])),
         }
         return np.arange(len(self.time)), self.time - 1e-3, sums
 
     @cached_property
-    def votes(self) -> Tally:
-        """By post."""
+    def votes(self) -> EventCounter:
+        """The counter of votes, keyed by the post's row."""
         rows, times, amounts = self._votes
-        return Tally(rows, times, **amounts)
+        return EventCounter(rows, times, **amounts)
 
     @cached_property
-    def answer_votes(self) -> Tally:
-        """By question: the votes on its answers."""
+    def answer_votes(self) -> EventCounter:
+        """The counter of votes on answers, keyed by the question's row."""
         rows, times, amounts = self._votes
-        return Tally(
+        return EventCounter(
             np.where((rows != NOBODY) & self.is_answer[rows], self.thread[rows], NOBODY), times, **amounts
         )
 
     @cached_property
-    def received(self) -> Tally:
-        """By author: votes, and how many posts stand above zero (`liked`) and below it (`disliked`)."""
+    def received(self) -> EventCounter:
+        """The counter of votes, keyed by the post's author.
+
+        It also sums how many of the author's posts are scored above zero (`liked`) and below it
+        (`disliked`).
+        """
         rows, times, amounts = self._votes
         order = self.votes.events
         rows, times = rows[order], times[order]
@@ -201,7 +231,7 @@ class Record:
         net = amounts["up"] - amounts["down"]
         running = np.cumsum(net)
         after = running - (running - net)[rows.searchsorted(rows)]
-        return Tally(
+        return EventCounter(
             self.person[rows],
             times,
             **amounts,
@@ -210,59 +240,66 @@ class Record:
             disliked=(after < 0) * 1.0 - (after - net < 0),
         )
 
-    def reception(self, tally: str, owners: Array, times: Array) -> dict[str, Array]:
-        """From `votes`, `answer_votes` or `received`; all NaN where that is not known."""
-        sums: dict[str, Array] = getattr(self, tally).before(owners, times)
+    def reception(self, counter: EventCounter, owners: Array, times: Array) -> dict[str, Array]:
+        """Sum a counter of votes before each time, and add the net `score`. All are NaN without votes."""
+        sums = counter.before(owners, times)
         sums["score"] = sums["up"] - sums["down"]
         return sums if self.has_votes else dict.fromkeys(sums, np.full(len(owners), np.nan))
 
     @cached_property
-    def _comments(self) -> Tally:
+    def _comments(self) -> EventCounter:
         comments = self.table.side.comments
-        return Tally(_numbered(comments["post_id"], self.table["id"]), seconds_of(comments["created_at"]))
+        return EventCounter(
+            _positions_of(comments["post_id"], self.table["id"]), seconds_of(comments["created_at"])
+        )
 
     def comments(self, rows: Array, times: Array) -> Array:
-        if self.hindsight and self.has("comments"):
-            return numbers_of(self.table["comments"])[rows]
+        """Count each post's comments before its time. All are NaN if the source has no comments."""
+        if self.leaky and self.has("comments"):
+            return as_floats(self.table["comments"])[rows]
         counts = self._comments.count(rows, times)
         return counts if len(self._comments.events) else counts * np.nan
 
     @cached_property
     def profiles(self) -> dict[str, Array]:
-        """From the people table, by person. Each array ends in a NaN, for `NOBODY`."""
+        """The columns of the people table, indexed by person. Each ends in a NaN, which `NOBODY` selects."""
         people = self.table.side.people
         rows = pl.DataFrame({"id": pl.concat([self.people, pl.Series([None], dtype=pl.String)])})
         rows = rows.join(people, on="id", how="left", maintain_order="left")
-        undated = 1 if self.hindsight else np.nan
+        undated = 1 if self.leaky else np.nan
         return {
             "joined": seconds_of(rows["joined_at"]),
-            "grade": numbers_of(rows["grade"]),
-            "mobile": numbers_of(rows["device"].str.contains(_MOBILE)),
-            "reputation": numbers_of(rows["reputation"]) * undated,
-            "warnings": numbers_of(rows["warnings"]) * undated,
+            "grade": as_floats(rows["grade"]),
+            "mobile": as_floats(rows["device"].str.contains(_MOBILE)),
+            "reputation": as_floats(rows["reputation"]) * undated,
+            "warnings": as_floats(rows["warnings"]) * undated,
         }
 
     @cached_property
-    def highest_account(self) -> Array:
-        """By row: the highest author id so far, where ids are numbers."""
+    def highest_author_id(self) -> Array:
+        """The highest numeric author id up to each row."""
         return np.maximum.accumulate(
-            np.nan_to_num(numbers_of(self.table["author"].cast(pl.Int64, strict=False)))
+            np.nan_to_num(as_floats(self.table["author"].cast(pl.Int64, strict=False)))
         )
 
     @cached_property
-    def contacts(self) -> Contacts:
-        """Friendships where the source has them, or else who answered whom."""
+    def contacts(self) -> ContactGraph:
+        """The graph of friendships if the source has them, or else of who answered whom."""
         friends = self.table.side.friendships
-        if not self.hindsight:
+        if not self.leaky:
             friends = friends.drop_nulls("created_at")
         if friends.is_empty():
-            return Contacts(self.person, self.asker, self.time)
+            return ContactGraph(self.person, self.asker, self.time)
         people = pl.concat([self.people, friends["person"], friends["friend"]]).unique(maintain_order=True)
         since = np.nan_to_num(seconds_of(friends["created_at"]))
-        return Contacts(_numbered(friends["person"], people), _numbered(friends["friend"], people), since)
+        return ContactGraph(
+            _positions_of(friends["person"], people), _positions_of(friends["friend"], people), since
+        )
 
     @cached_property
-    def lexicon(self) -> Lexicon:
-        """Of the questions."""
+    def question_postings(self) -> QuestionPostings:
+        """The inverted index of the questions' titles and bodies."""
         rows = np.flatnonzero(self.is_question)
-        return Lexicon(Words.of(self.texts("title", rows), self.texts("body", rows)), self.time[rows], rows)
+        return QuestionPostings(
+            HashedTexts.of(self.texts("title", rows), self.texts("body", rows)), self.time[rows], rows
+        )

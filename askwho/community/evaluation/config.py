@@ -1,9 +1,9 @@
-"""How an experiment is run, whatever its task."""
+"""The options of an experiment that do not depend on its task."""
 
 from dataclasses import dataclass, fields
 from typing import Any
 
-from askwho.community.models import paper as classifiers
+from askwho.community.models import paper
 from askwho.community.tasks import make_task
 from askwho.community.tasks.base import Task, require_within
 from askwho.errors import InputError
@@ -11,15 +11,28 @@ from askwho.errors import InputError
 DEFAULT = "default"
 _CHOICES = {
     "protocol": ("forward", "paper"),
-    "classifier": (None, DEFAULT, *classifiers.NAMES),
+    "classifier": (None, DEFAULT, *paper.NAMES),
     "inputs": (None, "language", "vectors", "both"),
     "optimiser": ("adam", "rmsprop"),
 }
 
 
 @dataclass(frozen=True)
-class Design:
-    """`vectors` and `gold` are files. `train_share` replaces the paper protocol's balanced folds."""
+class ExperimentConfig:
+    """How a task is evaluated.
+
+    Attributes:
+        protocol: "forward" for a temporal split, or "paper" for balanced cross-validation on leaky
+            features.
+        classifier: "default" or one of `paper.NAMES`. None chooses by the protocol.
+        inputs: "language" for the features, "vectors" for word embeddings, or "both".
+        optimiser: "adam" or "rmsprop", for the neural networks.
+        vectors: A file of word embeddings. None trains them on the posts.
+        gold: A file of labels to test against.
+        folds: The number of folds in the paper protocol.
+        train_share: The share of instances for one unbalanced training set, in place of those folds.
+        seed: The seed for sampling and for the classifiers.
+    """
 
     protocol: str = "forward"
     classifier: str | None = None
@@ -43,8 +56,8 @@ class Design:
                 raise InputError("a training share is for the paper protocol: add that, or leave it out")
 
     def classifier_for(self, task: Task) -> str:
-        is_papers = self.protocol == "paper" or self.inputs or self.vectors
-        return self.classifier or (task.classifiers[0] if is_papers else DEFAULT)
+        follows_paper = self.protocol == "paper" or self.inputs or self.vectors
+        return self.classifier or (task.classifiers[0] if follows_paper else DEFAULT)
 
     def inputs_for(self, task: Task) -> str:
         classifier = self.classifier_for(task)
@@ -55,7 +68,8 @@ class Design:
         return inputs
 
 
-def task_and_design(name: str, options: dict[str, Any]) -> tuple[Task, Design]:
-    ours = {field.name for field in fields(Design)}
+def task_and_config(name: str, options: dict[str, Any]) -> tuple[Task, ExperimentConfig]:
+    """Divide keyword options between the named task's settings and the experiment's configuration."""
+    ours = {field.name for field in fields(ExperimentConfig)}
     task = make_task(name, {key: value for key, value in options.items() if key not in ours})
-    return task, Design(**{key: value for key, value in options.items() if key in ours})
+    return task, ExperimentConfig(**{key: value for key, value in options.items() if key in ours})

@@ -1,4 +1,4 @@
-"""Two ways to measure a task: forward in time, and as its paper did."""
+"""Evaluation of a task under the forward protocol, which is a temporal split, or under its paper's."""
 
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -9,16 +9,16 @@ import polars as pl
 
 from askwho._util.arrays import Array
 from askwho._util.progress import logger, track
-from askwho.community.data.dataset import Record
-from askwho.community.evaluation import metrics as measures
-from askwho.community.evaluation.config import Design, task_and_design
-from askwho.community.evaluation.fit_predict import Trial
-from askwho.community.evaluation.results import Assessment
+from askwho.community.data.dataset import Dataset
+from askwho.community.evaluation import metrics
+from askwho.community.evaluation.config import ExperimentConfig, task_and_config
+from askwho.community.evaluation.cross_validation import CrossValidation
+from askwho.community.evaluation.results import EvaluationResult
 from askwho.community.evaluation.splits import Split
-from askwho.community.features import embeddings as vectors
-from askwho.community.features.matrix import Table
-from askwho.community.models.paper import Inputs
-from askwho.community.tasks.base import MIN_OF_A_CLASS, Cases, Task, can_learn, ids_of, rule_of_thumb
+from askwho.community.features import embeddings
+from askwho.community.features.matrix import FeatureMatrix
+from askwho.community.models.paper import ClassifierInputs
+from askwho.community.tasks.base import MIN_PER_CLASS, Instances, Task, can_learn, fallback_scores, ids_of
 from askwho.errors import InputError
 from askwho.sources import read
 
@@ -26,25 +26,47 @@ if TYPE_CHECKING:
     from askwho.sources import Source
 
 
-def evaluate(task: str, posts: "Source", protocol: str = "forward", **options: Any) -> Assessment:
-    """Measure a task. The options are the fields of `Design` and of the task."""
-    return Study(posts).run(*task_and_design(task, {"protocol": protocol, **options}))
+def evaluate(task: str, posts: "Source", protocol: str = "forward", **options: Any) -> EvaluationResult:
+    """Measure how well a task is predicted in a community.
+
+    Args:
+        task: The task's name, such as "moderation".
+        posts: Anything that `askwho.read` takes.
+        protocol: "forward" or "paper".
+        **options: The task's settings and the fields of `ExperimentConfig`.
+
+    Returns:
+        The metrics by name, with the predictions for the test instances.
+
+    Raises:
+        InputError: An option is wrong, or the source lacks the task's labels.
+    """
+    return ExperimentRunner(posts).run(*task_and_config(task, {"protocol": protocol, **options}))
 
 
 def evaluate_grid(
     task: str, posts: "Source", protocol: str = "paper", **options: Any
-) -> list[tuple[dict[str, Any], Assessment]]:
-    """Each setting of the paper's tables that the source allows, with its figures. Options stay fixed."""
-    options, study = {"protocol": protocol, **options}, Study(posts)
+) -> list[tuple[dict[str, Any], EvaluationResult]]:
+    """Evaluate every setting in the tables of the task's paper that the source has labels for.
+
+    The arguments are those of `evaluate`. An option that is given is fixed in every setting.
+
+    Returns:
+        Pairs of the settings that vary and their result.
+
+    Raises:
+        InputError: No setting can be evaluated.
+    """
+    options, runner = {"protocol": protocol, **options}, ExperimentRunner(posts)
     cells = []
-    for cell in task_and_design(task, options)[0].grid(study.posts):
+    for cell in task_and_config(task, options)[0].grid(runner.posts):
         free = {name: value for name, value in cell.items() if name not in options and value is not None}
         if free not in cells and (protocol == "paper" or "train_share" not in free):
             cells.append(free)
     results, errors = [], []
     for cell in track(cells, "measuring each setting"):
         try:
-            results.append((cell, study.run(*task_and_design(task, cell | options), detailed=False)))
+            results.append((cell, runner.run(*task_and_config(task, cell | options), detailed=False)))
         except InputError as error:
             errors.append(error)
     if not results:
@@ -54,80 +76,99 @@ def evaluate_grid(
     return results
 
 
-class Study:
-    """Experiments on one community. What one has worked out, the next uses again."""
+class ExperimentRunner:
+    """Runs experiments on one community, and caches datasets, features and embeddings between them."""
 
     def __init__(self, posts: "Source") -> None:
         self.posts = read(posts)
-        self._records: dict[tuple[str | None, bool], Record] = {}
-        self._table = lru_cache(1)(self._table_of)
-        self._trained_vectors = lru_cache(1)(vectors.trained_vectors)
-        self._loaded_vectors = lru_cache(1)(vectors.loaded_vectors)
+        self._datasets: dict[tuple[str | None, bool], Dataset] = {}
+        self._matrix = lru_cache(1)(self._matrix_of)
+        self._trained_vectors = lru_cache(1)(embeddings.trained_vectors)
+        self._loaded_vectors = lru_cache(1)(embeddings.loaded_vectors)
 
-    def record(self, task: Task, hindsight: bool = False) -> Record:
-        if (key := (getattr(task, "tag", None), hindsight)) not in self._records:
-            self._records[key] = Record(task.scope(self.posts), hindsight)
-        return self._records[key]
+    def dataset(self, task: Task, leaky: bool = False) -> Dataset:
+        key = getattr(task, "tag", None), leaky
+        if key not in self._datasets:
+            self._datasets[key] = Dataset(task.scope(self.posts), leaky)
+        return self._datasets[key]
 
     @staticmethod
-    def _table_of(task: Task, record: Record, keys: bytes, times: bytes) -> Table:
-        return Table.of(
-            task.features(record, np.frombuffer(keys, np.int64).copy(), np.frombuffer(times).copy())
+    def _matrix_of(task: Task, dataset: Dataset, keys: bytes, times: bytes) -> FeatureMatrix:
+        """Compute the features. The arrays are passed as bytes so that `lru_cache` can hash them."""
+        return FeatureMatrix.of(
+            task.features(dataset, np.frombuffer(keys, np.int64).copy(), np.frombuffer(times).copy())
         )
 
-    def run(self, task: Task, design: Design, detailed: bool = True) -> Assessment:
-        is_paper, kind = design.protocol == "paper", design.inputs_for(task)
-        record = self.record(task, is_paper)
-        cases, truth, folds, cut = Split.of(task, record, design)
-        tested = np.concatenate([np.zeros(0, int), *(fold[1] for fold in folds)])
-        labels, scores = truth[tested].astype(int), np.full(len(truth), np.nan)
-        figures = _unmeasured(task, record, design, cut, labels)
-        if len(tested):
-            table = self._table(task, record, cases.keys.astype(np.int64).tobytes(), cases.times.tobytes())
-            figures["absent"], scores = table.absent(), rule_of_thumb(task, table)
-            if all(can_learn(cases.labels[learnt], 2 if is_paper else MIN_OF_A_CLASS) for learnt, _ in folds):
-                inputs = self._inputs(record, cases, table, kind, design, cut)
-                trial = Trial(task, record, cases, table, design, inputs, [])
-                for learnt, fold in track(folds, "training on each fold"):
-                    scores[fold] = trial.scores(learnt, fold)
-                if measures.is_measurable(labels):
-                    figures |= trial.figures(folds, tested, labels, scores[tested], detailed)
+    def run(self, task: Task, config: ExperimentConfig, detailed: bool = True) -> EvaluationResult:
+        """Run one experiment. `detailed` adds feature importance, which takes longer."""
+        is_paper, kind = config.protocol == "paper", config.inputs_for(task)
+        dataset = self.dataset(task, is_paper)
+        instances, truth, folds, cut = Split.of(task, dataset, config)
+        test_rows = np.concatenate([np.zeros(0, int), *(fold[1] for fold in folds)])
+        labels, scores = truth[test_rows].astype(int), np.full(len(truth), np.nan)
+        figures = _empty_figures(task, dataset, config, cut, labels)
+        if len(test_rows):
+            matrix = self._matrix(
+                task, dataset, instances.keys.astype(np.int64).tobytes(), instances.times.tobytes()
+            )
+            figures["absent"], scores = matrix.absent(), fallback_scores(task, matrix)
+            if all(
+                can_learn(instances.labels[train_rows], 2 if is_paper else MIN_PER_CLASS)
+                for train_rows, _ in folds
+            ):
+                inputs = self._inputs(dataset, instances, matrix, kind, config, cut)
+                validation = CrossValidation(task, dataset, instances, matrix, config, inputs, [])
+                for train_rows, fold in track(folds, "training on each fold"):
+                    scores[fold] = validation.scores(train_rows, fold)
+                if metrics.is_measurable(labels):
+                    figures |= validation.figures(folds, test_rows, labels, scores[test_rows], detailed)
         if figures["auc"] is None:
             figures["notes"].append(
-                f"Too few positive cases for a figure: it takes {measures.MIN_POSITIVES} in the test, "
+                f"Too few positive cases for a figure: it takes {metrics.MIN_POSITIVES} in the test, "
                 "and some of each class in both training and test."
             )
-        order = np.sort(tested)
+        order = np.sort(test_rows)
         predictions = {
-            "id": pl.Series(ids_of(task, record, cases.keys[order]), dtype=pl.String),
+            "id": pl.Series(ids_of(task, dataset, instances.keys[order]), dtype=pl.String),
             "label": truth[order].astype(int),
             "score": np.nan_to_num(scores[order]),
         }
-        return Assessment(figures, pl.DataFrame(predictions))
+        return EvaluationResult(figures, pl.DataFrame(predictions))
 
     def _inputs(
-        self, record: Record, cases: Cases, table: Table, kind: str, design: Design, cut: float
-    ) -> Inputs:
-        features = table.values[:, :0] if kind == "vectors" else table.varying().values
+        self,
+        dataset: Dataset,
+        instances: Instances,
+        matrix: FeatureMatrix,
+        kind: str,
+        config: ExperimentConfig,
+        cut: float,
+    ) -> ClassifierInputs:
+        features = matrix.values[:, :0] if kind == "vectors" else matrix.varying().values
         if kind == "language":
-            return Inputs(features, np.zeros((len(features), 0), np.int64), np.zeros((1, 0)))
+            return ClassifierInputs(features, np.zeros((len(features), 0), np.int64), np.zeros((1, 0)))
         model = (
-            self._loaded_vectors(design.vectors)
-            if design.vectors
-            else self._trained_vectors(record, cut, design.seed)
+            self._loaded_vectors(config.vectors)
+            if config.vectors
+            else self._trained_vectors(dataset, cut, config.seed)
         )
-        return Inputs(features, *vectors.sequences_of(record, cases.keys, model))
+        return ClassifierInputs(features, *embeddings.sequences_of(dataset, instances.keys, model))
 
 
-def _unmeasured(task: Task, record: Record, design: Design, cut: float, labels: Array) -> dict[str, Any]:
-    """What an experiment is, with None for each figure."""
-    ranking = measures.ranking(labels[:0], np.zeros(0))
-    decisions = ("accuracy", "precision", "recall", "f1", "confusion") if design.protocol == "paper" else ()
+def _empty_figures(
+    task: Task, dataset: Dataset, config: ExperimentConfig, cut: float, labels: Array
+) -> dict[str, Any]:
+    """Return the description of an experiment, with None for each metric."""
+    ranking = metrics.ranking(labels[:0], np.zeros(0))
+    classification = (
+        ("accuracy", "precision", "recall", "f1", "confusion") if config.protocol == "paper" else ()
+    )
     return {
         "task": task.name,
-        "protocol": design.protocol,
-        "classifier": design.classifier_for(task),
-        "label": task.label(record) + (" in training, and the gold label in the test" if design.gold else ""),
+        "protocol": config.protocol,
+        "classifier": config.classifier_for(task),
+        "label": task.label(dataset)
+        + (" in training, and the gold label in the test" if config.gold else ""),
         "cut": None if cut == np.inf else datetime.fromtimestamp(cut, UTC).isoformat(),
         "test_cases": len(labels),
         "test_positives": int(labels.sum()),
@@ -136,5 +177,5 @@ def _unmeasured(task: Task, record: Record, design: Design, cut: float, labels: 
         "rivals": {},
         "absent": [],
         "notes": [],
-        **dict.fromkeys(decisions),
+        **dict.fromkeys(classification),
     }

@@ -14,8 +14,13 @@ from askwho.sources import write_table
 _FEATURES_SHOWN = 8
 
 
-class Assessment(Mapping[str, Any]):
-    """Figures by name, None where there are too few positives. `predictions` has `id`, `label`, `score`."""
+class EvaluationResult(Mapping[str, Any]):
+    """A mapping from the names of metrics to their values, which are None with too few positives.
+
+    Attributes:
+        figures: The same mapping as a plain dictionary.
+        predictions: A frame with the `id`, `label` and `score` of each test instance.
+    """
 
     def __init__(self, figures: dict[str, Any], predictions: pl.DataFrame) -> None:
         self.figures = figures
@@ -38,9 +43,13 @@ class Assessment(Mapping[str, Any]):
         )
 
     def rows(self) -> list[list[str]]:
-        rivals = {self["classifier"]: self.figures, f"{self['baseline']['feature']} alone": self["baseline"]}
+        """Return a table of text that compares the model with the baselines, its header first."""
+        baselines = {
+            self["classifier"]: self.figures,
+            f"{self['baseline']['feature']} alone": self["baseline"],
+        }
         rows = [["", "AUC", "95% interval", "average precision", "95% interval"]]
-        for name, found in (rivals | self["rivals"]).items():
+        for name, found in (baselines | self["rivals"]).items():
             cells = (
                 (show(found[measure]), show_interval(found[f"{measure}_interval"]))
                 for measure in ("auc", "average_precision")
@@ -67,9 +76,12 @@ class Assessment(Mapping[str, Any]):
             if shown := list(self.get(key, {}).items())[:_FEATURES_SHOWN]:
                 lines += ["", *align([header, *([name, show(value)] for name, value in shown)])]
         absent = [f"Absent from this source: {', '.join(self['absent'])}."] if self["absent"] else []
-        return "\n".join([*lines, *[""] * bool(absent or self["notes"]), *self["notes"], *absent])
+        notes = [*self["notes"], *absent]
+        if notes:
+            lines += ["", *notes]
+        return "\n".join(lines)
 
     def write(self, folder: str | os.PathLike[str]) -> None:
-        """`predictions.csv` and `metrics.json`."""
+        """Write `predictions.csv` and `metrics.json` into the folder."""
         write_table(self.predictions, Path(folder, "predictions.csv"))
         Path(folder, "metrics.json").write_text(json.dumps(self.figures, indent=2) + "\n")

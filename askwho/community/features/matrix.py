@@ -7,18 +7,24 @@ import numpy as np
 from askwho._util.arrays import Array
 
 # Group -> feature -> its value for each case. Names are shown to people, as reasons.
-Groups = dict[str, dict[str, Array]]
+FeatureGroups = dict[str, dict[str, Array]]
 
 
-class Table(NamedTuple):
-    """A column for each feature. A feature that two groups name belongs to the first."""
+class FeatureMatrix(NamedTuple):
+    """Named features, with a row for each instance.
+
+    Attributes:
+        names: The name of each column.
+        groups: The group of each column. A feature that two groups name belongs to the first.
+        values: float32, (instances, features). A missing value is NaN.
+    """
 
     names: list[str]
     groups: list[str]
     values: Array
 
     @classmethod
-    def of(cls, groups: Groups) -> "Table":
+    def of(cls, groups: FeatureGroups) -> "FeatureMatrix":
         columns: dict[str, tuple[str, Array]] = {}
         for group, features in groups.items():
             for name, values in features.items():
@@ -27,26 +33,28 @@ class Table(NamedTuple):
         return cls(list(columns), list(owners), np.array(arrays, np.float32).T)
 
     def absent(self) -> list[str]:
-        """The features that the source has nothing for."""
+        """Return the names of the features that are missing in every row."""
         return [self.names[column] for column in np.flatnonzero(np.isnan(self.values).all(axis=0))]
 
-    def columns(self, names: list[str]) -> "Table":
-        place_of = {name: place for place, name in enumerate(self.names)}
-        places = [place_of[name] for name in names]
-        return Table(names, [self.groups[place] for place in places], self.values[:, places])
+    def columns(self, names: list[str]) -> "FeatureMatrix":
+        position_of = {name: position for position, name in enumerate(self.names)}
+        positions = [position_of[name] for name in names]
+        return FeatureMatrix(
+            names, [self.groups[position] for position in positions], self.values[:, positions]
+        )
 
-    def rows(self, chosen: Array) -> "Table":
+    def rows(self, chosen: Array) -> "FeatureMatrix":
         return self._replace(values=self.values[chosen])
 
-    def varying(self) -> "Table":
-        """Without the features that are the same, or missing, for everybody."""
+    def varying(self) -> "FeatureMatrix":
+        """Return the matrix without the features that are constant or always missing."""
         filled = np.nan_to_num(self.values, nan=-1e30)
         varies = (filled != filled[:1]).any(axis=0)
         return self.columns([name for name, kept in zip(self.names, varies, strict=True) if kept])
 
 
 class Scaler(NamedTuple):
-    """Squashes heavy tails and standardises. A missing value becomes the mean."""
+    """Applies arcsinh to compress heavy tails, and then standardises. A missing value becomes the mean."""
 
     units: Array
     centres: Array

@@ -48,12 +48,12 @@ _KINDS = _byte_table({_LOWER: b"c", b"aeiouy": b"v", b"e": b"e"})
 
 
 def plain(text: str) -> str:
-    """Without markup and code listings."""
+    """Return the start of a text without its markup and code listings."""
     return html.unescape(_ELEMENT.sub(" ", _LISTING.sub(" ", text[:CHARACTERS_READ]))).strip()
 
 
 def _syllables(letters: bytes) -> int:
-    """Runs of vowels, less a silent final e."""
+    """Estimate the syllables as the runs of vowels, not counting a silent final e."""
     kinds = b" " + letters.translate(_KINDS) + b" "
     silent = sum(map(kinds.count, (b"vce ", b"ece ", b"vcce ", b"ecce ")))
     kinds = kinds.replace(b"e", b"v")
@@ -65,7 +65,7 @@ def _measure(source: str) -> tuple[float, ...]:
     text = plain(marked)
     raw = text.encode(errors="replace")
     letters = raw.translate(_LETTERS)
-    spelled, words = letters.split(), len(text.split())
+    tokens, words = letters.split(), len(text.split())
     sentences = len(_SENTENCE_END.findall(text)) + (text[-1:] not in ".?!") or 1
     digits, capitals = (len(raw) - len(raw.translate(None, kind)) for kind in (_DIGITS, _UPPER))
     alphabetic = len(letters) - letters.count(b" ")
@@ -85,8 +85,8 @@ def _measure(source: str) -> tuple[float, ...]:
         paragraphs,
         capitals / max(alphabetic, 1),
         digits > 0,
-        *(sum(map(kind.__contains__, spelled)) for kind in (_QUESTION_WORDS, _PROFANE, _FIRST_PERSON)),
-        bool(spelled) and spelled[0] in _QUESTION_WORDS,
+        *(sum(map(kind.__contains__, tokens)) for kind in (_QUESTION_WORDS, _PROFANE, _FIRST_PERSON)),
+        bool(tokens) and tokens[0] in _QUESTION_WORDS,
         text[:1].islower(),
         text.endswith("?"),
         *map(text.count, PUNCTUATION),
@@ -94,7 +94,7 @@ def _measure(source: str) -> tuple[float, ...]:
 
 
 def measure(texts: Iterable[str | None]) -> dict[str, Array]:
-    """Each of `MEASURES`, by name; NaN for a missing text."""
+    """Return an array for each of `MEASURES`, by name. A missing text gets NaN."""
     missing = (np.nan,) * len(MEASURES)
     rows = np.array([_measure(text) if text else missing for text in texts], float)
     return dict(zip(MEASURES, rows.reshape(-1, len(MEASURES)).T, strict=True))

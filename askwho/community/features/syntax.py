@@ -35,7 +35,7 @@ def _pipeline() -> Any:
 
 
 def grammar_of(texts: Sequence[str], wanted: bool) -> dict[str, Array]:
-    """Whether each text has each label. Where grammar is not wanted, each kind is absent."""
+    """Return a binary feature for each of spaCy's labels. If not `wanted`, each kind of feature is NaN."""
     if not wanted:
         return dict.fromkeys(_KINDS, np.full(len(texts), np.nan))
     pipeline = _pipeline()
@@ -44,11 +44,11 @@ def grammar_of(texts: Sequence[str], wanted: bool) -> dict[str, Array]:
         for kind, part in _KINDS.items()
         for label in pipeline.pipe_labels[part]
     }
-    for place, document in enumerate(pipeline.pipe(plain(text)[:CHARACTERS_PARSED] for text in texts)):
+    for position, document in enumerate(pipeline.pipe(plain(text)[:CHARACTERS_PARSED] for text in texts)):
         for token in document:
             for kind, label in zip(
                 _KINDS, (token.ent_type_, token.tag_, token.dep_, token.head.dep_), strict=True
             ):
                 if (name := f"has {kind} {label}") in found:
-                    found[name][place] = 1
+                    found[name][position] = 1
     return found

@@ -1,4 +1,4 @@
-"""The default model: boosted trees and a logistic regression, mixed in log odds."""
+"""The default model: a weighted mean of the log odds of gradient-boosted trees and logistic regression."""
 
 from functools import cached_property
 from typing import Any
@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho.community.features.hashing import Words
-from askwho.community.features.matrix import Scaler, Table
-from askwho.community.models.text_linear import Wording
+from askwho.community.data.hashed_text import HashedTexts
+from askwho.community.features.matrix import FeatureMatrix, Scaler
+from askwho.community.models.bag_of_words import BagOfWordsModel
 from askwho.index.cache.serialisable import Serialisable
 
-WORDING = "wording"
+TEXT_FEATURE = "wording"
 TREES_SHARE = 0.7
 PENALTY_C = 0.03
-# Communities drift, so the first case counts this much beside the last.
+# Communities drift, so the oldest instance has this weight relative to the newest.
 OLDEST_WEIGHT = 1 / 8
 _SETTINGS = {
     "objective": "binary",
@@ -33,18 +33,26 @@ _SETTINGS = {
 }
 
 
-class Blend(Serialisable):
-    def __init__(self, table: Table, words: Words | None, labels: Array) -> None:
+class Ensemble(Serialisable):
+    """A classifier that is trained when it is constructed.
+
+    Args:
+        matrix: The features of the training instances, oldest first.
+        words: Their texts, from which a bag-of-words model makes one more feature, or None.
+        labels: 1 or 0 for each instance.
+    """
+
+    def __init__(self, matrix: FeatureMatrix, words: HashedTexts | None, labels: Array) -> None:
         import lightgbm
         from sklearn.linear_model import LogisticRegression
 
-        table = table.varying()
-        self.names, values, self.wording = table.names, table.values, None
-        said = np.zeros(len(labels))
+        matrix = matrix.varying()
+        self.names, values, self.text_model = matrix.names, matrix.values, None
+        text_scores = np.zeros(len(labels))
         if words is not None:
-            self.wording, said = Wording.fit(words, labels)
-        values = np.column_stack([values, said])
-        self.usual = np.ma.filled(np.ma.median(np.ma.masked_invalid(values), axis=0), np.nan)
+            self.text_model, text_scores = BagOfWordsModel.fit(words, labels)
+        values = np.column_stack([values, text_scores])
+        self.medians = np.ma.filled(np.ma.median(np.ma.masked_invalid(values), axis=0), np.nan)
         self.units, self.centres, self.scales = scaler = Scaler.fit(values)
         weights = np.geomspace(OLDEST_WEIGHT, 1, len(labels))
         weights /= weights.mean()
@@ -63,21 +71,25 @@ class Blend(Serialisable):
 
         return lightgbm.Booster(model_str=self.trees)
 
-    def inputs(self, table: Table, words: Words | None) -> Array:
-        """The table's columns that it learned from, and the wording's score."""
-        values = table.columns(self.names).values
-        said = np.zeros(len(values)) if self.wording is None or words is None else self.wording.scores(words)
-        return np.column_stack([values, said])
+    def inputs(self, matrix: FeatureMatrix, words: HashedTexts | None) -> Array:
+        """Return the columns that the model was trained on, followed by the bag-of-words score."""
+        values = matrix.columns(self.names).values
+        text_scores = (
+            np.zeros(len(values))
+            if self.text_model is None or words is None
+            else self.text_model.scores(words)
+        )
+        return np.column_stack([values, text_scores])
 
     def _linear_parts(self, inputs: Array) -> Array:
         return Scaler(self.units, self.centres, self.scales)(inputs) * self.weights
 
-    def chances(self, inputs: Array) -> Array:
+    def probabilities(self, inputs: Array) -> Array:
         trees = self._booster.predict(inputs, raw_score=True, num_threads=1)
         linear = self.base + self._linear_parts(inputs).sum(axis=1)
         return 1 / (1 + np.exp(-TREES_SHARE * trees - (1 - TREES_SHARE) * linear))
 
     def contributions(self, inputs: Array) -> Array:
-        """Each input's part in the log odds, by Shapley values."""
+        """Return each input's Shapley value in log odds, in the shape of `inputs`."""
         trees = self._booster.predict(inputs, pred_contrib=True, num_threads=1)[:, :-1]
         return TREES_SHARE * trees + (1 - TREES_SHARE) * self._linear_parts(inputs)

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho.community.models.paper import Inputs, Scorer
+from askwho.community.models.paper import ClassifierInputs, Scorer
 from askwho.errors import InputError
 
 try:
@@ -16,16 +16,16 @@ except ImportError:
 
 WIDTHS = (64, 32, 16, 8)
 DROPOUT = 0.05
-MOST_EPOCHS = 200
+MAX_EPOCHS = 200
 PATIENCE = 3
 BATCH = 128
 OPTIMISERS = {"adam": torch.optim.Adam, "rmsprop": torch.optim.RMSprop}
 
 
-class Network(nn.Module):
-    """The first hidden layer reads the words: side by side in the MLP, one after another in the LSTM."""
+class TextNetwork(nn.Module):
+    """An MLP over the concatenated word vectors, or an LSTM over their sequence, followed by dense layers."""
 
-    def __init__(self, kind: str, inputs: Inputs) -> None:
+    def __init__(self, kind: str, inputs: ClassifierInputs) -> None:
         super().__init__()
         self.vectors = torch.tensor(inputs.vectors, dtype=torch.float32)
         features, words, width = inputs.features.shape[1], inputs.sequences.shape[1], inputs.vectors.shape[1]
@@ -47,31 +47,31 @@ class Network(nn.Module):
         return self.rest(states[torch.arange(len(lengths)), lengths - 1])[:, 0]
 
 
-def train_network(kind: str, inputs: Inputs, labels: Array, optimiser: str, seed: int) -> Scorer:
-    """By binary cross-entropy, stopping early on a tenth of the examples."""
+def train_network(kind: str, inputs: ClassifierInputs, labels: Array, optimiser: str, seed: int) -> Scorer:
+    """Minimise binary cross-entropy, with early stopping on a held-out tenth, and return the scorer."""
     # Such small layers gain nothing from threads, and stall with them on a busy machine.
     torch.set_num_threads(1)
     torch.manual_seed(seed)
-    network, targets = Network(kind, inputs), torch.tensor(labels, dtype=torch.float32)
+    network, targets = TextNetwork(kind, inputs), torch.tensor(labels, dtype=torch.float32)
     steps = OPTIMISERS[optimiser](network.parameters(), lr=1e-3)
 
-    def logits(given: Inputs) -> torch.Tensor:
+    def logits(given: ClassifierInputs) -> torch.Tensor:
         return network(torch.tensor(given.features, dtype=torch.float32), torch.tensor(given.sequences))
 
-    def predicted(given: Inputs) -> torch.Tensor:
+    def predicted(given: ClassifierInputs) -> torch.Tensor:
         network.eval()
         parts = np.array_split(np.arange(len(given.features)), len(given.features) // 1024 + 1)
         with torch.no_grad():
             return torch.cat([logits(given.rows(part)) for part in parts])
 
     random = np.random.default_rng(seed)
-    held, learnt = np.split(random.permutation(len(labels)), [len(labels) // 10 + 1])
+    held, train_rows = np.split(random.permutation(len(labels)), [len(labels) // 10 + 1])
     best, best_epoch, best_state = np.inf, 0, network.state_dict()
     # A small set makes few steps an epoch, too few to judge by.
     patience = max(PATIENCE, 40 * BATCH // len(labels))
-    for epoch in range(MOST_EPOCHS):
+    for epoch in range(MAX_EPOCHS):
         network.train()
-        for batch in np.array_split(random.permutation(learnt), len(learnt) // BATCH + 1):
+        for batch in np.array_split(random.permutation(train_rows), len(train_rows) // BATCH + 1):
             steps.zero_grad()
             nn.functional.binary_cross_entropy_with_logits(
                 logits(inputs.rows(batch)), targets[batch]

@@ -9,9 +9,9 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from askwho._util.progress import logger
+from askwho.community.data.erasure import Forgotten, erase
 from askwho.community.storage import format1
 from askwho.community.storage.directory import Manifest, ModelDirectory
-from askwho.community.storage.erasure import Forgotten, erase
 from askwho.community.tasks import make_task
 from askwho.community.tasks.base import Task
 from askwho.errors import InputError

@@ -1,4 +1,4 @@
-"""One short module for each task."""
+"""The six tasks. Each has a module that defines its instances, labels and features."""
 
 from dataclasses import fields
 from typing import Any
@@ -18,9 +18,10 @@ TASKS: dict[str, type[Task]] = {
 
 
 def make_task(name: str, settings: dict[str, Any]) -> Task:
+    """Return the named task with these settings, or raise `InputError` if either is unknown."""
     if name not in TASKS:
         raise InputError(f"unknown task {name!r}: choose one of {', '.join(TASKS)}")
     own = [field.name for field in fields(TASKS[name])]
-    if strangers := [setting for setting in settings if setting not in own]:
-        raise InputError(f"{name} has no setting {strangers[0]!r}: it has {', '.join(own) or 'none'}")
+    if unknown := [setting for setting in settings if setting not in own]:
+        raise InputError(f"{name} has no setting {unknown[0]!r}: it has {', '.join(own) or 'none'}")
     return TASKS[name](**settings)

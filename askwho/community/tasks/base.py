@@ -1,4 +1,4 @@
-"""What a task must say: whom it judges and when, their labels, and their features."""
+"""The interface of a task, which defines its instances, their labels and their features."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,128 +9,151 @@ import polars as pl
 
 from askwho._util.arrays import Array
 from askwho._util.time import DAY
-from askwho.community.data.dataset import Record
-from askwho.community.data.event_counts import NOBODY
-from askwho.community.data.post_batch import Sheet
-from askwho.community.features.hashing import Words
-from askwho.community.features.matrix import Groups, Table
+from askwho.community.data.dataset import Dataset
+from askwho.community.data.event_counter import NOBODY
+from askwho.community.data.hashed_text import HashedTexts
+from askwho.community.data.post_batch import PostBatch
+from askwho.community.features.matrix import FeatureGroups, FeatureMatrix
 from askwho.community.features.user import Features
 from askwho.errors import InputError
 from askwho.sources import Posts
 
-# The group of the features that are not the paper's.
-OURS = "ours"
+# The name of the group of features that askwho adds to those of the paper.
+ADDED_FEATURES = "ours"
 RECENT = 30 * DAY
-AT_LEAST_RECENT = 100
-MIN_OF_A_CLASS = 10
-# Training takes the latest so many.
-MOST_CASES = 100_000
+MIN_RECENT_POSTS = 100
+MIN_PER_CLASS = 10
+# Training uses at most this many instances, the latest ones.
+MAX_TRAINING_INSTANCES = 100_000
 
 
-class Cases(NamedTuple):
-    """Rows or persons, each to be judged at a time. A label is 1, 0 or NaN, and was settled at `known`."""
+class Instances(NamedTuple):
+    """The posts or people that a task classifies, as parallel arrays.
+
+    Attributes:
+        keys: The row of each post, or the number of each person.
+        times: When each prediction is made. Features use only what happened earlier.
+        labels: 1, 0, or NaN for no label.
+        known: When each label became final.
+    """
 
     keys: Array
     times: Array
     labels: Array
     known: Array
 
-    def only(self, chosen: Array) -> "Cases":
-        return Cases(*(part[chosen] for part in self))
+    def select(self, chosen: Array) -> "Instances":
+        return Instances(*(part[chosen] for part in self))
 
 
 @dataclass(frozen=True)
 class Task:
-    """A task's fields are its settings."""
+    """A binary prediction problem about posts or people. A subclass's fields are its settings."""
 
     name: ClassVar[str]
     about_people: ClassVar[bool] = False
-    # The feature that ranks, highest first after this sign, where too few cases are known to learn from.
-    rule_of_thumb: ClassVar[tuple[str, int]]
-    rule_floor: ClassVar[float] = -np.inf
+    # With too few labels to train on, instances are ranked by this feature, multiplied by this sign.
+    fallback_feature: ClassVar[tuple[str, int]]
+    # Under that fallback, only the instances that score above this are listed.
+    fallback_threshold: ClassVar[float] = -np.inf
+    # The classifiers that the task's paper compares. The first is the paper protocol's default.
     classifiers: ClassVar[tuple[str, ...]] = ("forest",)
 
     def scope(self, posts: Posts) -> Posts:
+        """Return the posts that the task covers."""
         return posts
 
-    def label(self, record: Record) -> str:
-        """What a positive case is, in this source."""
+    def label(self, dataset: Dataset) -> str:
+        """Describe what a positive instance is in this source."""
         raise NotImplementedError
 
-    def cases(self, record: Record) -> Cases:
+    def instances(self, dataset: Dataset) -> Instances:
+        """Return the instances for training and testing, or raise `InputError` if labels are lacking."""
         raise NotImplementedError
 
-    def cut(self, cases: Cases) -> float:
-        """Forward, the cases from this time on are the test."""
-        return float(np.sort(cases.times)[len(cases.times) * 4 // 5])
+    def cut(self, instances: Instances) -> float:
+        """Return the time at which the forward protocol's test period starts."""
+        return float(np.sort(instances.times)[len(instances.times) * 4 // 5])
 
-    def labels_at(self, record: Record, cases: Cases, moment: float) -> Array:
-        """The labels as they stood at a moment: NaN for those that were still open."""
-        return np.where(cases.known <= moment, cases.labels, np.nan)
+    def labels_at(self, dataset: Dataset, instances: Instances, timestamp: float) -> Array:
+        """Return the labels as they were known at a time, with NaN for those that were not yet final."""
+        return np.where(instances.known <= timestamp, instances.labels, np.nan)
 
-    def current(self, record: Record, is_new: Array | None = None) -> tuple[Array, Array]:
-        """The keys to list today, and their times. `is_new` marks the rows new to a saved model."""
+    def current(self, dataset: Dataset, is_new: Array | None = None) -> tuple[Array, Array]:
+        """Return the keys and times of the instances to list now. `is_new` masks rows new to the model."""
         raise NotImplementedError
 
-    def features(self, record: Record, keys: Array, times: Array) -> Groups:
-        return self.post_features(record, Sheet.of(record, keys))
+    def features(self, dataset: Dataset, keys: Array, times: Array) -> FeatureGroups:
+        """Return the features of each key as of its time."""
+        return self.post_features(dataset, PostBatch.of(dataset, keys))
 
-    def post_features(self, record: Record, sheet: Sheet) -> Groups:
+    def post_features(self, dataset: Dataset, batch: PostBatch) -> FeatureGroups:
+        """Return the features of posts at the time of posting. A task that has them can score drafts."""
         raise InputError(f"{self.name} does not judge drafts: use moderation for a question, or answers")
 
-    def words(self, record: Record, keys: Array) -> Words | None:
-        return None if self.about_people else Sheet.of(record, keys).words()
+    def words(self, dataset: Dataset, keys: Array) -> HashedTexts | None:
+        return None if self.about_people else PostBatch.of(dataset, keys).words()
 
-    def settled(self, record: Record) -> dict[int, str]:
-        """Those who need no prediction, as they already meet the label, each with the reason."""
+    def known_positives(self, dataset: Dataset) -> dict[int, str]:
+        """Return the keys that already meet the label and so need no prediction, each with a reason."""
         return {}
 
-    def baselines(self, record: Record, cases: Cases) -> Features:
-        """The paper's rival scores, besides chance."""
+    def baselines(self, dataset: Dataset, instances: Instances) -> Features:
+        """Return the scores of the paper's baselines by name, apart from the random one."""
         return {}
 
     def grid(self, posts: Posts) -> Iterator[dict[str, Any]]:
-        """The settings of the paper's tables."""
+        """Yield the options of each experiment in the paper's tables."""
         return ({"classifier": name} for name in self.classifiers)
 
 
-def recent_posts(record: Record, chosen: Array, is_new: Array | None) -> tuple[Array, Array]:
-    """Posts still standing: the new ones, or else the last month's, and in a quiet community some more."""
-    rows = np.flatnonzero(chosen & np.isnan(record.removed) & ~record.is_tombstone)
-    count = max(int((record.time[rows] >= record.end - RECENT).sum()), AT_LEAST_RECENT)
-    rows = rows[-min(count, len(rows) // 5 + 1) :] if is_new is None else rows[is_new[rows]]
-    return rows, record.time[rows]
+def recent_posts(dataset: Dataset, chosen: Array, is_new: Array | None) -> tuple[Array, Array]:
+    """Return the rows and times of the posts to list, among the `chosen` that are not closed or deleted.
+
+    They are the new posts if `is_new` is given. Otherwise they are those of the last 30 days, extended to
+    `MIN_RECENT_POSTS` in a quiet community, and at most a fifth of all.
+    """
+    rows = np.flatnonzero(chosen & np.isnan(dataset.removed) & ~dataset.is_tombstone)
+    count = max(int((dataset.time[rows] >= dataset.end - RECENT).sum()), MIN_RECENT_POSTS)
+    count = min(count, len(rows) // 5 + 1)
+    rows = rows[-count:] if is_new is None else rows[is_new[rows]]
+    return rows, dataset.time[rows]
 
 
-def teachable(task: Task, record: Record, cases: Cases) -> Array:
-    """The places of the labelled cases. That an author's account would go is not known when they post."""
-    usable = ~np.isnan(cases.labels)
+def trainable_positions(task: Task, dataset: Dataset, instances: Instances) -> Array:
+    """Return the positions of the labelled instances that may be trained on.
+
+    Posts without an author are left out, unless they are the majority. Their accounts were removed later,
+    which goes with poor posts and would leak the label.
+    """
+    usable = ~np.isnan(instances.labels)
     if not task.about_people:
-        signed = record.person[cases.keys] != NOBODY
+        signed = dataset.person[instances.keys] != NOBODY
         # A tombstone has lost its label with its text.
-        whole = ~record.is_tombstone[cases.keys]
+        whole = ~dataset.is_tombstone[instances.keys]
         usable &= whole & (signed | (signed.sum() < whole.sum() / 2))
     return np.flatnonzero(usable)
 
 
-def ids_of(task: Task, record: Record, keys: Array) -> list[str]:
-    return record.people.gather(keys).to_list() if task.about_people else record.texts("id", keys)
+def ids_of(task: Task, dataset: Dataset, keys: Array) -> list[str]:
+    return dataset.people.gather(keys).to_list() if task.about_people else dataset.texts("id", keys)
 
 
-def can_learn(labels: Array, least: int = MIN_OF_A_CLASS) -> bool:
+def can_learn(labels: Array, least: int = MIN_PER_CLASS) -> bool:
+    """Return whether each class has at least `least` instances."""
     return bool(least <= labels.sum() <= len(labels) - least)
 
 
-def rule_of_thumb(task: Task, table: Table) -> Array:
-    name, sign = task.rule_of_thumb
-    return (
-        sign * table.columns([name]).values[:, 0].astype(float)
-        if name in table.names
-        else table.values[:, 0] * np.nan
-    )
+def fallback_scores(task: Task, matrix: FeatureMatrix) -> Array:
+    """Score the instances by the task's fallback feature, for when there is no trained model."""
+    name, sign = task.fallback_feature
+    if name not in matrix.names:
+        return np.full(len(matrix.values), np.nan)
+    return sign * matrix.columns([name]).values[:, 0].astype(float)
 
 
 def within_tag(posts: Posts, tag: str | None) -> Posts:
+    """Return the threads that have this tag, or all posts if it is None."""
     if tag is None:
         return posts
     tagged = pl.col("tags").list.eval(pl.element().str.to_lowercase()).list.contains(tag.lower())
@@ -141,7 +164,7 @@ def within_tag(posts: Posts, tag: str | None) -> Posts:
 
 
 def main_tags(posts: Posts) -> list[str | None]:
-    """The three commonest, or None for a source without tags."""
+    """Return the three commonest tags, or `[None]` for a source without tags."""
     counts = posts["tags"].explode().drop_nulls().value_counts()
     return counts.sort("count", "tags", descending=[True, False])["tags"].head(3).to_list() or [None]
 

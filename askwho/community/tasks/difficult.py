@@ -8,51 +8,67 @@ import numpy as np
 
 from askwho._util.arrays import Array
 from askwho._util.time import DAY, HOUR
-from askwho.community.data.dataset import Record, numbers_of
-from askwho.community.data.post_batch import Sheet
-from askwho.community.features import readability as prose
-from askwho.community.features.hashing import Words
-from askwho.community.features.matrix import Groups
-from askwho.community.features.user import Window, author_features, pick
-from askwho.community.tasks.base import OURS, Cases, Task, main_tags, recent_posts, require_within, within_tag
+from askwho.community.data.dataset import Dataset, as_floats
+from askwho.community.data.hashed_text import HashedTexts
+from askwho.community.data.post_batch import PostBatch
+from askwho.community.features import readability
+from askwho.community.features.matrix import FeatureGroups
+from askwho.community.features.user import PostGroups, author_features, pick
+from askwho.community.tasks.base import (
+    ADDED_FEATURES,
+    Instances,
+    Task,
+    main_tags,
+    recent_posts,
+    require_within,
+    within_tag,
+)
 from askwho.sources import Posts
 
 JUDGED_AFTER = 2 * DAY
 
 
-def above_spread(values: Array, groups: Array) -> Array:
-    """The paper's threshold for everything: the standard deviation of a value's group."""
-    window = Window(groups.max(initial=0) + 1, groups, groups)
-    return np.asarray(values > window.spread(values)[groups])
+def exceeds_std(values: Array, groups: Array) -> Array:
+    """Return whether each value exceeds the standard deviation of its group, the paper's threshold."""
+    grouped = PostGroups(groups.max(initial=0) + 1, groups, groups)
+    return np.asarray(values > grouped.std(values)[groups])
 
 
-def z_scores(record: Record, persons: Array, times: Array) -> Array:
-    """As the paper defines it: the share of a person's posts that are answers."""
-    posts = record.posts.before(persons, times)
+def z_scores(dataset: Dataset, persons: Array, times: Array) -> Array:
+    """Return the paper's Z-score, which is the share of a person's posts that are answers."""
+    posts = dataset.posts.before(persons, times)
     return posts["answers"] / np.maximum(posts["count"], 1)
 
 
-def difficulty(record: Record, rows: Array, basis: int = 1) -> tuple[Array, Array]:
-    """Labels, and when each was settled. Views grow with age, so only hindsight compares across months."""
-    months = record.time[rows].astype("datetime64[s]").astype("datetime64[M]")
-    groups = np.unique(months, return_inverse=True)[1] * (not record.hindsight)
-    hard = above_spread(record.views[rows], groups)
+def difficulty(dataset: Dataset, rows: Array, basis: int = 1) -> tuple[Array, Array]:
+    """Return whether each question is difficult, and when that label became final.
+
+    Views grow with age, so a question is compared with those of its month. A leaky dataset compares all
+    questions, as the paper does.
+    """
+    months = dataset.time[rows].astype("datetime64[s]").astype("datetime64[M]")
+    groups = np.zeros(len(rows), np.int64) if dataset.leaky else np.unique(months, return_inverse=True)[1]
+    hard = exceeds_std(dataset.views[rows], groups)
     if basis == 2:
-        hard &= above_spread(np.nan_to_num(numbers_of(record.table["favorites"])[rows]), groups)
-    return np.where(np.isnan(record.views[rows]), np.nan, hard), (months + 1).astype("datetime64[s]").astype(
-        float
-    )
+        hard &= exceeds_std(np.nan_to_num(as_floats(dataset.table["favorites"])[rows]), groups)
+    month_ends = (months + 1).astype("datetime64[s]").astype(float)
+    return np.where(np.isnan(dataset.views[rows]), np.nan, hard), month_ends
 
 
 @dataclass(frozen=True)
 class Difficult(Task):
-    """`basis` 1 is by views, 2 by views and favourites."""
+    """Predicts two days after asking whether a question will be much viewed.
+
+    Attributes:
+        basis: 1 labels by views, and 2 by views and favourites.
+        tag: Limits the task to one tag's threads.
+    """
 
     basis: int = 1
     tag: str | None = None
 
     name = "difficult"
-    rule_of_thumb = "answers", 1
+    fallback_feature = "answers", 1
 
     def __post_init__(self) -> None:
         require_within("basis", self.basis, 1, 2)
@@ -60,68 +76,75 @@ class Difficult(Task):
     def scope(self, posts: Posts) -> Posts:
         return within_tag(posts, self.tag)
 
-    def label(self, record: Record) -> str:
-        among = "all questions'" if record.hindsight else "its month's"
-        return (
-            f"a question whose views{' and favourites' * (self.basis - 1)} exceed {among} standard deviation"
-        )
+    def label(self, dataset: Dataset) -> str:
+        among = "all questions'" if dataset.leaky else "its month's"
+        counted = "views and favourites" if self.basis == 2 else "views"
+        return f"a question whose {counted} exceed {among} standard deviation"
 
-    def cases(self, record: Record) -> Cases:
+    def instances(self, dataset: Dataset) -> Instances:
         for column in ("views", "favorites")[: self.basis]:
-            record.require(column, "questions", "a question's difficulty is told from that")
-        rows = np.flatnonzero(record.is_question)
-        return Cases(rows, record.time[rows] + JUDGED_AFTER, *difficulty(record, rows, self.basis))
+            dataset.require(column, "questions", "a question's difficulty is told from that")
+        rows = np.flatnonzero(dataset.is_question)
+        return Instances(rows, dataset.time[rows] + JUDGED_AFTER, *difficulty(dataset, rows, self.basis))
 
-    def current(self, record: Record, is_new: Array | None = None) -> tuple[Array, Array]:
-        rows, times = recent_posts(record, record.is_question, is_new)
+    def current(self, dataset: Dataset, is_new: Array | None = None) -> tuple[Array, Array]:
+        rows, times = recent_posts(dataset, dataset.is_question, is_new)
         return rows, times + JUDGED_AFTER
 
-    def features(self, record: Record, keys: Array, times: Array) -> Groups:
-        times = np.full(len(keys), np.inf) if record.hindsight else times
-        sheet, window = Sheet.of(record, keys), Window(len(keys), *record.replies.listed(keys, times))
-        rows, places = window.rows, window.places
-        delays = (record.time[rows] - sheet.times[places]) / HOUR
-        lengths = np.diff(Words.of([None] * len(rows), record.texts("body", rows)).ends, prepend=0)
-        z = z_scores(record, record.person[rows], times[places])
-        is_first = (
-            record.own_replies.count(record.pairs(record.person[rows], keys[places]), record.time[rows]) == 0
+    def features(self, dataset: Dataset, keys: Array, times: Array) -> FeatureGroups:
+        times = np.full(len(keys), np.inf) if dataset.leaky else times
+        batch, grouped = (
+            PostBatch.of(dataset, keys),
+            PostGroups(len(keys), *dataset.replies.first_events(keys, times)),
         )
-        past = record.lexicon.look_back(Words.of(sheet.titles, sheet.bodies), sheet.times)
-        votes, answers = record.reception("votes", keys, times), window.total(np.ones(len(rows)))
-        high_z = above_spread(z, places)
+        rows, positions = grouped.rows, grouped.positions
+        delays = (dataset.time[rows] - batch.times[positions]) / HOUR
+        lengths = np.diff(HashedTexts.of([None] * len(rows), dataset.texts("body", rows)).ends, prepend=0)
+        z = z_scores(dataset, dataset.person[rows], times[positions])
+        is_first = (
+            dataset.own_replies.count(
+                dataset.pairs(dataset.person[rows], keys[positions]), dataset.time[rows]
+            )
+            == 0
+        )
+        past = dataset.question_postings.compare_with_earlier(
+            HashedTexts.of(batch.titles, batch.bodies), batch.times
+        )
+        votes, answers = dataset.reception(dataset.votes, keys, times), grouped.total(np.ones(len(rows)))
+        high_z = exceeds_std(z, positions)
         groups = {
             "question": {
                 "score": votes["score"],
-                "comments": record.comments(keys, times),
-                "asker's Z-score": z_scores(record, sheet.persons, times),
-                "rarity of its words": past["rarity"],
+                "comments": dataset.comments(keys, times),
+                "asker's Z-score": z_scores(dataset, batch.persons, times),
+                "rarity of its words": past["idf"],
             },
             "responses": {
-                "hours to the first answer": -window.highest(-delays),
+                "hours to the first answer": grouped.minimum(delays),
                 "answers": answers,
-                "share of long answers": window.mean(
-                    np.where(lengths, above_spread(lengths * 1.0, places), np.nan)
+                "share of long answers": grouped.mean(
+                    np.where(lengths, exceeds_std(lengths * 1.0, positions), np.nan)
                 ),
-                "share of answers with a high Z-score": window.mean(high_z * 1.0),
-                "answerers with a high Z-score, for each answer": window.mean((high_z & is_first) * 1.0),
+                "share of answers with a high Z-score": grouped.mean(high_z * 1.0),
+                "answerers with a high Z-score, for each answer": grouped.mean((high_z & is_first) * 1.0),
             },
         }
-        if not record.hindsight:
-            on_answers = record.reception("answer_votes", keys, times)
-            experience = record.posts.before(record.person[rows], record.time[rows])["answers"]
-            groups[OURS] = {
-                **author_features(record, sheet),
-                **pick(prose.measure(sheet.titles), "characters", "starts with a question word"),
-                "hours to the last answer": window.highest(delays),
-                "answers by newcomers": window.total((experience < 2) * 1.0),
-                "answers in the first hours": window.total((delays < 4) * 1.0),
-                "most answers by one of its answerers": window.highest(experience),
-                "is closed": record.closed[keys] < times,
+        if not dataset.leaky:
+            on_answers = dataset.reception(dataset.answer_votes, keys, times)
+            experience = dataset.posts.before(dataset.person[rows], dataset.time[rows])["answers"]
+            groups[ADDED_FEATURES] = {
+                **author_features(dataset, batch),
+                **pick(readability.measure(batch.titles), "characters", "starts with a question word"),
+                "hours to the last answer": grouped.maximum(delays),
+                "answers by newcomers": grouped.total((experience < 2) * 1.0),
+                "answers in the first hours": grouped.total((delays < 4) * 1.0),
+                "most answers by one of its answerers": grouped.maximum(experience),
+                "is closed": dataset.closed[keys] < times,
                 "down-votes": votes["down"],
                 "favourites": votes["favorite"],
                 "answers' score": on_answers["score"],
                 "has an accepted answer": on_answers["accept"],
-                "likeness to an earlier question": past["likeness"],
+                "likeness to an earlier question": past["similarity"],
             }
         return groups
 

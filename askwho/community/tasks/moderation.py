@@ -7,79 +7,84 @@ from typing import Any
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho.community.data.dataset import Record
-from askwho.community.data.post_batch import Sheet
-from askwho.community.features import readability as prose
-from askwho.community.features.hashing import Words
-from askwho.community.features.matrix import Groups
+from askwho.community.data.dataset import Dataset
+from askwho.community.data.hashed_text import HashedTexts
+from askwho.community.data.post_batch import PostBatch
+from askwho.community.features import readability
+from askwho.community.features.matrix import FeatureGroups
 from askwho.community.features.syntax import grammar_of
 from askwho.community.features.user import author_features, pick, prefixed
-from askwho.community.tasks.base import OURS, Cases, Task, recent_posts
+from askwho.community.tasks.base import ADDED_FEATURES, Instances, Task, recent_posts
 from askwho.sources import Posts
 
 _LANGUAGE = (
-    *prose.PUNCTUATION.values(), "sentences", "words a sentence", "characters", "words", "question words",
-    "links", "ends in a question mark", "has numbers", "profane words", "reading ease (Flesch)",
-    "starts with a question word", "starts in lower case",
+    *readability.PUNCTUATION.values(), "sentences", "words a sentence", "characters", "words",
+    "question words", "links", "ends in a question mark", "has numbers", "profane words",
+    "reading ease (Flesch)", "starts with a question word", "starts in lower case",
 )  # fmt: skip
 
 
-def _has_removals(record: Record) -> bool:
-    return not np.isnan(record.removed[record.is_question]).all()
+def _has_removals(dataset: Dataset) -> bool:
+    return not np.isnan(dataset.removed[dataset.is_question]).all()
 
 
 @dataclass(frozen=True)
 class Moderation(Task):
-    """With `grammar`, spaCy adds entities, parts of speech and dependencies."""
+    """Predicts at the time of posting whether a question will be closed or deleted.
+
+    Attributes:
+        grammar: Whether spaCy adds entities, parts of speech and dependencies as features.
+    """
 
     grammar: bool = False
 
     name = "moderation"
-    rule_of_thumb = "characters", -1
+    fallback_feature = "characters", -1
     classifiers = "forest", "mlp", "lstm"
 
-    def label(self, record: Record) -> str:
-        if _has_removals(record):
+    def label(self, dataset: Dataset) -> str:
+        if _has_removals(dataset):
             return "a question that is closed or deleted"
         return "a question scored below zero (a stand-in: the source has no closed or deleted questions)"
 
-    def cases(self, record: Record) -> Cases:
-        rows = np.flatnonzero(record.is_question)
-        times, removed = record.time[rows], record.removed[rows]
-        if _has_removals(record):
-            return Cases(rows, times, ~np.isnan(removed) * 1.0, np.fmax(times, removed))
-        record.require(
+    def instances(self, dataset: Dataset) -> Instances:
+        rows = np.flatnonzero(dataset.is_question)
+        times, removed = dataset.time[rows], dataset.removed[rows]
+        if _has_removals(dataset):
+            return Instances(rows, times, ~np.isnan(removed) * 1.0, np.fmax(times, removed))
+        dataset.require(
             "score", "questions", "a question is judged by that, by `closed_at` or by `deleted_at`"
         )
-        return Cases(rows, times, (record.score[rows] < 0) + 0 * record.score[rows], times)
+        scores = dataset.score[rows]
+        return Instances(rows, times, np.where(np.isnan(scores), np.nan, scores < 0), times)
 
-    def current(self, record: Record, is_new: Array | None = None) -> tuple[Array, Array]:
-        return recent_posts(record, record.is_question, is_new)
+    def current(self, dataset: Dataset, is_new: Array | None = None) -> tuple[Array, Array]:
+        return recent_posts(dataset, dataset.is_question, is_new)
 
-    def post_features(self, record: Record, sheet: Sheet) -> Groups:
-        texts = ["\n".join(filter(None, parts)) for parts in zip(sheet.titles, sheet.bodies, strict=True)]
-        text, past = (
-            prose.measure(texts),
-            record.lexicon.look_back(Words.of(sheet.titles, sheet.bodies), sheet.times),
+    def post_features(self, dataset: Dataset, batch: PostBatch) -> FeatureGroups:
+        texts = ["\n".join(filter(None, parts)) for parts in zip(batch.titles, batch.bodies, strict=True)]
+        text = readability.measure(texts)
+        past = dataset.question_postings.compare_with_earlier(
+            HashedTexts.of(batch.titles, batch.bodies), batch.times
         )
         groups = {
             "language": pick(text, *_LANGUAGE) | {"unfamiliar words": past["unfamiliar"]},
             "grammar": grammar_of(texts, self.grammar),
         }
-        if not record.hindsight:
-            title = prose.measure(sheet.titles)
-            groups[OURS] = {
-                **author_features(record, sheet),
+        if not dataset.leaky:
+            title = readability.measure(batch.titles)
+            groups[ADDED_FEATURES] = {
+                **author_features(dataset, batch),
                 **pick(
                     text, "has code", "has LaTeX", "paragraphs", "share of capitals", "first-person words"
                 ),
                 **prefixed(
                     "title:", pick(title, "characters", "ends in a question mark", "share of capitals")
                 ),
-                "rarity of its words": past["rarity"],
-                "likeness to an earlier question": past["likeness"],
+                "rarity of its words": past["idf"],
+                "likeness to an earlier question": past["similarity"],
                 "the likest earlier question was closed": (past["row"] >= 0)
-                & (record.removed[past["row"]] < sheet.times),
+                & (dataset.removed[past["row"]] < batch.times),
             }
         return groups
 

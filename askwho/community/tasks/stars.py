@@ -8,13 +8,13 @@ import numpy as np
 
 from askwho._util.arrays import Array
 from askwho._util.time import DAY, HOUR
-from askwho.community.data.dataset import Record
-from askwho.community.data.event_counts import NOBODY, Tally
-from askwho.community.data.post_batch import Sheet
-from askwho.community.features import readability as prose
-from askwho.community.features.matrix import Groups
-from askwho.community.features.user import Features, Window, ages_of_people, tag_means
-from askwho.community.tasks.base import OURS, Cases, Task, require_within
+from askwho.community.data.dataset import Dataset
+from askwho.community.data.event_counter import NOBODY, EventCounter
+from askwho.community.data.post_batch import PostBatch
+from askwho.community.features import readability
+from askwho.community.features.matrix import FeatureGroups
+from askwho.community.features.user import Features, PostGroups, ages_of_people, tag_means
+from askwho.community.tasks.base import ADDED_FEATURES, Instances, Task, require_within
 from askwho.sources import Posts
 
 YEAR = 365 * DAY
@@ -24,7 +24,7 @@ _STEPS = 14
 
 
 def arima_forecast(steps: Array, ahead: Array) -> Array:
-    """ARIMA(1,1,0) with drift, by least squares: where each row's running sum will be so many steps on."""
+    """Fit ARIMA(1,1,0) with drift to each row of increments, and forecast its total `ahead` steps on."""
     before, after = steps[:, :-1], steps[:, 1:]
     centred = before - before.mean(axis=1, keepdims=True)
     slope = np.clip((centred * after).sum(axis=1) / ((centred**2).sum(axis=1) + 1e-9), -0.95, 0.95)
@@ -36,7 +36,14 @@ def arima_forecast(steps: Array, ahead: Array) -> Array:
 
 @dataclass(frozen=True)
 class Stars(Task):
-    """The `top` percent, from the first `weeks`, or the first `posts`. `size` samples the community."""
+    """Predicts from a newcomer's first activity whether their first year will be among the best.
+
+    Attributes:
+        top: The percentage of newcomers who count as stars.
+        weeks: How many weeks are observed before the prediction.
+        posts: How many posts are observed, in place of `weeks`.
+        size: The share of the people who are sampled.
+    """
 
     top: float = 10
     weeks: int = 4
@@ -45,7 +52,7 @@ class Stars(Task):
 
     name = "stars"
     about_people = True
-    rule_of_thumb = "answers", 1
+    fallback_feature = "answers", 1
     classifiers = "logistic", "svm", "tree", "forest", "adaboost"
 
     def __post_init__(self) -> None:
@@ -54,126 +61,133 @@ class Stars(Task):
         require_within("posts", 1 if self.posts is None else self.posts, 1)
         require_within("size", self.size, 0.0001, 1)
 
-    def label(self, record: Record) -> str:
-        worth = "score" if record.has("score") else "answers (a stand-in: the source has no scores)"
-        return f"a newcomer whose first year is in the top {self.top:g}% by {worth}"
+    def label(self, dataset: Dataset) -> str:
+        merit = "score" if dataset.has("score") else "answers (a stand-in: the source has no scores)"
+        return f"a newcomer whose first year is in the top {self.top:g}% by {merit}"
 
-    def _observed(self, record: Record) -> tuple[Array, Array, Array]:
-        """Everybody's first and last post, and when enough of them has been seen: NaN for never."""
-        everybody = np.arange(len(record.people))
-        posts = record.posts.before(everybody, np.inf)
+    def _observed(self, dataset: Dataset) -> tuple[Array, Array, Array]:
+        """Return the times of everybody's first post, last post and prediction, which is NaN for never."""
+        everybody = np.arange(len(dataset.people))
+        posts = dataset.posts.before(everybody, np.inf)
         if self.posts is None:
             return posts["first"], posts["last"], posts["first"] + self.weeks * WEEK
-        low, high = record.posts.span(everybody, posts["first"] + YEAR)
-        nth = record.time[record.posts.events[np.minimum(low + self.posts, high) - 1]]
+        low, high = dataset.posts.span(everybody, posts["first"] + YEAR)
+        nth = dataset.time[dataset.posts.events[np.minimum(low + self.posts, high) - 1]]
         return posts["first"], posts["last"], np.where(high - low >= self.posts, nth + 1, np.nan)
 
-    def cases(self, record: Record) -> Cases:
-        first, last, seen_at = self._observed(record)
+    def instances(self, dataset: Dataset) -> Instances:
+        first, last, seen_at = self._observed(dataset)
         # The paper kept only those who stayed a year, which nobody knows in advance.
-        persons = np.flatnonzero(first + YEAR <= (last if record.hindsight else record.end))
+        persons = np.flatnonzero(first + YEAR <= (last if dataset.leaky else dataset.end))
         if self.size < 1:
             persons = persons[np.random.default_rng(0).random(len(persons)) < self.size]
-        worth = record.score if record.has("score") else record.is_answer & (record.person != record.asker)
-        earned = Tally(record.person, record.time, worth=worth).before(persons, first[persons] + YEAR)[
-            "worth"
-        ]
-        bar = np.quantile(earned, 1 - self.top / 100) if len(earned) else 0
-        cases = Cases(persons, seen_at[persons], (earned > bar) * 1.0, first[persons] + YEAR)
-        return cases.only(~np.isnan(cases.times))
+        merit = (
+            dataset.score if dataset.has("score") else dataset.is_answer & (dataset.person != dataset.asker)
+        )
+        counter = EventCounter(dataset.person, dataset.time, merit=merit)
+        earned = counter.before(persons, first[persons] + YEAR)["merit"]
+        threshold = np.quantile(earned, 1 - self.top / 100) if len(earned) else 0
+        instances = Instances(persons, seen_at[persons], (earned > threshold) * 1.0, first[persons] + YEAR)
+        return instances.select(~np.isnan(instances.times))
 
-    def current(self, record: Record, is_new: Array | None = None) -> tuple[Array, Array]:
-        first, _, seen_at = self._observed(record)
-        persons = np.flatnonzero((seen_at > record.end - NEW_FOR) & (first + YEAR > record.end))
+    def current(self, dataset: Dataset, is_new: Array | None = None) -> tuple[Array, Array]:
+        first, _, seen_at = self._observed(dataset)
+        persons = np.flatnonzero((seen_at > dataset.end - NEW_FOR) & (first + YEAR > dataset.end))
         return persons, seen_at[persons]
 
-    def _window(self, record: Record, keys: Array, times: Array) -> tuple[Window, dict[str, Array]]:
-        window = Window(len(keys), *record.posts.listed(keys, times, self.posts))
-        return window, record.reception("votes", window.rows, times[window.places])
+    def _early_posts(
+        self, dataset: Dataset, keys: Array, times: Array
+    ) -> tuple[PostGroups, dict[str, Array]]:
+        grouped = PostGroups(len(keys), *dataset.posts.first_events(keys, times, self.posts))
+        return grouped, dataset.reception(dataset.votes, grouped.rows, times[grouped.positions])
 
-    def features(self, record: Record, keys: Array, times: Array) -> Groups:
-        window, votes = self._window(record, keys, times)
-        rows, places, until = window.rows, window.places, times[window.places]
-        posted, is_answer, threads = record.time[rows], record.is_answer[rows], record.thread[rows]
-        sheet = Sheet.of(record, rows)
-        tagged, tags = record.tags_of(sheet.tags)
-        topics = np.bincount(np.unique(places[tagged] << 32 | tags) >> 32, minlength=len(keys))
-        count, answers = window.total(np.ones(len(rows))), window.total(is_answer * 1.0)
-        gaps, first = window.gaps(posted), -window.highest(-posted)
-        late = posted > (first[places] + until) / 2
-        is_last = np.diff(places, append=-1) != 0
-        length = prose.measure(
+    def features(self, dataset: Dataset, keys: Array, times: Array) -> FeatureGroups:
+        grouped, votes = self._early_posts(dataset, keys, times)
+        rows, positions, until = grouped.rows, grouped.positions, times[grouped.positions]
+        posted, is_answer, threads = dataset.time[rows], dataset.is_answer[rows], dataset.thread[rows]
+        batch = PostBatch.of(dataset, rows)
+        tagged, tags = dataset.tags_of(batch.tags)
+        topics = np.bincount(np.unique(positions[tagged] << 32 | tags) >> 32, minlength=len(keys))
+        count, answers = grouped.total(np.ones(len(rows))), grouped.total(is_answer * 1.0)
+        gaps, first = grouped.gaps(posted), grouped.minimum(posted)
+        late = posted > (first[positions] + until) / 2
+        is_last = np.diff(positions, append=-1) != 0
+        length = readability.measure(
             f"{title or ''} {body or ''}".strip()
-            for title, body in zip(sheet.titles, sheet.bodies, strict=True)
+            for title, body in zip(batch.titles, batch.bodies, strict=True)
         )
         groups = {
             "personal": {
                 "posts": count,
-                "tags used": topics if record.tag_of else count * np.nan,
+                "tags used": topics if dataset.tag_of else count * np.nan,
                 "questions for each answer": (count - answers) / (answers + 1),
             },
             "community": {
-                "mean score": window.mean(votes["score"]),
-                "mean comments": window.mean(record.comments(rows, until)),
-                "mean favourites": window.mean(votes["favorite"]),
+                "mean score": grouped.mean(votes["score"]),
+                "mean comments": grouped.mean(dataset.comments(rows, until)),
+                "mean favourites": grouped.mean(votes["favorite"]),
             },
             "textual": {
-                "mean characters": window.mean(length["characters"]),
-                "their tags' share of the month's posts": window.mean(
-                    tag_means(record, sheet)["tags' share of the month's posts"]
+                "mean characters": grouped.mean(length["characters"]),
+                "their tags' share of the month's posts": grouped.mean(
+                    tag_means(dataset, batch)["tags' share of the month's posts"]
                 ),
             },
             "contextual": {
-                "mean days between posts": window.mean(gaps),
-                "days between the last two posts": window.highest(np.where(is_last, gaps, np.nan)),
-                "spread of days between posts": window.spread(gaps),
-                "spread of scores": window.spread(votes["score"]),
-                "spread of days between later posts": window.spread(np.where(late, gaps, np.nan)),
-                "later posts less earlier posts": window.total(2.0 * late - 1),
+                "mean days between posts": grouped.mean(gaps),
+                "days between the last two posts": grouped.maximum(np.where(is_last, gaps, np.nan)),
+                "spread of days between posts": grouped.std(gaps),
+                "spread of scores": grouped.std(votes["score"]),
+                "spread of days between later posts": grouped.std(np.where(late, gaps, np.nan)),
+                "later posts less earlier posts": grouped.total(2.0 * late - 1),
             },
         }
-        if record.hindsight:
+        if dataset.leaky:
             return groups
         of_answers = np.where(is_answer, 1, np.nan)
-        replies = record.replies.count(threads, until)
-        delay = np.log1p(np.maximum(posted - record.time[threads], 0) / HOUR) * of_answers
-        on_thread = record.reception("answer_votes", threads, until)["score"]
-        groups[OURS] = {
+        replies = dataset.replies.count(threads, until)
+        delay = np.log1p(np.maximum(posted - dataset.time[threads], 0) / HOUR) * of_answers
+        on_thread = dataset.reception(dataset.answer_votes, threads, until)["score"]
+        groups[ADDED_FEATURES] = {
             "answers": answers,
-            "answers to other people": window.total((is_answer & (record.asker[rows] != keys[places])) * 1.0),
-            "score": window.total(votes["score"]),
-            "answers' score": window.total(votes["score"] * is_answer),
-            "best score": window.highest(votes["score"]),
-            "down-votes": window.total(votes["down"]),
-            "accepted answers": window.total(votes["accept"]),
-            "posts closed or deleted": window.total((record.removed[rows] < until) * 1.0),
-            "days since the last post": (times - window.highest(posted)) / DAY,
-            "days with a post": window.total(window.gaps(posted // DAY * DAY) != 0),
-            "hours to answer": np.expm1(window.mean(delay)),
-            "hours to the quickest answer": np.expm1(-window.highest(-delay)),
-            "answers before theirs": window.mean(record.replies.count(threads, posted) * of_answers),
-            "answers in the threads they answered": window.mean(replies * of_answers),
-            "answers to their questions": window.total(replies * ~is_answer),
-            "most answers in a thread of theirs": window.highest(replies),
-            "score of the answers in their threads": window.mean(on_thread),
-            "askers' earlier posts": window.mean(
-                np.log1p(record.posts.count(np.where(is_answer, record.asker[rows], NOBODY), posted))
+            "answers to other people": grouped.total(
+                (is_answer & (dataset.asker[rows] != keys[positions])) * 1.0
+            ),
+            "score": grouped.total(votes["score"]),
+            "answers' score": grouped.total(votes["score"] * is_answer),
+            "best score": grouped.maximum(votes["score"]),
+            "down-votes": grouped.total(votes["down"]),
+            "accepted answers": grouped.total(votes["accept"]),
+            "posts closed or deleted": grouped.total((dataset.removed[rows] < until) * 1.0),
+            "days since the last post": (times - grouped.maximum(posted)) / DAY,
+            "days with a post": grouped.total(grouped.gaps(posted // DAY * DAY) != 0),
+            "hours to answer": np.expm1(grouped.mean(delay)),
+            "hours to the quickest answer": np.expm1(grouped.minimum(delay)),
+            "answers before theirs": grouped.mean(dataset.replies.count(threads, posted) * of_answers),
+            "answers in the threads they answered": grouped.mean(replies * of_answers),
+            "answers to their questions": grouped.total(replies * ~is_answer),
+            "most answers in a thread of theirs": grouped.maximum(replies),
+            "score of the answers in their threads": grouped.mean(on_thread),
+            "askers' earlier posts": grouped.mean(
+                np.log1p(dataset.posts.count(np.where(is_answer, dataset.asker[rows], NOBODY), posted))
                 * of_answers
             ),
-            "account age in days at first post": ages_of_people(record, keys, first),
-            "share of posts starting in lower case": window.mean(length["starts in lower case"]),
-            "links a post": window.mean(length["links"]),
+            "account age in days at first post": ages_of_people(dataset, keys, first),
+            "share of posts starting in lower case": grouped.mean(length["starts in lower case"]),
+            "links a post": grouped.mean(length["links"]),
         }
         return groups
 
-    def baselines(self, record: Record, cases: Cases) -> Features:
-        window, votes = self._window(record, cases.keys, cases.times)
-        posted, places = record.time[window.rows], window.places
-        first = -window.highest(-posted)
-        step = np.maximum(cases.times - first, DAY) / _STEPS
-        steps = np.zeros((window.size, _STEPS))
-        at = np.minimum((posted - first[places]) // step[places], _STEPS - 1).astype(int)
-        np.add.at(steps, (places, at), votes["score"] if record.has_votes else record.is_answer[window.rows])
+    def baselines(self, dataset: Dataset, instances: Instances) -> Features:
+        grouped, votes = self._early_posts(dataset, instances.keys, instances.times)
+        posted, positions = dataset.time[grouped.rows], grouped.positions
+        first = grouped.minimum(posted)
+        step = np.maximum(instances.times - first, DAY) / _STEPS
+        steps = np.zeros((grouped.size, _STEPS))
+        at = np.minimum((posted - first[positions]) // step[positions], _STEPS - 1).astype(int)
+        np.add.at(
+            steps, (positions, at), votes["score"] if dataset.has_votes else dataset.is_answer[grouped.rows]
+        )
         return {"arima": arima_forecast(steps, np.maximum(YEAR // step - _STEPS, 0))}
 
     def grid(self, posts: Posts) -> Iterator[dict[str, Any]]:

@@ -8,31 +8,36 @@ import numpy as np
 
 from askwho._util.arrays import Array
 from askwho._util.time import DAY, HOUR, MINUTE
-from askwho.community.data.dataset import Record
-from askwho.community.data.event_counts import NOBODY, Tally
-from askwho.community.features import readability as prose
-from askwho.community.features.matrix import Groups
-from askwho.community.features.user import Window, ages_of_people, pick, prefixed, standing
-from askwho.community.tasks.answers import TEXTUAL, has_deleted_answers
-from askwho.community.tasks.base import OURS, Cases, Task, require_within
+from askwho.community.data.dataset import Dataset
+from askwho.community.data.event_counter import NOBODY, EventCounter
+from askwho.community.features import readability
+from askwho.community.features.matrix import FeatureGroups
+from askwho.community.features.user import PostGroups, ages_of_people, pick, prefixed, user_features
+from askwho.community.tasks.answers import TEXTUAL
+from askwho.community.tasks.base import ADDED_FEATURES, Instances, Task, require_within
+from askwho.community.tasks.reception import badly_received, has_deleted_answers, require_reception
 from askwho.sources import Posts
 
 ACTIVE_WITHIN = 365 * DAY
 
 
-def _answers(record: Record) -> Tally:
-    """By author. Without deletions, an answer is bad if nobody voted for it or accepted it."""
-    if has_deleted_answers(record):
-        bad = ~np.isnan(record.deleted) | (record.score < 0)
-    else:
-        record.require("score", "answers", "an answer is judged by that or by `deleted_at`")
-        bad = (record.score <= 0) & (record.accepted != 1)
-    return Tally(np.where(record.is_answer, record.person, NOBODY), record.time, bad=bad)
+def _answers(dataset: Dataset) -> EventCounter:
+    """Count each author's answers, and how many of them were badly received (`bad`)."""
+    require_reception(dataset)
+    bad = badly_received(dataset, ~np.isnan(dataset.deleted), dataset.score, dataset.accepted)
+    return EventCounter(np.where(dataset.is_answer, dataset.person, NOBODY), dataset.time, bad=bad)
 
 
 @dataclass(frozen=True)
 class Struggling(Task):
-    """With `feedback`, from the first half of `answers` and their reception; without, from all, unjudged."""
+    """Predicts whether most of a person's answers will be badly received.
+
+    Attributes:
+        answers: How many answers a person needs to have a label.
+        share: The share of those that must be badly received.
+        feedback: If true, the features cover the first half of `answers`, with their votes. If false, they
+            cover all of them, without votes.
+    """
 
     answers: int = 10
     share: float = 0.7
@@ -40,8 +45,8 @@ class Struggling(Task):
 
     name = "struggling"
     about_people = True
-    rule_of_thumb = "share of answers badly received", 1
-    rule_floor = 0.5
+    fallback_feature = "share of answers badly received", 1
+    fallback_threshold = 0.5
     classifiers = "forest", "logistic", "svm", "tree"
 
     def __post_init__(self) -> None:
@@ -52,84 +57,85 @@ class Struggling(Task):
     def _seen(self) -> int:
         return self.answers // 2 if self.feedback else self.answers
 
-    def label(self, record: Record) -> str:
+    def label(self, dataset: Dataset) -> str:
         bad = "neither voted up nor accepted (a stand-in: the source has no deleted answers)"
-        bad = "deleted or scored below zero" if has_deleted_answers(record) else bad
+        bad = "deleted or scored below zero" if has_deleted_answers(dataset) else bad
         return f"somebody with {self.answers} answers or more, {self.share:.0%} of them {bad}"
 
-    def _totals(self, record: Record, least: int) -> tuple[Array, dict[str, Array], Array]:
-        """The people with so many answers, their sums, and the moment after the last that is seen."""
-        tally, everybody = _answers(record), np.arange(len(record.people))
-        persons = everybody[tally.count(everybody, np.inf) >= least]
-        first, _ = tally.span(persons, np.inf)
-        return persons, tally.before(persons, np.inf), record.time[tally.events[first + self._seen - 1]]
+    def _totals(self, dataset: Dataset, least: int) -> tuple[Array, dict[str, Array], Array]:
+        """Return the people with at least `least` answers, their sums, and their last observed answer's
+        time.
+        """
+        counter, everybody = _answers(dataset), np.arange(len(dataset.people))
+        persons = everybody[counter.count(everybody, np.inf) >= least]
+        first, _ = counter.span(persons, np.inf)
+        return persons, counter.before(persons, np.inf), dataset.time[counter.events[first + self._seen - 1]]
 
     def _struggles(self, sums: dict[str, Array]) -> Array:
         return (sums["count"] >= self.answers) & (sums["bad"] >= self.share * sums["count"] - 1e-9)
 
-    def cases(self, record: Record) -> Cases:
-        persons, sums, seen_at = self._totals(record, self.answers)
+    def instances(self, dataset: Dataset) -> Instances:
+        persons, sums, seen_at = self._totals(dataset, self.answers)
         # Two days let the last answer's votes come in.
-        return Cases(persons, seen_at + 2 * DAY, self._struggles(sums) * 1.0, sums["last"])
+        return Instances(persons, seen_at + 2 * DAY, self._struggles(sums) * 1.0, sums["last"])
 
-    def labels_at(self, record: Record, cases: Cases, moment: float) -> Array:
-        sums = _answers(record).before(cases.keys, moment)
+    def labels_at(self, dataset: Dataset, instances: Instances, timestamp: float) -> Array:
+        sums = _answers(dataset).before(instances.keys, timestamp)
         return np.where(sums["count"] >= self.answers, self._struggles(sums), np.nan)
 
-    def current(self, record: Record, is_new: Array | None = None) -> tuple[Array, Array]:
-        persons, sums, seen_at = self._totals(record, self._seen)
-        open_ended = (sums["count"] < self.answers) & (sums["last"] > record.end - ACTIVE_WITHIN)
+    def current(self, dataset: Dataset, is_new: Array | None = None) -> tuple[Array, Array]:
+        persons, sums, seen_at = self._totals(dataset, self._seen)
+        open_ended = (sums["count"] < self.answers) & (sums["last"] > dataset.end - ACTIVE_WITHIN)
         return persons[open_ended], seen_at[open_ended] + 2 * DAY
 
-    def settled(self, record: Record) -> dict[int, str]:
-        persons, sums, _ = self._totals(record, self.answers)
-        chosen = np.flatnonzero(self._struggles(sums) & (sums["last"] > record.end - ACTIVE_WITHIN))
+    def known_positives(self, dataset: Dataset) -> dict[int, str]:
+        persons, sums, _ = self._totals(dataset, self.answers)
+        chosen = np.flatnonzero(self._struggles(sums) & (sums["last"] > dataset.end - ACTIVE_WITHIN))
+        latest_first = chosen[np.argsort(-sums["last"][chosen])]
+        counts = zip(
+            persons[latest_first], sums["bad"][latest_first], sums["count"][latest_first], strict=True
+        )
         return {
-            int(
-                persons[place]
-            ): f"{sums['bad'][place]:.0f} of {sums['count'][place]:.0f} answers were badly received"
-            for place in chosen[np.argsort(-sums["last"][chosen])]
+            int(person): f"{bad:.0f} of {total:.0f} answers were badly received"
+            for person, bad, total in counts
         }
 
-    def features(self, record: Record, keys: Array, times: Array) -> Groups:
-        tally, whole = _answers(record), record.hindsight and not self.feedback
-        window = Window(len(keys), *tally.listed(keys, np.inf, None if whole else self._seen))
-        rows, times = window.rows, np.full(len(keys), np.inf) if whole else times
-        posted, text = record.time[rows], prose.measure(record.texts("body", rows))
-        delay, gaps = posted - record.time[record.thread[rows]], window.gaps(posted)
+    def features(self, dataset: Dataset, keys: Array, times: Array) -> FeatureGroups:
+        counter, whole = _answers(dataset), dataset.leaky and not self.feedback
+        grouped = PostGroups(len(keys), *counter.first_events(keys, np.inf, None if whole else self._seen))
+        rows, times = grouped.rows, np.full(len(keys), np.inf) if whole else times
+        posted, text = dataset.time[rows], readability.measure(dataset.texts("body", rows))
+        delay, gaps = posted - dataset.time[dataset.thread[rows]], grouped.gaps(posted)
         groups = {
             "personal": {
-                "answers seen": window.total(np.ones(len(rows))),
-                "grade": record.profiles["grade"][keys],
-                "days from first to last answer": window.total(np.nan_to_num(gaps)),
-                "days with an answer": window.total(window.gaps(posted // DAY * DAY) != 0),
+                "answers seen": grouped.total(np.ones(len(rows))),
+                "grade": dataset.profiles["grade"][keys],
+                "days from first to last answer": grouped.total(np.nan_to_num(gaps)),
+                "days with an answer": grouped.total(grouped.gaps(posted // DAY * DAY) != 0),
             },
-            "community": record.contacts.measures(keys, times),
-            "textual": prefixed("mean:", {name: window.mean(text[name]) for name in TEXTUAL}),
+            "community": dataset.contacts.measures(keys, times),
+            "textual": prefixed("mean:", {name: grouped.mean(text[name]) for name in TEXTUAL}),
             "contextual": {
-                "hours to answer": np.expm1(window.mean(np.log1p(np.maximum(delay, 0) / HOUR))),
-                "words a minute since the question": window.mean(
+                "hours to answer": np.expm1(grouped.mean(np.log1p(np.maximum(delay, 0) / HOUR))),
+                "words a minute since the question": grouped.mean(
                     text["words"] * MINUTE / np.maximum(delay, MINUTE)
                 ),
             },
         }
         if self.feedback:
-            seen_at = np.full(len(rows), np.inf) if record.hindsight else times[window.places]
-            votes, deleted = record.reception("votes", rows, seen_at), record.deleted[rows] < seen_at
-            if has_deleted_answers(record):
-                bad = deleted | (votes["score"] < 0)
-            else:
-                bad = ((votes["score"] <= 0) & (votes["accept"] == 0)) + 0 * votes["score"]
+            seen_at = np.full(len(rows), np.inf) if dataset.leaky else times[grouped.positions]
+            votes, deleted = dataset.reception(dataset.votes, rows, seen_at), dataset.deleted[rows] < seen_at
+            bad = badly_received(dataset, deleted, votes["score"], votes["accept"])
             groups["community"] |= {
-                "share of answers badly received": window.mean(bad * 1.0),
-                "accepted answers": window.total(votes["accept"]),
+                "share of answers badly received": grouped.mean(bad),
+                "accepted answers": grouped.total(votes["accept"]),
             }
-        if not record.hindsight:
-            groups[OURS] = {
-                **pick(standing(record, keys, times), "questions", "days since first post"),
-                "account age in days": ages_of_people(record, keys, times),
-                "earlier answers to their questions": window.mean(
-                    record.replies.count(record.thread[rows], posted)
+        if not dataset.leaky:
+            groups[ADDED_FEATURES] = {
+                **pick(user_features(dataset, keys, times), "questions", "days since first post"),
+                "account age in days": ages_of_people(dataset, keys, times),
+                "earlier answers to their questions": grouped.mean(
+                    dataset.replies.count(dataset.thread[rows], posted)
                 ),
             }
         return groups

@@ -1,4 +1,4 @@
-"""Further posts, set beside those that a model holds."""
+"""Adding new posts to those that a model holds."""
 
 from typing import cast
 
@@ -6,13 +6,14 @@ import polars as pl
 
 from askwho._util.arrays import Array
 from askwho._util.progress import logger
-from askwho.community.data.dataset import Record
-from askwho.community.storage.erasure import IS_TOMBSTONE, Forgotten, erase
+from askwho.community.data.dataset import Dataset
+from askwho.community.data.erasure import IS_TOMBSTONE, Forgotten, erase
 from askwho.community.tasks.base import Task
 from askwho.sources import Posts, read
 
 
 def _sign_of_another_community(given: Posts, held: Posts) -> str | None:
+    """Return the evidence that `given` is not from the community of `held`, as a clause, or None."""
     given_sites, held_sites = (set(table.side.sites["site"].drop_nulls()) for table in (given, held))
     if given_sites and held_sites:
         return "name another site" if given_sites.isdisjoint(held_sites) else None
@@ -37,19 +38,23 @@ def _in_scope(task: Task, posts: Posts, held: Posts) -> Posts:
     return cast(Posts, posts.filter(pl.coalesce("parent_id", "id").is_in(threads.implode())))
 
 
-def extended(task: Task, record: Record, given: Posts, forgotten: Forgotten) -> tuple[Record, Array | None]:
-    """The record with these posts in it, and which rows they added. Another community stands alone.
+def with_new_posts(
+    task: Task, dataset: Dataset, given: Posts, forgotten: Forgotten
+) -> tuple[Dataset, Array | None]:
+    """Add posts to a dataset, leaving out those of forgotten people.
 
-    Forgotten people's posts are left out.
+    Returns:
+        The new dataset, and a mask of the added rows or None if there are none. Posts from another
+            community make a dataset of their own, without a mask.
     """
-    held = record.table
-    if not record.has("body"):
+    held = dataset.table
+    if not dataset.has("body"):
         # A model that has seen titles alone would take a body for a very long title.
         given = read(given.with_columns(body=pl.lit(None, pl.String)))
     if sign := _sign_of_another_community(given, held):
         logger.info("These posts %s, so they are judged as another community's, on their own history.", sign)
         # Post ids mean other posts there. People are left out all the same, as the signs can mislead.
-        return Record(erase(task.scope(given), Forgotten(forgotten.people))[0]), None
-    whole = Record(erase(_in_scope(task, read(held, given), held), forgotten)[0])
+        return Dataset(erase(task.scope(given), Forgotten(forgotten.people))[0]), None
+    whole = Dataset(erase(_in_scope(task, read(held, given), held), forgotten)[0])
     is_new = ~whole.table["id"].is_in(held["id"].implode()).to_numpy() & ~whole.is_tombstone
     return whole, is_new if is_new.any() else None
