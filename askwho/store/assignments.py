@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from askwho._util.text import shortened
+from askwho._util.time import DAY
 from askwho.store.facts import Facts, fingerprint
 from askwho.store.rows import iso_time
 from askwho.store.schema import milliseconds
-
-_DAY = 86_400
 
 
 class Assignment(NamedTuple):
@@ -63,11 +62,11 @@ class Assignments:
 
     def load(self, time: float, days: int = 1) -> Counter[str]:
         """How many questions each person was sent on this UTC day, or in so many days up to it."""
-        end = time - time % _DAY + _DAY
+        end = time - time % DAY + DAY
         counts = (
             "SELECT person, count(*) FROM assignments WHERE assigned_at >= ? AND assigned_at < ? GROUP BY 1"
         )
-        return Counter(dict(self.database.run(counts, milliseconds(end - days * _DAY), milliseconds(end))))
+        return Counter(dict(self.database.run(counts, milliseconds(end - days * DAY), milliseconds(end))))
 
     def not_forgotten(self, people: Iterable[str]) -> list[str]:
         """Those of the people who may be recorded. An index in memory may still know forgotten ones."""

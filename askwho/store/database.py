@@ -14,7 +14,7 @@ from askwho.errors import InputError
 from askwho.store import schema
 
 # Errors that say nothing about the file's content.
-_PASSING_FAULTS = ("FULL", "IOERR", "READONLY", "CANTOPEN", "PERM", "NOMEM")
+_ENVIRONMENT_ERRORS = ("FULL", "IOERR", "READONLY", "CANTOPEN", "PERM", "NOMEM")
 
 
 class StoreError(InputError):
@@ -38,7 +38,7 @@ class Database:
         self.name = str(path or "the temporary store")
         if path is not None and not create and not path.is_file():
             raise self.damaged("the file is missing")
-        with self._explained():
+        with self._translating_errors():
             self._connection = sqlite3.connect(path or "", isolation_level=None, check_same_thread=False)
         self.close = weakref.finalize(self, self._connection.close)
         self.wait_for_writers(600)
@@ -68,7 +68,7 @@ class Database:
         )
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.ProgrammingError:
@@ -77,7 +77,7 @@ class Database:
             code = getattr(error, "sqlite_errorname", "")
             if "BUSY" in code or "LOCKED" in code:
                 raise BusyError(f"{self.name}: another process is writing it; try again") from error
-            if any(fault in code for fault in _PASSING_FAULTS):
+            if any(fault in code for fault in _ENVIRONMENT_ERRORS):
                 raise StoreError(
                     f"{self.name}: cannot be read or written ({error}); check the disk's free space and "
                     "the folder's permissions, and try again"
@@ -99,16 +99,16 @@ class Database:
             yield
             return
         self.run("BEGIN IMMEDIATE" if writing else "BEGIN")
-        with self._explained(), self._connection:
+        with self._translating_errors(), self._connection:
             yield
 
     def run(self, statement: str, *values: Any) -> list[Any]:
         """Execute one statement, and return its rows."""
-        with self._explained():
+        with self._translating_errors():
             return self._connection.execute(statement, values).fetchall()
 
     def run_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
-        with self._explained():
+        with self._translating_errors():
             self._connection.executemany(statement, rows)
 
     def value(self, statement: str, *values: Any) -> Any:

@@ -6,10 +6,11 @@ Times here are seconds since 1970.
 import uuid
 from typing import NamedTuple
 
+from askwho._util.time import DAY
 from askwho.store.database import Database
 from askwho.store.schema import milliseconds
 
-_SECONDS_A_DELIVERY_IS_KEPT = 30 * 86_400
+_DELIVERY_RETENTION = 30 * DAY
 
 
 class FollowUps:
@@ -34,14 +35,14 @@ class FollowUps:
     def remove(self, question: str) -> None:
         self.database.run("DELETE FROM follow_ups WHERE question = ?", question)
 
-    def due(self, now: float, most: int) -> list[tuple[str, int]]:
+    def due(self, now: float, limit: int) -> list[tuple[str, int]]:
         """Questions and their rounds so far, the longest overdue first."""
         query = "SELECT question, rounds FROM follow_ups WHERE due_at <= ? ORDER BY due_at LIMIT ?"
-        return self.database.run(query, milliseconds(now), most)
+        return self.database.run(query, milliseconds(now), limit)
 
 
 class Notification(NamedTuple):
-    """A notification to send. It holds ids alone, and is worded when it is sent."""
+    """A notification to send. It holds ids alone, and its text is looked up on sending."""
 
     id: str
     question: str
@@ -63,11 +64,11 @@ class Notifications:
         values = str(uuid.uuid4()), question, person, milliseconds(now), milliseconds(now)
         self.database.run("INSERT INTO outbox VALUES (?, ?, ?, ?, 0, ?)", *values)
 
-    def due(self, now: float, most: int) -> list[Notification]:
+    def due(self, now: float, limit: int) -> list[Notification]:
         query = (
             f"SELECT {', '.join(Notification._fields)} FROM outbox WHERE due_at <= ? ORDER BY due_at LIMIT ?"
         )
-        return list(map(Notification._make, self.database.run(query, milliseconds(now), most)))
+        return list(map(Notification._make, self.database.run(query, milliseconds(now), limit)))
 
     def retry(self, id: str, due: float) -> None:
         update = "UPDATE outbox SET attempts = attempts + 1, due_at = ? WHERE id = ?"
@@ -79,7 +80,7 @@ class Notifications:
 
 def is_first_delivery(database: Database, key: str, now: float) -> bool:
     """Record a webhook delivery. Returns False if one with this key came in the last 30 days."""
-    oldest = milliseconds(now - _SECONDS_A_DELIVERY_IS_KEPT)
+    oldest = milliseconds(now - _DELIVERY_RETENTION)
     database.run("DELETE FROM webhook_deliveries WHERE received_at < ?", oldest)
     insert = "INSERT OR IGNORE INTO webhook_deliveries VALUES (?, ?) RETURNING 1"
     return bool(database.run(insert, key, milliseconds(now)))
