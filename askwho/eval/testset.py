@@ -1,13 +1,14 @@
 """The test collection: the questions after a cut date, with their true answerers as relevance judgements."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime
 from math import ceil
 
 import numpy as np
 import polars as pl
 
 from askwho.errors import InputError
+from askwho.sources import parse_moment
 from askwho.sources.answers import IS_QUESTION, counted_answers
 
 RELEVANCE_CRITERIA = ("any", "accepted")
@@ -71,7 +72,7 @@ class TestSet:
                 "no question has an answer from a known person other than its asker: "
                 "give a source that holds the answers and their authors"
             )
-        cut = _default_cut(questions) if cut is None else _as_utc(cut)
+        cut = _default_cut(questions) if cut is None else _parse_cut(cut)
         history = answers.filter(pl.col("created_at") < cut)
         if history.is_empty():
             raise InputError(
@@ -116,18 +117,14 @@ def _check_options(truth: str, sample: int | None, candidates: int | None, seed:
 
 
 def _default_cut(questions: pl.DataFrame) -> datetime:
-    return _as_utc(questions["created_at"][int(TRAINING_SHARE * questions.height)].date())
+    return _parse_cut(questions["created_at"][int(TRAINING_SHARE * questions.height)].date())
 
 
-def _as_utc(cut: datetime | date | str) -> datetime:
-    if isinstance(cut, str):
-        try:
-            cut = datetime.fromisoformat(cut)
-        except ValueError:
-            raise InputError(f"--cut is {cut!r}: write the date as YYYY-MM-DD") from None
-    if not isinstance(cut, datetime):
-        cut = datetime.combine(cut, time())
-    return cut.astimezone(UTC) if cut.tzinfo else cut.replace(tzinfo=UTC)
+def _parse_cut(cut: date | str) -> datetime:
+    try:
+        return parse_moment(cut)
+    except InputError as error:
+        raise InputError(f"--cut: {error}") from None
 
 
 def _show(timestamp: datetime) -> str:

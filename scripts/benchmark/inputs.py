@@ -1,4 +1,4 @@
-"""What every contender is given: one community, cut into its past and the questions and days that follow."""
+"""The benchmark's inputs: one community, split into the posts to index and the questions and days after."""
 
 import json
 import re
@@ -17,7 +17,7 @@ Question = dict[str, Any]
 
 SIMULATED = "simulated"
 # The proportions of the dissertation's Stack Overflow sample.
-SIMULATED_QUESTIONS, ANSWERS_A_QUESTION, PEOPLE_A_QUESTION, WORDS_A_QUESTION = 100_000, 2.83, 2.6, 160
+SIMULATED_QUESTIONS, ANSWERS_PER_QUESTION, PEOPLE_PER_QUESTION, WORDS_PER_QUESTION = 100_000, 2.83, 2.6, 160
 HELD_OUT = 3500
 WARM_UP_POSTS = 3000
 _DUMP_IDS = re.compile(rb'( (?:Id|ParentId|AcceptedAnswerId)=")(\d+)')
@@ -25,7 +25,7 @@ _DUMP_IDS = re.compile(rb'( (?:Id|ParentId|AcceptedAnswerId)=")(\d+)')
 
 @dataclass(frozen=True)
 class Workload:
-    """`folder` holds the inputs, and the saved indexes of the past."""
+    """The files of one community's benchmark. `folder` holds the inputs and each system's saved index."""
 
     name: str
     folder: Path
@@ -59,17 +59,21 @@ class Workload:
         return self.folder / f"day-{number}.parquet"
 
     def listed(self, name: str) -> list[Any]:
-        """`questions`, the `askers` of those who are in the graph, or the graph's `links`."""
+        """Load a list: `questions`, their `askers` who are in the graph, or the graph's `links`."""
         return json.loads((self.folder / f"{name}.json").read_text())
 
 
 def share(items: Sequence[Any], number: int) -> Sequence[Any]:
-    """Each round has items of its own, so that nothing remembered can help. The warm-up has two shares."""
+    """Return the items of one round. No item is in two rounds, so caches cannot help. The warm-up gets
+    double.
+    """
     size = len(items) // (ROUNDS + 2)
     return items[(number + 1) * size if number else 0 : (number + 2) * size]
 
 
 def one_by_one(items: Sequence[Any], do: Callable[[Any], object], most: int | None = None) -> Work:
+    """Make the work of calling `do` on each of a round's items, or on the first `most` of them."""
+
     def work(number: int) -> int:
         for item in (chosen := share(items, number)[:most]):
             do(item)
@@ -79,6 +83,8 @@ def one_by_one(items: Sequence[Any], do: Callable[[Any], object], most: int | No
 
 
 def all_at_once(items: Sequence[Any], do: Callable[[Any], object]) -> Work:
+    """Make the work of calling `do` once, on all of a round's items."""
+
     def work(number: int) -> int:
         do(chosen := share(items, number))
         return len(chosen)
@@ -87,7 +93,7 @@ def all_at_once(items: Sequence[Any], do: Callable[[Any], object]) -> Work:
 
 
 def building(workload: Workload, build: Callable[[Any], object]) -> Work:
-    """From the whole community's posts, in memory and without the text of answers, which no profile holds."""
+    """Make the work of indexing the whole community from memory. The text of answers is left out."""
     import polars as pl
 
     import askwho
@@ -111,13 +117,13 @@ def _posts(name: str, sources: Path, most: int | None) -> "pl.DataFrame":
     if name != SIMULATED:
         posts = askwho.read(sources / f"{name}.parquet")
         return posts if most is None else posts.head(most)
-    questions = SIMULATED_QUESTIONS if most is None else int(most / (1 + ANSWERS_A_QUESTION))
-    answers, people = int(questions * ANSWERS_A_QUESTION), int(questions * PEOPLE_A_QUESTION)
-    return askwho.read(pl.concat(simulate_site(questions, answers, people, WORDS_A_QUESTION, 0)))
+    questions = SIMULATED_QUESTIONS if most is None else int(most / (1 + ANSWERS_PER_QUESTION))
+    answers, people = int(questions * ANSWERS_PER_QUESTION), int(questions * PEOPLE_PER_QUESTION)
+    return askwho.read(pl.concat(simulate_site(questions, answers, people, WORDS_PER_QUESTION, 0)))
 
 
 def write_inputs(workload: Workload, sources: Path, most: int | None) -> str:
-    """Returns the community's size, in words."""
+    """Write the workload's files, from the first `most` posts. Returns a description of their size."""
     import polars as pl
 
     from askwho.sources.answers import counted_answers
@@ -148,7 +154,7 @@ def write_inputs(workload: Workload, sources: Path, most: int | None) -> str:
 
 
 def write_repeated_dump(dump: Path, out: Path, size: int) -> None:
-    """A real Posts.xml again and again under new ids, until it has about `size` bytes."""
+    """Write copies of a real Posts.xml's rows under new ids, until the file has about `size` bytes."""
     with dump.open("rb") as lines:
         rows = b"".join(line for line in lines if line.lstrip().startswith(b"<row "))
     if not rows:

@@ -1,4 +1,4 @@
-"""askwho's side of each row of the benchmark. Imports are local, so that only its own processes hold them."""
+"""askwho's side of each benchmark row. Imports are local, so that they add nothing to a peer's memory."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -67,7 +67,7 @@ def walk(workload: Workload) -> Work:
 
 
 def walk_overlap(workload: Workload) -> float:
-    """The mean share of the exact top 100 in ours. Whoever ties with the exact hundredth counts as in it."""
+    """Return forward push's mean recall of the exact PageRank top 100. A tie with the hundredth counts."""
     import numpy as np
     from peers import Walks
 

@@ -1,4 +1,4 @@
-"""Asks saved bm25s and gensim models. As a script, once: peer_models.py MODELS QUESTION_AS_JSON"""
+"""Queries saved bm25s and gensim models. To ask one question: peer_models.py MODELS QUESTION_AS_JSON"""
 
 import json
 import re
@@ -25,7 +25,7 @@ def _analysis() -> tuple[Any, frozenset[str]]:
 
 
 def words_of(text: str) -> list[str]:
-    """What `bm25s.tokenize` gives, without the setting up that it repeats in every call."""
+    """Tokenize as `bm25s.tokenize` does, without the setup that it repeats in every call."""
     stem, stop_words = _analysis()
     return stem([word for word in _WORD.findall(text.lower()) if word not in stop_words])
 
@@ -46,7 +46,7 @@ class Bm25s:
 
 
 class AssembledQRec:
-    """bm25s for the content and gensim for the topics. The caller brings the walk."""
+    """QRec built from bm25s for content and gensim for topics. The caller supplies the PageRank scores."""
 
     def __init__(self, folder: Path, backend: str = "numba") -> None:
         import numpy as np

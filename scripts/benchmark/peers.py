@@ -19,12 +19,12 @@ RESTART = 0.15
 # Enough for the top 100, though not for the last digits.
 WALK_STEPS = 20
 # Peers that take a good part of a second get only so many items a round.
-FEW = 2
+SLOW_PEER_ITEMS = 2
 _LUCENE_MAX_TERMS = 1024
 
 
 def profiles_of(posts: "pl.DataFrame") -> "pl.DataFrame":
-    """Each person, with the `texts` of the questions that they answered."""
+    """Return a row for each person, with the `texts` of the questions that they answered."""
     import polars as pl
 
     from askwho.sources.answers import counted_answers
@@ -72,12 +72,14 @@ def save_models(workload: Workload) -> None:
     np.save(folder / "people.npy", np.array(profiles["person"].to_list()))
     np.save(folder / "activity.npy", np.log1p(profiles["texts"].list.len().to_numpy(), dtype=np.float32))
     # Training is not timed, and its size does not change the cost of asking.
-    lessons = [
+    training_texts = [
         words_of(text) for text in profiles["texts"].explode().unique(maintain_order=True).tail(10_000)
     ]
-    dictionary = Dictionary(lessons)
+    dictionary = Dictionary(training_texts)
     dictionary.filter_extremes(no_below=3, no_above=1, keep_n=20_000)
-    lda = LdaModel(list(map(dictionary.doc2bow, lessons)), 50, dictionary, eval_every=None, random_state=0)
+    lda = LdaModel(
+        list(map(dictionary.doc2bow, training_texts)), 50, dictionary, eval_every=None, random_state=0
+    )
     latest = [dictionary.doc2bow(words_of(text)) for text in profiles["texts"].list.last()]
     topics = lda.inference(latest)[0]
     np.save(folder / "topics.npy", topics / np.linalg.norm(topics, axis=1, keepdims=True))
@@ -90,7 +92,7 @@ def bm25s_singly(workload: Workload) -> Work:
 
 
 def plain_bm25s_singly(workload: Workload) -> Work:
-    """As its README has it, with its own tokenizer."""
+    """Search with bm25s and its own tokenizer, as its README shows."""
     import bm25s
     import Stemmer
     from peer_models import text_of
@@ -123,7 +125,9 @@ def rank_bm25_singly(workload: Workload) -> Work:
     profiles = _past_profiles(workload)
     model, people = _rank_bm25_model(profiles), profiles["person"].to_list()
     questions = workload.listed("questions")
-    return one_by_one(questions, lambda asked: model.get_top_n(words_of(text_of(asked)), people, 100), FEW)
+    return one_by_one(
+        questions, lambda asked: model.get_top_n(words_of(text_of(asked)), people, 100), SLOW_PEER_ITEMS
+    )
 
 
 def java_home() -> str:
@@ -162,7 +166,7 @@ def save_lucene(workload: Workload) -> None:
 
 
 def lucene_search(workload: Workload) -> Work:
-    """The search alone: the text is ready, and the hits are not read."""
+    """Time Lucene's search alone: the query text is prepared beforehand, and the hits are not read."""
     from pyserini.pyclass import autoclass
 
     searcher = autoclass("io.anserini.search.SimpleSearcher")(str(workload.lucene))
@@ -179,7 +183,7 @@ def lucene_search(workload: Workload) -> Work:
 
 
 class Walks:
-    """The asker-answerer graph in SciPy. The nodes start with `first`, in that order."""
+    """Personalised PageRank on the asker-answerer graph, in SciPy. `first` become the first nodes."""
 
     def __init__(self, workload: Workload, first: Sequence[str] = ()) -> None:
         import numpy as np
@@ -215,7 +219,7 @@ class Walks:
 
 
 def can_factor(workload: Workload) -> bool:
-    """Run under a time limit: a large graph's factors fill in."""
+    """Try the LU factorisation. Call it under a time limit, as a large graph's factors become dense."""
     return Walks(workload).factored() is not None
 
 

@@ -1,4 +1,4 @@
-"""The rows of the benchmark: who runs against whom, and the target."""
+"""The rows of the benchmark: which systems each one compares, and the speed-up that askwho aims for."""
 
 import json
 import shutil
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import ours
 import peers
 from inputs import WARM_UP_POSTS, Workload, write_repeated_dump
-from timing import Cost, Work, apart, command_cost, in_turns, race
+from timing import Cost, Work, command_cost, in_subprocess, in_turns, race
 
 US = "askwho"
 ASKWHO = Path(sysconfig.get_path("scripts"), "askwho")
@@ -23,7 +23,7 @@ MIN_OVERLAP = 0.95
 
 
 class Row(NamedTuple):
-    """`target` is how many times as fast as the fastest peer we must be."""
+    """One task's cost for each system. `target` is the speed-up over the fastest peer that is aimed for."""
 
     work: str
     costs: dict[str, Cost]
@@ -39,12 +39,18 @@ class Bench:
 
     @cached_property
     def rebuild(self) -> tuple[Cost, Cost]:
-        """Index the past, once a run. Its cost in the library, and as a command."""
+        """Index the posts before the cut, once. Returns the cost of the fit, and of the whole command."""
         workload = self.workload
         with tempfile.TemporaryDirectory() as folder:
             # Whatever numba has to compile, it does here.
             command_cost(
-                [ASKWHO, "index", apart(_write_early_posts, workload, folder), "--out", f"{folder}/index"]
+                [
+                    ASKWHO,
+                    "index",
+                    in_subprocess(_write_early_posts, workload, folder),
+                    "--out",
+                    f"{folder}/index",
+                ]
             )
             seconds = Path(folder, "seconds")
             script = SCRIPTS / "timed_index.py"
@@ -53,7 +59,7 @@ class Bench:
 
     def _saved(self, path: Path, save: Callable[[Workload], None]) -> None:
         if not (done := path.with_suffix(".done")).exists():
-            apart(save, self.workload)
+            in_subprocess(save, self.workload)
             done.touch()
 
     def _need_index(self) -> Path:
@@ -67,7 +73,7 @@ class Bench:
 
     @cached_property
     def _can_factor(self) -> bool:
-        return bool(apart(peers.can_factor, self.workload, limit=SECONDS_TO_FACTOR))
+        return bool(in_subprocess(peers.can_factor, self.workload, limit=SECONDS_TO_FACTOR))
 
     def _race(
         self, us: Callable[[Workload], Work], others: dict[str, Callable[[Workload], Work]]
@@ -99,7 +105,7 @@ class Bench:
     def walk(self) -> Iterator[Row]:
         others = {"SciPy LU": peers.lu_walk} if self._can_factor else {}
         others |= {"SciPy iteration": peers.iterated_walk, "networkx": peers.networkx_walk}
-        costs, overlap = self._race(ours.walk, others), apart(ours.walk_overlap, self.workload)
+        costs, overlap = self._race(ours.walk, others), in_subprocess(ours.walk_overlap, self.workload)
         note = "" if self._can_factor else f" (no LU factors in {SECONDS_TO_FACTOR} s)"
         yield Row(f"one walk, {overlap:.1%} of the exact top 100{note}", costs, 3, overlap >= MIN_OVERLAP)
 
@@ -126,11 +132,11 @@ class Bench:
     def ask(self) -> Iterator[Row]:
         questions = self.workload.listed("questions")
         script = [sys.executable, SCRIPTS / "peer_models.py", self._need_models()]
-        contenders = {
+        systems = {
             US: lambda number: command_cost(self._ask_command(questions[number])),
             "bm25s + gensim script": lambda number: command_cost([*script, json.dumps(questions[number])]),
         }
-        yield Row("`askwho ask`, whole process", in_turns(contenders), 2)
+        yield Row("`askwho ask`, whole process", in_turns(systems), 2)
 
     def update(self) -> Iterator[Row]:
         (library, command), workload = self.rebuild, self.workload
@@ -161,7 +167,7 @@ class Bench:
             }
             for work, arguments in repeated.items():
                 yield Row(work, in_turns({US: lambda _, given=arguments: command_cost([ASKWHO, *given])}))
-            early = apart(_write_early_posts, workload, folder)
+            early = in_subprocess(_write_early_posts, workload, folder)
             command_cost([ASKWHO, "eval", early, "--out", f"{folder}/warm-up"])
             evaluation = [ASKWHO, "eval", workload.whole, "--sample", "2000", "--out", f"{folder}/results"]
             yield Row("`eval`, every method, 2,000 questions at most", {US: command_cost(evaluation)})
@@ -178,7 +184,7 @@ def _write_early_posts(workload: Workload, folder: str) -> Path:
 
 def xml_rows(dump: Path, megabytes: int) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        apart(write_repeated_dump, dump, large := Path(folder, "Posts.xml"), megabytes * 10**6)
+        in_subprocess(write_repeated_dump, dump, large := Path(folder, "Posts.xml"), megabytes * 10**6)
         costs = race({US: ours.read_xml, "lxml": peers.lxml_read}, large)
         yield Row(f"Posts.xml to clean text, {large.stat().st_size / 1e6:.0f} MB", costs, 2)
 

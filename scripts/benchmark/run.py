@@ -1,7 +1,7 @@
 """Times askwho beside its peers in one run, and prints a Markdown table with ratios and peak memory.
 
 The last 3,500 questions are held out and asked of an index of the posts before them. A time is the median
-of up to five rounds after a warm-up. Peak memory is that of the contender's whole process.
+of up to five rounds after a warm-up. Peak memory is that of the system's whole process.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from pathlib import Path
 import peers
 from inputs import SIMULATED, Workload, write_inputs
 from rows import US, Bench, Row, dump_command_rows, xml_rows
-from timing import apart, limit_threads
+from timing import in_subprocess, limit_threads
 
 COMMUNITIES = ("physics", "r-help", "slicer", SIMULATED)
 WORK = ("index", "bm25", "batch", "walk", "qrec", "router", "ask", "update", "xml")
@@ -87,14 +87,14 @@ def main() -> None:
     options, notes = _options(), []
     limit_threads(options.threads)
     if {"index", "router"} & set(options.work):
-        os.environ["JAVA_HOME"] = apart(peers.java_home)
+        os.environ["JAVA_HOME"] = in_subprocess(peers.java_home)
     _print_cells(COLUMNS)
     _print_cells(["---"] * len(COLUMNS))
     for name in options.only:
         with tempfile.TemporaryDirectory(prefix="askwho-benchmark-") as scratch:
             folder = Path(options.keep or scratch, f"{name}-{options.posts or 'all'}")
             bench = Bench(workload := Workload(name, folder, options.threads))
-            notes.append(f"{name}: {apart(write_inputs, workload, options.folder, options.posts)}.")
+            notes.append(f"{name}: {in_subprocess(write_inputs, workload, options.folder, options.posts)}.")
             for work in options.work:
                 if work != "xml":
                     _print_rows(name, getattr(bench, work)())

@@ -16,7 +16,7 @@ import peers
 import pyarrow.parquet
 from inputs import HELD_OUT, Workload
 from simulated_site import simulate_site
-from timing import apart, race
+from timing import in_subprocess, race
 
 # Questions, answers, accounts and words a question.
 SITES = {
@@ -93,7 +93,7 @@ if __name__ == "__main__":
         )
     site = Site(name, options.folder / f"{name}.peers", os.cpu_count() or 1)
     if "lucene" in steps:
-        apart(prepare_race, site)
+        in_subprocess(prepare_race, site)
     if "race" in steps:
-        for contender, cost in race({"router": ours.router, "Lucene": peers.lucene_search}, site).items():
-            print(f"simulated {name}, {contender}: {cost.seconds * 1e3:.1f} ms a question")
+        for system, cost in race({"router": ours.router, "Lucene": peers.lucene_search}, site).items():
+            print(f"simulated {name}, {system}: {cost.seconds * 1e3:.1f} ms a question")

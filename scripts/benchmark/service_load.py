@@ -1,6 +1,6 @@
 """Loads the service over loopback with questions and posts, in turns with the library doing the same work.
 
-Each minute of service is followed by a few seconds of the library, so that a busy moment hits both.
+Each minute of service is followed by a few seconds of the library, so that machine noise affects both.
 """
 
 import argparse
@@ -25,7 +25,7 @@ LIBRARY_SECONDS = 3
 
 
 def requests(posts: pl.DataFrame, asks_a_write: int) -> Iterator[tuple[str, dict]]:
-    """Questions to ask, and among them the latest posts again and again, under new ids and later dates."""
+    """Yield (path, body) without end: questions to ask, mixed with recent posts under new ids and dates."""
     asked = cycle(posts.filter(pl.col("parent_id").is_null()).tail(3500).to_dicts())
     latest = posts.tail(20_000)
     span = latest["created_at"][-1] - latest["created_at"][0] + timedelta(seconds=1)
@@ -37,7 +37,7 @@ def requests(posts: pl.DataFrame, asks_a_write: int) -> Iterator[tuple[str, dict
 
 
 async def load(host: str, port: int, work: Iterator[tuple[str, dict]], seconds: float) -> list[float]:
-    """Each question's latency. A bare client, as an HTTP library would take the service's second core."""
+    """Send requests and return each question's latency. Raw sockets leave the CPU to the service."""
     latencies, end = [], time.perf_counter() + seconds
 
     async def connection() -> None:

@@ -16,14 +16,14 @@ SUBJECTS = 400
 VOCABULARY = 500_000
 TAGS = 30_000
 TITLE_WORDS = 8
-QUESTIONS_A_PART = 20_000
+QUESTIONS_PER_PART = 20_000
 _STOP_WORDS = ("the", "a", "to", "i", "is", "of", "and", "in", "it", "this", "for", "with", "how", "that")
 _SHARE_STOP_WORDS, _SHARE_ON_SUBJECT = 0.45, 0.2
 _SYLLABLES = np.array([first + second for first in "bdfgklmnprtvz" for second in "aiou"])
 
 
 def _spellings(count: int) -> pl.Series:
-    """Distinct words, the early ones short."""
+    """Make distinct words from syllables, the shortest first."""
     rest, words = np.arange(count) + len(_SYLLABLES), np.full(count, "")
     while rest.any():
         words, rest = (
@@ -34,12 +34,12 @@ def _spellings(count: int) -> pl.Series:
 
 
 def _zipf(random: np.random.Generator, kinds: int, size: int, flat_head: int = 1) -> np.ndarray:
-    """Ranks from 0, each drawn in proportion to 1 / (rank + flat_head)."""
+    """Draw ranks from 0, each with a probability proportional to 1 / (rank + flat_head)."""
     return (flat_head * ((kinds + flat_head) / flat_head) ** random.random(size)).astype(int) - flat_head
 
 
 def _joined(spellings: pl.Series, chosen: np.ndarray, lengths: np.ndarray) -> pl.Series:
-    """Lists of the chosen spellings, of these lengths."""
+    """Split the chosen words into lists of the given lengths."""
     table = pl.DataFrame(
         {"text": np.repeat(np.arange(len(lengths)), lengths), "word": spellings.gather(chosen)}
     )
@@ -53,7 +53,7 @@ class _Site:
         self.spellings = pl.concat([pl.Series(_STOP_WORDS), _spellings(VOCABULARY)])
         self.tags = "tag-" + _spellings(TAGS)
         self.subject_of = _zipf(random, SUBJECTS, people, 5)
-        self.eagerness = np.minimum(random.pareto(0.9, people) + 0.05, 3000)
+        self.activity = np.minimum(random.pareto(0.9, people) + 0.05, 3000)
         self.joins = random.uniform(-0.3, 1, people)
         self.leaves = self.joins + random.exponential(0.5, people)
 
@@ -66,11 +66,11 @@ class _Site:
         chosen = np.where(kind < _SHARE_STOP_WORDS, chosen % len(_STOP_WORDS), chosen)
         return _joined(self.spellings, chosen, lengths).list.join(" ")
 
-    def answerers(self, subjects: np.ndarray, moment: float) -> np.ndarray:
-        """Mostly people of the question's subject, in proportion to their eagerness, while they are here."""
-        here = np.flatnonzero((self.joins <= moment) & (moment < self.leaves))
+    def answerers(self, subjects: np.ndarray, progress: float) -> np.ndarray:
+        """Draw an answerer for each subject, by activity, from the people present at `progress` (0 to 1)."""
+        here = np.flatnonzero((self.joins <= progress) & (progress < self.leaves))
         here = here[np.argsort(self.subject_of[here], kind="stable")] if len(here) else np.arange(1)
-        totals = np.r_[0, np.cumsum(self.eagerness[here])]
+        totals = np.r_[0, np.cumsum(self.activity[here])]
         bounds = totals[np.searchsorted(self.subject_of[here], np.arange(SUBJECTS + 1))]
         anybody = self.random.random(len(subjects)) < 0.25
         low, high = (
@@ -108,9 +108,9 @@ class _Site:
 def simulate_site(
     questions: int, answers: int, people: int, words: int = 160, seed: int = 0
 ) -> Iterator[pl.DataFrame]:
-    """Parts of a posts table, over nine months. An answer has a fifth of a question's words, ten at least."""
+    """Yield a posts table in parts, over nine months. Answers are a fifth as long as questions."""
     site = _Site(questions, answers, people, words, seed)
-    size = min(QUESTIONS_A_PART, max(questions // 30, 1))
+    size = min(QUESTIONS_PER_PART, max(questions // 30, 1))
     waiting: list[pl.DataFrame] = []
     for first in range(0, questions, size):
         posts = pl.concat([*waiting, site.part(first, min(size, questions - first))]).sort("second")

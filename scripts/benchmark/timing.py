@@ -1,4 +1,4 @@
-"""Side-by-side timing. Each contender has a process of its own, so that its peak memory is its own.
+"""Side-by-side timing. Each system has a process of its own, so that its peak memory is its own.
 
 This module imports nothing heavy: a child's peak memory starts at its parent's.
 """
@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 
 ROUNDS = 5
 # No further round starts once a row's rounds have taken this long.
-SECONDS_A_ROW = 25
-_BYTES_A_UNIT = 1 if sys.platform == "darwin" else 1024
+SECONDS_PER_ROW = 25
+_BYTES_PER_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 # Does round n's work and returns how many items that was. Round 0 is the warm-up.
 Work = Callable[[int], int]
@@ -32,7 +32,7 @@ class Cost(NamedTuple):
 
 
 def limit_threads(threads: int) -> None:
-    """For every process started from now on. The same cores bind what has no setting, such as Java's JIT."""
+    """Limit the threads of later child processes. CPU affinity covers what has no setting, such as a JIT."""
     for library in ("POLARS_MAX", "NUMBA_NUM", "OMP_NUM", "OPENBLAS_NUM", "MKL_NUM"):
         os.environ[f"{library}_THREADS"] = str(threads)
     if hasattr(os, "sched_setaffinity"):
@@ -67,13 +67,13 @@ def _call(pipe: Connection, function: Callable[..., Any], *arguments: Any) -> No
     pipe.send(function(*arguments))
 
 
-def apart(function: Callable[..., Any], *arguments: Any, limit: float | None = None) -> Any:
-    """The function's result from another process, or None if it takes over `limit` seconds."""
+def in_subprocess(function: Callable[..., Any], *arguments: Any, limit: float | None = None) -> Any:
+    """Call a function in a new process. Returns its result, or None if it takes over `limit` seconds."""
     with _process(_call, function, *arguments) as pipe:
         return pipe.recv() if pipe.poll(limit) else None
 
 
-def _contend(pipe: Connection, prepare: Callable[[Any], Work], subject: Any) -> None:
+def _serve_rounds(pipe: Connection, prepare: Callable[[Any], Work], subject: Any) -> None:
     work = prepare(subject)
     while True:
         try:
@@ -83,19 +83,19 @@ def _contend(pipe: Connection, prepare: Callable[[Any], Work], subject: Any) -> 
         start = time.perf_counter()
         items = work(number)
         seconds = (time.perf_counter() - start) / items
-        pipe.send(Cost(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _BYTES_A_UNIT))
+        pipe.send(Cost(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _BYTES_PER_RSS_UNIT))
 
 
-def in_turns(contenders: Mapping[str, Callable[[int], Cost]]) -> dict[str, Cost]:
-    """Each one's median over the rounds after a warm-up. They take turns, so a busy moment hits them all."""
-    for run in contenders.values():
+def in_turns(systems: Mapping[str, Callable[[int], Cost]]) -> dict[str, Cost]:
+    """Return each system's median cost after a warm-up. They take turns, so machine noise affects all."""
+    for run in systems.values():
         run(0)
-    costs: dict[str, list[Cost]] = {name: [] for name in contenders}
+    costs: dict[str, list[Cost]] = {name: [] for name in systems}
     start = time.perf_counter()
     for number in range(1, ROUNDS + 1):
-        for name, run in contenders.items():
+        for name, run in systems.items():
             costs[name].append(run(number))
-        if time.perf_counter() - start > SECONDS_A_ROW:
+        if time.perf_counter() - start > SECONDS_PER_ROW:
             break
     return {
         name: Cost(median(cost.seconds for cost in taken), max(cost.peak_bytes for cost in taken))
@@ -103,8 +103,11 @@ def in_turns(contenders: Mapping[str, Callable[[int], Cost]]) -> dict[str, Cost]
     }
 
 
-def race(contenders: Mapping[str, Callable[[Any], Work]], subject: Any) -> dict[str, Cost]:
-    """The cost of an item for each contender: a function that prepares its work on the subject, untimed."""
+def race(systems: Mapping[str, Callable[[Any], Work]], subject: Any) -> dict[str, Cost]:
+    """Time systems in turns, each in its own process, and return each one's cost for one item.
+
+    A system is a function that takes the subject, does its untimed preparation, and returns its `Work`.
+    """
 
     def turn_of(pipe: Connection) -> Callable[[int], Cost]:
         def turn(number: int) -> Cost:
@@ -115,14 +118,14 @@ def race(contenders: Mapping[str, Callable[[Any], Work]], subject: Any) -> dict[
 
     with ExitStack() as stack:
         pipes = {
-            name: stack.enter_context(_process(_contend, prepare, subject))
-            for name, prepare in contenders.items()
+            name: stack.enter_context(_process(_serve_rounds, prepare, subject))
+            for name, prepare in systems.items()
         }
         return in_turns({name: turn_of(pipe) for name, pipe in pipes.items()})
 
 
 def command_cost(command: Command, **environment: str) -> Cost:
-    """A whole process, from its start to its exit."""
+    """Run a command, and return its wall time and peak memory."""
     with tempfile.TemporaryFile("w+") as said:
         start = time.perf_counter()
         process = subprocess.Popen(command, stdout=said, stderr=said, env=os.environ | environment)
@@ -132,4 +135,4 @@ def command_cost(command: Command, **environment: str) -> Cost:
         if process.returncode:
             said.seek(0)
             sys.exit(f"{' '.join(map(str, command))} failed:\n{said.read()}")
-    return Cost(seconds, usage.ru_maxrss * _BYTES_A_UNIT)
+    return Cost(seconds, usage.ru_maxrss * _BYTES_PER_RSS_UNIT)

@@ -142,3 +142,16 @@ def test_a_bad_limits_file_names_the_cause(tmp_path, text, cause):
     (tmp_path / "limits.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         Limits().with_file(tmp_path / "limits.csv")
+
+
+def test_a_second_person_goes_to_the_question_least_likely_to_be_answered():
+    backlog = [candidates(a=0.9, shared=0.3), candidates(b=0.4, shared=0.2)]
+    # "shared" adds 0.1 * 0.3 to the first question, and 0.6 * 0.2 to the second.
+    assert assign_batch(backlog, [0, 0], Limits(2, 1), Counter()) == [[0], [0, 1]]
+
+
+def test_an_expert_is_not_kept_for_a_time_of_day_that_has_passed():
+    assigner = OnlineAssigner(Limits(per_question=1, daily_cap=1))
+    for day in range(3):
+        assigner.assign(candidates(expert=0.6, other=0.05), day * DAY + HOUR)
+    assert assigner.assign(candidates(expert=0.5, other=0.45), 3 * DAY + 2 * HOUR) == [0]

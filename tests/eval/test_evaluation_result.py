@@ -111,3 +111,10 @@ def test_malformed_runs_are_refused(simulated_posts, lists, message):
             {"mine": Run(["a", "b"], np.array(lists))},
             "frozen",
         )
+
+
+def test_report_marks_only_significant_differences(folder):
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    row = re.search(r"<td>qrec-no-topics</td>(.*?)</tr>", page, re.DOTALL)[1]
+    cells = [" ".join(cell.split()) for cell in re.findall(r"<td>([^<]*)", row)]
+    assert cells == ["▼ 0.500", "&lt;0.001", "▼ 0.000", "1.000", "1.000", "1.000"]

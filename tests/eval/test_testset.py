@@ -82,7 +82,7 @@ def test_pools_hide_the_answerers_among_active_people(simulated_posts, size):
     [
         ({"cut": "2019-01-01"}, "later --cut"),
         ({"cut": "2021-01-01"}, "earlier --cut"),
-        ({"cut": "1/2/2020"}, "YYYY-MM-DD"),
+        ({"cut": "1/2/2020"}, "--cut.*day-first or month-first"),
         ({"truth": "accepted"}, "--truth any"),
         ({"truth": "best"}, "any or accepted"),
         ({"sample": 0}, "--sample"),

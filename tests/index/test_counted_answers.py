@@ -28,5 +28,5 @@ def test_a_table_and_the_event_log_count_the_same_answers(questions, replies):
     )
 
     index = build_index(posts)
-    logged = index.history.posts.array[live_events(index.entries, ANSWERED)["row"]]
+    logged = index.history.posts.array[live_events(index.events, ANSWERED)["row"]]
     assert sorted(index.history.ids.take(logged["id"])) == sorted(counted_answers(posts)["id"])

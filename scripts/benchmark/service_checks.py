@@ -1,4 +1,4 @@
-"""Checks the service on a community: that it lists as `eval` does, and that killing it loses nothing."""
+"""Checks on a community that the service ranks as `eval` does, and that killing it loses no write."""
 
 import argparse
 import random
@@ -19,7 +19,7 @@ DEPTH = 10
 def replayed(
     posts: pl.DataFrame, folder: str, days: int = 30
 ) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
-    """The last days' lists from the API and from replay, with retraining off in both."""
+    """Return the last days' lists by question, from the API and from `eval`, with retraining off in both."""
     # Evaluation uses no self-description, and the API takes no comment.
     posts = askwho.read(pl.DataFrame(posts))
     cut = (posts["created_at"].max() - timedelta(days=days)).replace(
@@ -33,10 +33,10 @@ def replayed(
     later = map(as_json, posts.filter(pl.col("created_at") >= cut).iter_rows(named=True))
     with serving(folder, "--no-retraining") as service:
         # A question knows only the posts strictly before it.
-        for moment, rows in groupby(later, lambda row: row["created_at"]):
+        for timestamp, rows in groupby(later, lambda row: row["created_at"]):
             for row in (rows := list(rows)):
                 if row["id"] in expected:
-                    found = service.json("POST", "/v1/ask", question_of(row, at=moment, k=DEPTH))
+                    found = service.json("POST", "/v1/ask", question_of(row, at=timestamp, k=DEPTH))
                     served[row["id"]] = [person["id"] for person in found["answerers"]]
             for row in rows:
                 service.json("POST", "/v1/posts", row)
@@ -44,15 +44,15 @@ def replayed(
 
 
 def killed(posts: pl.DataFrame, folder: str, kills: int) -> tuple[int, list[str]]:
-    """Writes until a kill at a random moment, many times. Gives the writes acknowledged, and those lost."""
-    chance, numbers = random.Random(0), count()
+    """Kill the service at random times during writes. Returns the count acknowledged, and the ids lost."""
+    rng, numbers = random.Random(0), count()
     questions = posts.filter(pl.col("parent_id").is_null()).tail(500).to_dicts()
     written: dict[str, dict] = {}
     assigned: dict[str, list[str]] = {}
     caps: dict[str, int] = {}
 
     def write(service: httpx.Client) -> None:
-        id, source = f"written-{(number := next(numbers))}", chance.choice(questions)
+        id, source = f"written-{(number := next(numbers))}", rng.choice(questions)
         if number % 5 == 0:
             service.json("PUT", f"/v1/limits/{id}", {"daily_cap": number})
             caps[id] = number
@@ -67,7 +67,7 @@ def killed(posts: pl.DataFrame, folder: str, kills: int) -> tuple[int, list[str]
     for _ in range(kills):
         with serving(folder, "--daily-cap", 1000) as service:
             write(service)
-            threading.Timer(chance.uniform(0, 0.5), service.process.kill).start()
+            threading.Timer(rng.uniform(0, 0.5), service.process.kill).start()
             try:
                 while True:
                     write(service)
@@ -82,10 +82,12 @@ def killed(posts: pl.DataFrame, folder: str, kills: int) -> tuple[int, list[str]
         lost += [
             id for id, cap in caps.items() if service.json("GET", f"/v1/limits/{id}")["daily_cap"] != cap
         ]
-        holders = {}
-        while found := service.json("GET", f"/v1/questions?limit=1000&offset={len(holders)}")["questions"]:
-            holders |= {question["id"]: [person["id"] for person in question["people"]] for question in found}
-    lost += [id for id, people in assigned.items() if people and holders.get(id) != people]
+        assignees = {}
+        while found := service.json("GET", f"/v1/questions?limit=1000&offset={len(assignees)}")["questions"]:
+            assignees |= {
+                question["id"]: [person["id"] for person in question["people"]] for question in found
+            }
+    lost += [id for id, people in assigned.items() if people and assignees.get(id) != people]
     ids = askwho.Router.load(folder).index.history.ids
     return len(written) + len(caps), lost + [id for id in written if ids.number(id) < 0]
 

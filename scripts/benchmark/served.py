@@ -22,7 +22,7 @@ class Served(httpx.Client):
 
 @contextmanager
 def serving(folder: object, *options: object, **environment: str) -> Iterator[Served]:
-    """It is killed at the end, as a crash would."""
+    """Start the service on a free port and yield a client for it. On exit it is killed, as in a crash."""
     command = [sys.executable, "-m", "askwho", "serve", str(folder), "--port", "0", *map(str, options)]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
@@ -42,7 +42,7 @@ def as_json(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def question_of(row: dict[str, Any], **more: Any) -> dict[str, Any]:
-    """A question's row, as `/v1/ask` takes it."""
+    """Turn a question's row into the body of a request to `/v1/ask`."""
     return {
         "title": row["title"] or "",
         "body": row["body"],
