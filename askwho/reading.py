@@ -1,4 +1,4 @@
-"""`read`: the posts of exports, frames and index folders, as one table."""
+"""The top-level `read`, which accepts index folders as well as exports and frames."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -19,11 +19,25 @@ def read(
     pull_requests: bool = False,
     site: str | None = None,
 ) -> Posts:
-    """As `askwho.sources.read`, but an index's folder is a source too, and gives its posts."""
+    """Read exports, frames and index folders into one posts table.
+
+    Args:
+        given: Anything that `askwho.sources.read` accepts, or the folder of an index, which gives its posts.
+        columns: For each column of ours, its name in the user's tables.
+        pull_requests: Whether GitHub pull requests are read as questions.
+        site: The name of the site, for sources that do not name their own.
+
+    Returns:
+        The posts in time order, with their side tables and a summary of what was skipped.
+
+    Raises:
+        InputError: A source is missing or cannot be read.
+    """
     return sources.read(*_with_indexes_read(given), columns=columns, pull_requests=pull_requests, site=site)
 
 
 def is_index(source: object) -> bool:
+    """Return whether the source is the path of an index folder."""
     return isinstance(source, str | os.PathLike) and os.path.isfile(Path(source).expanduser() / MARKER)
 
 

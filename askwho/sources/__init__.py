@@ -1,4 +1,9 @@
-"""Users' files and frames, turned into the posts table. Names load on first use: polars is slow to import."""
+"""Turns users' files and frames into the posts table, so that no other package knows a file format.
+
+`reader.read` is the entry point. `files` opens archives and containers such as CSV, `formats` maps each
+platform's export to our columns, `tabular` does the same for any table, and `normalise` checks and merges the
+results. The names below are imported on first use, because Polars is slow to import.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -17,6 +17,19 @@ from askwho.sources.summary import Summary
 
 
 def load_paths(patterns: Sequence[Path], options: ReadOptions, summary: Summary) -> list[Export]:
+    """Read files, folders, globs and archives. Each file is read by the first format that claims it.
+
+    Args:
+        patterns: The paths or glob patterns that the user gave.
+        options: The user's choices about reading.
+        summary: Receives a count of whatever is skipped.
+
+    Returns:
+        At least one export.
+
+    Raises:
+        InputError: A path cannot be read, or holds no posts.
+    """
     try:
         with TemporaryDirectory(prefix="askwho-") as scratch:
             claimed: dict[Format, list[File]] = {}
@@ -37,6 +50,7 @@ def load_paths(patterns: Sequence[Path], options: ReadOptions, summary: Summary)
 
 
 def _claims(patterns: Sequence[Path], scratch: Path, summary: Summary) -> Iterator[tuple[Format, File]]:
+    """Yield each file that the patterns lead to, once, with the format that reads it."""
     seen = set()
     for pattern in patterns:
         unused: set[str] = set()
@@ -46,15 +60,15 @@ def _claims(patterns: Sequence[Path], scratch: Path, summary: Summary) -> Iterat
                 unused.add(name)
             return name not in unused
 
-        is_fruitful = False
+        found_any = False
         for path in _with_companions(matching(pattern)):
             if (place := path.resolve()) in seen or not (path == pattern or wanted(path.name)):
-                is_fruitful |= place in seen
+                found_any |= place in seen
                 continue
             seen.add(place)
             for file in expand(path, scratch, wanted, given=path == pattern):
                 if owner := next((each for each in FORMATS if each.claims(file)), None):
-                    is_fruitful = True
+                    found_any = True
                     yield owner, file
                 elif file.given:
                     raise _unknown(file.name, "not a format that askwho reads")
@@ -64,12 +78,12 @@ def _claims(patterns: Sequence[Path], scratch: Path, summary: Summary) -> Iterat
             summary.skip(
                 "dump tables that say nothing of who answers", len(unused), f"{pattern}, {min(unused)}"
             )
-        if not is_fruitful:
+        if not found_any:
             raise _unknown(str(pattern), "holds nothing that askwho reads")
 
 
 def _with_companions(paths: list[Path]) -> Iterator[Path]:
-    """Side tables come with their posts."""
+    """Yield each path, followed by the files of side tables that lie beside it."""
     for path in paths:
         yield path
         if path.is_file():

@@ -11,7 +11,13 @@ Columns: TypeAlias = Mapping[str, str | Sequence[str]]
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`columns` gives, for a column of ours, its names in the user's tables. `site` names a nameless site."""
+    """The arguments of `read`, as the formats receive them.
+
+    Attributes:
+        columns: For each column of ours, its name or names in the user's tables.
+        pull_requests: Whether GitHub pull requests are read as questions.
+        site: The name of the site, for sources that do not name their own.
+    """
 
     columns: Columns = field(default_factory=dict)
     pull_requests: bool = False

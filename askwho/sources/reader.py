@@ -1,4 +1,4 @@
-"""`read`: any mix of sources, as one posts table."""
+"""Reads any mix of files, frames and dicts into one posts table."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -33,15 +33,32 @@ Source: TypeAlias = (
 def read(
     *sources: Source, columns: Columns | None = None, pull_requests: bool = False, site: str | None = None
 ) -> Posts:
-    """Read paths, Polars or pandas frames, rows as dicts, or lists of these, into one checked table.
+    """Read any mix of sources into one checked posts table.
 
-    `columns` maps our column names to a table's own. `site` names the site of sources that do not.
+    Args:
+        sources: Paths, Polars or pandas frames, rows as dicts, or lists of these.
+        columns: For each column of ours, its name in the user's tables.
+        pull_requests: Whether GitHub pull requests are read as questions.
+        site: The name of the site, for sources that do not name their own.
+
+    Returns:
+        The posts in time order, with their side tables and a summary of what was skipped.
+
+    Raises:
+        InputError: A source is missing or cannot be read.
     """
     return _read(sources, ReadOptions(columns or {}, pull_requests, site))
 
 
 def read_questions(*sources: Source) -> Posts:
-    """Like `read`, for questions to route: each needs only an id and a title or body."""
+    """Read questions to route. Each needs only an id and a title or body.
+
+    Args:
+        sources: Anything that `read` accepts.
+
+    Returns:
+        A posts table, in which the columns that the sources lack are null.
+    """
     return _read(sources, ReadOptions(questions_only=True))
 
 
@@ -76,18 +93,17 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Posts:
     exports = []
     for load, batch in groupby(parts, lambda part: _loader(part, options)):
         exports += load(list(batch), options, summary)
-    summary.sources = [
-        str(part)
-        if isinstance(part, Path)
-        else "the list of posts"
-        if isinstance(part, list)
-        else "the data frame"
-        for part in parts
-    ]
+    summary.sources = [_name_of(part) for part in parts]
     posts = normalise(exports, summary, options)
     if summary.skipped or not all(isinstance(part, Posts) for part in parts):
         logger.info("%s", summary)
     return posts
+
+
+def _name_of(source: Any) -> str:
+    if isinstance(source, Path):
+        return str(source)
+    return "the list of posts" if isinstance(source, list) else "the data frame"
 
 
 def _flatten(sources: Sequence[Any]) -> Iterator[Any]:

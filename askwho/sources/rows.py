@@ -1,4 +1,7 @@
-"""What a format hands over: rows that know where they came from, so that messages can name the place."""
+"""The types in which formats return what they have read.
+
+Each row keeps its place, such as a line number, so that an error message can point to it.
+"""
 
 import os
 import re
@@ -22,40 +25,52 @@ HEADER_WITHIN_ROWS = 30
 MAX_ROW_SIZE = 16 * 2**20
 KNOWN_COLUMNS = frozenset(POSTS_SCHEMA).union(GOLD_SCHEMA, LIMITS_SCHEMA, *SIDE_SCHEMAS.values())
 
-# From a header to our name for each column that we use.
+# A function that takes a header, and maps each column that we use to our name for it.
 Naming: TypeAlias = Callable[[Sequence[str]], dict[str, str]]
 
 
 @dataclass(frozen=True)
 class Rows:
-    """A frame with our column names, of any types, and a `PLACE` column that counts `unit`s of `source`."""
+    """A table under our column names, whose values may not have their final types yet.
+
+    Attributes:
+        frame: The rows. Its `PLACE` column holds each row's number in the source.
+        source: The name of the file or frame in messages.
+        unit: What `PLACE` counts, such as "line" or "row".
+        header: The source's own column names.
+    """
 
     frame: pl.DataFrame
     source: str
     unit: str = "line"
     header: tuple[str, ...] = ()
-    # Words the place, where rows come from several files.
+    # Describes the place of a row number, where `source` and `unit` cannot, as for rows of several files.
     places: Callable[[int], str] | None = None
 
     @classmethod
     def numbered(cls, frame: pl.DataFrame, source: str, naming: Naming | None = None) -> "Rows":
+        """Take the columns that we use from a frame, and number its rows from 1."""
         names = our_names(frame.columns, source, naming)
         ours = pl.DataFrame([frame[theirs].alias(name) for theirs, name in names.items()])
         return cls(ours.with_row_index(PLACE, 1), source, "row", tuple(frame.columns))
 
-    def holding(self, frame: pl.DataFrame) -> "Rows":
+    def with_frame(self, frame: pl.DataFrame) -> "Rows":
+        """Return rows of the same source with another frame."""
         return replace(self, frame=frame)
 
     def number(self, index: int) -> int:
+        """Return the line or row number that the row at `index` has in the source."""
         return self.frame[PLACE][index]
 
     def place(self, index: int) -> str:
+        """Describe where the row at `index` came from, as in "posts.csv, line 7"."""
         return self.place_of(self.number(index))
 
     def place_of(self, number: int) -> str:
         return self.places(number) if self.places else f"{self.source}, {self.unit} {number}"
 
     def require(self, names: Sequence[str]) -> None:
+        """Raise an `InputError` if any of these columns is missing."""
         if missing := [name for name in names if name not in self.frame.columns]:
             found = ", ".join(excerpt(name) for name in self.header[:12]) or "none"
             raise InputError(
@@ -64,21 +79,25 @@ class Rows:
             )
 
     def refuse(self, bad: pl.Series, values: pl.Series, problem: str) -> None:
-        """Raise for the first bad value, if there is one."""
+        """Raise an `InputError` that quotes the first value for which `bad` is true, if there is one."""
         if bad.any():
             index = bad.arg_true()[0]
             raise InputError(f"{self.place(index)}: {values.name} {excerpt(values[index])} {problem}")
 
     def without(self, bad: pl.Series, reason: str, summary: Summary) -> "Rows":
+        """Return the rows for which `bad` is false, and count the others in the summary as skipped."""
         if not bad.any():
             return self
         summary.skip(reason, int(bad.sum()), self.place(bad.arg_true()[0]))
-        return self.holding(self.frame.filter(~bad))
+        return self.with_frame(self.frame.filter(~bad))
 
 
 @dataclass(frozen=True)
 class Export:
-    """What a source holds of one site. Author ids are issued by `accounts`, or else by the site itself."""
+    """The posts and side tables that one source holds of one site.
+
+    `accounts` names the issuer of author ids where several sites share one, as GitHub's repositories do.
+    """
 
     posts: Rows
     side: dict[str, Rows] = field(default_factory=dict)
@@ -86,17 +105,26 @@ class Export:
     accounts: str | None = None
     # What to call a site without a name, should it have to be kept apart from others.
     label: str | None = None
+    # What the ids of answers begin with, where answers and questions are numbered separately.
     answer_prefix: str = ""
     # Whether the format shows that these are all of the site's posts, up to the last one here.
     is_whole: bool = False
-    # Once ids have their prefixes: that of the site, and those of the sites that are whole here.
+    # These are set when ids get their prefixes: the site's own, and those of the sites that are complete.
     prefix: str = ""
     whole_sites: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Table:
-    """A file, sheet or frame, not yet read. `stem` is its own name, which may tell what it holds."""
+    """A file, sheet or frame that has not been read yet.
+
+    Attributes:
+        read: Reads the table, given the function that maps its header to our column names.
+        stem: Its name without an extension, which may say what it holds, as in "answers".
+        folder: The folder or workbook that it lies in.
+        label: What to call its site, should that need a name.
+        given: Whether the user named it, so that it may not be skipped.
+    """
 
     read: Callable[[Naming], Rows]
     stem: str
@@ -106,12 +134,12 @@ class Table:
 
 
 def joined(parts: Sequence[Rows]) -> Rows:
-    """Rows of the same columns and types, which keep their places."""
+    """Concatenate tables that have the same columns and types. Each row keeps its place."""
     if len(parts) == 1:
         return parts[0]
     sizes = [rows.number(-1) if rows.frame.height else 0 for rows in parts]
     starts = list(accumulate(sizes, initial=0))
-    origins = [rows.holding(rows.frame.clear()) for rows in parts]
+    origins = [rows.with_frame(rows.frame.clear()) for rows in parts]
 
     def place(number: int) -> str:
         index = bisect_left(starts, number) - 1
@@ -125,7 +153,7 @@ def joined(parts: Sequence[Rows]) -> Rows:
 
 
 def label_of(name: str) -> str:
-    """The last part of a path that says more than `posts` or `export`."""
+    """Make a site name from a path: its last part that is not a generic word such as `posts`."""
     for part in reversed(PurePath(os.path.abspath(name)).parts[1:]):
         stem = re.sub(
             r"(?:\.(?:\w*sv|xml|\w*json\w?|xls\w|parquet|tar|t?[gx]z|bz2|zip|7z))+$", "", part.lower()
@@ -136,7 +164,7 @@ def label_of(name: str) -> str:
 
 
 def column_key(name: object) -> str:
-    """`Parent ID`, `parentId` and `parent-id` are one name."""
+    """Reduce a column name to lower-case letters and digits, so that `Parent ID` matches `parentId`."""
     return "".join(filter(str.isalnum, str(name))).lower()
 
 
@@ -144,15 +172,17 @@ _BY_KEY = {column_key(name): name for name in KNOWN_COLUMNS}
 
 
 def our_name(name: object) -> str | None:
+    """Return the column of ours that has this name, ignoring case and punctuation, or None."""
     return _BY_KEY.get(column_key(name))
 
 
 def exact_names(header: Sequence[str]) -> dict[str, str]:
+    """Map a header to our column names without using synonyms."""
     return {theirs: ours for theirs in header if (ours := our_name(theirs))}
 
 
 def our_names(header: Iterable[Any], source: str, naming: Naming | None = None) -> dict[Any, str]:
-    """Our name for each column that we use."""
+    """Map each column that we use to our name for it, and refuse two columns with one meaning."""
     header = list(header)
     names = (naming or exact_names)(list(map(str, header)))
     theirs_by_ours: dict[str, Any] = {}
@@ -167,9 +197,11 @@ def our_names(header: Iterable[Any], source: str, naming: Naming | None = None) 
 
 
 def excerpt(value: object) -> str:
+    """Quote a value for a message, shortened if it is long."""
     text = "" if value is None else str(value)
     return repr(shortened(text, 60))
 
 
 def one_line(error: BaseException) -> str:
+    """Return the first line of an error's message."""
     return str(error).partition("\n")[0][:200] or type(error).__name__

@@ -1,4 +1,4 @@
-"""The posts table and its side tables."""
+"""The columns and types of the posts table and its side tables, and the `Posts` frame that holds them."""
 
 from collections.abc import Callable, Mapping
 from copy import copy
@@ -55,7 +55,7 @@ SIDE_SCHEMAS: Mapping[str, Schema] = {
     "friendships": {"person": TEXT, "friend": TEXT, "created_at": TIME},
     "sites": dict.fromkeys(("site", "accounts", "prefix", "people_prefix", "answer_prefix"), TEXT),
 }
-# What a row of a side table cannot do without.
+# The columns that every row of a side table must have.
 SIDE_KEYS = {
     "people": ["id"],
     "votes": ["post_id", "kind", "created_at"],
@@ -82,7 +82,7 @@ _EMPTY = {name: pl.DataFrame(schema=schema) for name, schema in SIDE_SCHEMAS.ite
 
 @dataclass(frozen=True, eq=False)
 class SideTables:
-    """What a source has beyond its posts. A table that the source lacks is empty."""
+    """The tables that a source has besides its posts. A table that the source lacks is empty."""
 
     people: pl.DataFrame = field(default_factory=_EMPTY["people"].clone)
     votes: pl.DataFrame = field(default_factory=_EMPTY["votes"].clone)
@@ -91,7 +91,7 @@ class SideTables:
     sites: pl.DataFrame = field(default_factory=_EMPTY["sites"].clone)
 
     def filled(self) -> dict[str, pl.DataFrame]:
-        """The tables that have rows, by name."""
+        """Return the tables that have rows, by name."""
         return {name: table for name, table in vars(self).items() if table.height}
 
 
@@ -125,6 +125,7 @@ class Posts(pl.DataFrame):
 
     @classmethod
     def wrap(cls, frame: pl.DataFrame, side: SideTables, summary: Summary, checked: bool = False) -> "Posts":
+        """Attach side tables and a summary to a frame. `checked` says that `read` has validated it."""
         posts = cls(frame)
         posts.side, posts.summary = side, summary
         if checked:
@@ -132,7 +133,10 @@ class Posts(pl.DataFrame):
         return posts
 
     def is_checked(self) -> bool:
-        """Whether this is still what `read` returned. Keys are compared, as frames can change in place."""
+        """Return whether the schema and the required columns are still as `read` returned them.
+
+        The columns are compared, because a frame can be changed in place.
+        """
         return (
             self._checked_keys is not None
             and list(self.schema.items()) == list(POSTS_SCHEMA.items())
@@ -156,7 +160,7 @@ _GROUPINGS: dict[type, type] = {
 
 
 def _derived(result: Any, origin: Any) -> Any:
-    """A method's result, with the side tables of `origin` if it holds posts or may lead to them."""
+    """Attach the side tables of `origin` to a method's result, if that holds posts or may lead to them."""
     if "side" not in vars(origin):  # Polars made it, as a step within a method.
         return result
     if isinstance(result, list) and result and isinstance(result[0], pl.DataFrame):

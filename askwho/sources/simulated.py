@@ -94,7 +94,7 @@ _SCHEMA: dict[str, Any] = {
 
 
 class _Members:
-    """The habits that decide who answers, one array entry a member. Times are in days."""
+    """The hidden traits that decide who answers. Each array has an entry per member. Times are in days."""
 
     def __init__(self, count: int, random: np.random.Generator) -> None:
         self.count = count
@@ -114,6 +114,7 @@ class _Members:
         return ((self.joins <= day) & (day < self.leaves)) + 1e-9
 
     def readiness(self, day: float, topic: int, asker: int) -> np.ndarray:
+        """Return each member's weight for being drawn to answer this question, with shape (members,)."""
         awake = np.exp(np.cos(2 * np.pi * (day - self.usual_time)))
         weights = self.presence(day) * self.activity * self.interest[:, topic] * awake
         weights *= self.bursts[int(day // 14)]
@@ -123,7 +124,15 @@ class _Members:
 
 
 def simulate(questions: int = 1500, seed: int = 0) -> pl.DataFrame:
-    """A posts table of eighteen simulated months. The same seed gives the same table."""
+    """Generate eighteen months of a question-and-answer community.
+
+    Args:
+        questions: The number of questions.
+        seed: The random seed. The same seed gives the same table.
+
+    Returns:
+        The questions and their answers as a posts table, in time order.
+    """
     if questions < 1:
         raise InputError(f"cannot simulate {questions} questions: ask for 1 or more")
     random = np.random.default_rng(seed)

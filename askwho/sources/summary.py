@@ -1,4 +1,4 @@
-"""The account of one reading: what was read, what was skipped, and why."""
+"""The summary of one call of `read`: what was read, what was skipped, and why."""
 
 from dataclasses import dataclass, field
 
@@ -6,19 +6,21 @@ from askwho._util.text import Printable, harmless
 
 
 @dataclass
-class Tally:
+class Occurrences:
+    """How many rows something applies to, and where the first of them is."""
+
     count: int
     first_place: str
 
 
 @dataclass
 class Summary(Printable):
-    """`skipped` holds rows that were left out and `noted` rows that were kept, each by reason."""
+    """Counts of what was read. By reason, `skipped` counts rows left out and `noted` unusual rows kept."""
 
     sources: list[str] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
-    skipped: dict[str, Tally] = field(default_factory=dict)
-    noted: dict[str, Tally] = field(default_factory=dict)
+    skipped: dict[str, Occurrences] = field(default_factory=dict)
+    noted: dict[str, Occurrences] = field(default_factory=dict)
     # What the ids of each site begin with, where they are not bare.
     prefixes: list[str] = field(default_factory=list)
     # The id prefix ("" for bare ids) of each site that was read whole, up to its last post here.
@@ -27,10 +29,12 @@ class Summary(Printable):
     label: str | None = None
 
     def skip(self, reason: str, count: int, first_place: str) -> None:
-        self.skipped.setdefault(reason, Tally(0, first_place)).count += count
+        """Record that `count` rows were left out for a reason."""
+        self.skipped.setdefault(reason, Occurrences(0, first_place)).count += count
 
     def note(self, reason: str, count: int, first_place: str) -> None:
-        self.noted.setdefault(reason, Tally(0, first_place)).count += count
+        """Record that `count` rows were kept although something about them is unusual."""
+        self.noted.setdefault(reason, Occurrences(0, first_place)).count += count
 
     def __str__(self) -> str:
         counts = ", ".join(f"{what} {count:,}" for what, count in self.counts.items())

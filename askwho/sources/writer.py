@@ -1,4 +1,4 @@
-"""Tables to files. A write that fails leaves the old files as they were."""
+"""Writes tables to files. A write that fails leaves the old files as they were."""
 
 import os
 from collections.abc import Mapping
@@ -15,7 +15,15 @@ from askwho.sources.schema import SIDE_SCHEMAS, Posts
 
 
 def write(posts: pl.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Save posts as Parquet, CSV or JSON Lines, by the extension, with their side tables beside them."""
+    """Save posts and their side tables, so that `read` gives them back.
+
+    Args:
+        posts: A posts table. Any other frame is first passed through `read`.
+        path: The file. Its extension chooses Parquet, CSV, TSV or JSON Lines. Side tables go beside it.
+
+    Raises:
+        InputError: The extension is unknown, or the file cannot be written.
+    """
     path = _table_path(path)
     if not (isinstance(posts, Posts) and posts.is_checked()):
         posts = read(posts)
@@ -27,7 +35,15 @@ def write(posts: pl.DataFrame, path: str | os.PathLike[str]) -> None:
 
 
 def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Save any frame, by the extension. In CSV, text that a spreadsheet would run gets an apostrophe."""
+    """Save any frame. In CSV, text that a spreadsheet would run as a formula gets an apostrophe.
+
+    Args:
+        frame: The table to save.
+        path: The file. Its extension chooses Parquet, CSV, TSV or JSON Lines.
+
+    Raises:
+        InputError: The extension is unknown, or the file cannot be written.
+    """
     path = _table_path(path)
     _replace_files({path: frame}, path)
 

@@ -11,8 +11,7 @@ from polars.testing import assert_frame_equal
 
 from askwho.errors import InputError
 from askwho.sources import read, write
-from askwho.sources.files import archives
-from askwho.sources.files import xml_file
+from askwho.sources.files import archives, xml_file
 
 
 def table(root, *rows):
@@ -136,6 +135,7 @@ def test_side_tables_follow_their_posts(dump, tmp_path, extension):
         POSTS.replace("&#x1B;", "\x1b"),
         POSTS.replace("utf-8", "windows-1252").encode("cp1252"),
         POSTS.encode("utf-16"),
+        POSTS.replace("utf-8", "utf-16").encode("utf-16-le"),
         POSTS.replace('Id="3" PostTypeId', 'ID="3" posttypeid'),
     ],
     ids=[
@@ -149,6 +149,7 @@ def test_side_tables_follow_their_posts(dump, tmp_path, extension):
         "raw-control",
         "declared-encoding",
         "byte-order-mark-wins",
+        "no-byte-order-mark",
         "letter-case",
     ],
 )

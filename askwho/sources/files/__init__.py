@@ -1,4 +1,4 @@
-"""Containers that hold rows, whatever the rows mean."""
+"""Finds and unpacks files, and reads containers such as CSV and XML without knowing what their rows mean."""
 
 from pathlib import Path
 
@@ -14,5 +14,5 @@ TABLE_FILES = {
 
 
 def side_path(posts_path: Path, table: str) -> Path:
-    """posts.parquet has its people in posts.people.parquet."""
+    """Return the path of a side table: the people of posts.parquet are in posts.people.parquet."""
     return posts_path.with_name(f"{posts_path.stem}.{table}{posts_path.suffix}")

@@ -1,6 +1,6 @@
-"""Archives and compressed files, unpacked within a limit on size.
+"""Unpacks archives and compressed files, within a limit on their unpacked size.
 
-Files are named by number, so an entry's own name never decides where it is written.
+Unpacked files are named by number, so an entry's own name never decides where it is written.
 """
 
 import bz2
@@ -43,6 +43,7 @@ def is_archive(file: File) -> bool:
 
 
 def allowed_size(path: Path) -> int:
+    """Return the number of bytes that this file may unpack to."""
     return max(ALWAYS_ALLOWED_SIZE, MAX_EXPANSION * path.stat().st_size)
 
 
@@ -54,7 +55,7 @@ def too_large(name: str) -> InputError:
 
 
 class Unpacker:
-    """Unpacks one of the user's files, and archives inside it, from one allowance."""
+    """Unpacks one of the user's files. Archives inside it count towards the same size limit."""
 
     def __init__(self, outermost: File, scratch: Path, wanted: Callable[[str], bool]) -> None:
         self._name, self._wanted = outermost.name, wanted
@@ -63,7 +64,7 @@ class Unpacker:
         self._count = 0
 
     def decompressed(self, file: File) -> File:
-        """The file itself, unless it is a `.gz` or the like."""
+        """Return a decompressed copy of a `.gz`, `.bz2` or `.xz` file, and any other file as it is."""
         opener = _OPENERS.get(PurePath(file.name).suffix.lower())
         if opener is None:
             return file
@@ -74,7 +75,7 @@ class Unpacker:
             raise _refusal(file, error) from None
 
     def entries(self, archive: File) -> list[File]:
-        """The plain files of a decompressed archive. Links and devices are left out."""
+        """Unpack an archive and return its regular files. Links and devices are left out."""
         unpack = {".zip": self._zip_entries, ".7z": self._7z_entries}.get(archive.suffix, self._tar_entries)
         if archive.path.parent == self._folder:
             self._allowance += archive.path.stat().st_size  # It is removed below.
@@ -93,7 +94,7 @@ class Unpacker:
             raise too_large(self._name)
 
     def _reserve(self, size: int) -> None:
-        """Refuse early where an archive declares its size."""
+        """Check a declared size against the limit and the free disk space, before anything is unpacked."""
         self._spend(size)
         self._allowance += size
         if size > shutil.disk_usage(self._folder).free:

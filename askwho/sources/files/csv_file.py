@@ -1,4 +1,4 @@
-"""CSV as people and spreadsheets save it, and CSV that is safe for a spreadsheet to open."""
+"""Reads CSV as people and spreadsheets save it, and writes CSV that is safe for a spreadsheet to open."""
 
 import csv
 from collections.abc import Iterator
@@ -25,6 +25,7 @@ _NEEDS_APOSTROPHE = rf"('*(?:[=+\-@\t\r\x00]|\d+\.0+$|{_SCIENTIFIC}))"
 
 
 def read_rows(file: File, naming: Naming) -> Rows:
+    """Read, as text, the columns that `naming` recognises. The header and the separator are detected."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_SIZE))
     top = list(islice(read_lines(file), HEADER_WITHIN_ROWS))
     if not "".join(top).strip():
@@ -45,13 +46,13 @@ def read_rows(file: File, naming: Naming) -> Rows:
     if top[lines_above].endswith("\r\n"):
         frame = frame.with_columns(cs.string().str.replace_all("\r\n", "\n", literal=True))
     rows = Rows(_without_null_word(frame), file.name, "line", tuple(header))
-    return rows.holding(
+    return rows.with_frame(
         _restore_ids(rows).with_columns(cs.string().str.replace(f"^'{_NEEDS_APOSTROPHE}", "$1"))
     )
 
 
 def _find_header(top: list[str], naming: Naming) -> tuple[int, str, list[str]]:
-    """The line and the separator that give the most of our column names."""
+    """Return the line index, separator and cells of the header that gives the most known columns."""
     readings = []
     for number, line in enumerate(top):
         for separator in _SEPARATORS:
@@ -68,7 +69,7 @@ def _find_header(top: list[str], naming: Naming) -> tuple[int, str, list[str]]:
 def _records(
     file: File, lines_above: int, separator: str, header: list[str]
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each row that holds something, with the line it starts on."""
+    """Yield the first line number and the cells of each row that is neither empty nor a repeated header."""
     lines = read_lines(file)
     padded = f"{separator} " in next(islice(lines, lines_above - 1, None))
     reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=padded)
@@ -91,7 +92,10 @@ def _records(
 
 
 def _without_null_word(frame: pl.DataFrame) -> pl.DataFrame:
-    """NULL or NA may be someone's name. It means null where the file also marks its questions with it."""
+    """Replace a word such as NULL or NA with null, if the file uses it as questions' `parent_id`.
+
+    In other files the word is kept, because it may be someone's name.
+    """
     if not {"id", "parent_id"} <= set(frame.columns) or frame["parent_id"].eq("").any():
         return frame
     parents = frame["parent_id"]
@@ -102,7 +106,7 @@ def _without_null_word(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _restore_ids(rows: Rows) -> pl.DataFrame:
-    """Undo 12.0 for 12, unless the column has ids such as 4.10, among which 4.0 is an id of its own."""
+    """Turn the id 12.0 back into 12, unless there are ids such as 4.10, among which 4.0 is a real id."""
     frame = rows.frame
     names = [name for name in ID_COLUMNS if name in frame.columns]
     for name in names:
@@ -123,6 +127,7 @@ def _restore_ids(rows: Rows) -> pl.DataFrame:
 
 
 def write_rows(frame: pl.DataFrame, path: Path) -> None:
+    """Write CSV or TSV. Nested values become JSON, and text that looks like a formula is escaped."""
     nested = [name for name, dtype in frame.schema.items() if dtype.is_nested()]
     frame = frame.with_columns(
         *(pl.when(pl.col(name).is_not_null()).then(_as_json(name)).alias(name) for name in nested),
@@ -134,5 +139,5 @@ def write_rows(frame: pl.DataFrame, path: Path) -> None:
 
 
 def _as_json(name: str) -> pl.Expr:
-    """Polars encodes only structs as JSON."""
+    """Encode a column as JSON. Polars encodes only structs, so it is wrapped in one and unwrapped again."""
     return pl.struct(v=name).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")

@@ -1,4 +1,4 @@
-"""Paths, folders, globs and archives, as a flat list of plain files."""
+"""Expands paths, folders, globs and archives into a flat list of uncompressed files."""
 
 import glob
 import os
@@ -13,6 +13,7 @@ _MAX_ARCHIVE_DEPTH = 2
 
 
 def matching(pattern: Path) -> list[Path]:
+    """Return the path itself if it exists, and otherwise the paths that match it as a glob."""
     if pattern.exists():
         return [pattern]
     if paths := sorted(glob.glob(str(pattern), recursive=True)):
@@ -21,7 +22,14 @@ def matching(pattern: Path) -> list[Path]:
 
 
 def expand(path: Path, scratch: Path, wanted: Callable[[str], bool], given: bool) -> Iterator[File]:
-    """What is unpacked lies in `scratch`. Files inside a folder or archive must be `wanted` by name."""
+    """Yield the files in a path, unpacking any archives.
+
+    Args:
+        path: A file, folder or archive.
+        scratch: The temporary folder to unpack into.
+        wanted: Says by name whether to take a file that lies inside a folder or archive.
+        given: Whether the user named this very path.
+    """
 
     def is_wanted(name: str) -> bool:
         return not any(map(_is_hidden, PurePath(name).parts)) and wanted(name)

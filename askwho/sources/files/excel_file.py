@@ -1,4 +1,4 @@
-"""Excel workbooks: a table on each sheet."""
+"""Reads Excel workbooks, in which each sheet is a table."""
 
 import warnings
 import zipfile
@@ -21,7 +21,7 @@ Sheet = list[tuple[int, tuple[Any, ...]]]
 
 
 def read_sheets(file: File) -> dict[str, Sheet]:
-    """The rows that hold something, with their numbers, for each sheet that has any."""
+    """Return the non-empty rows of each non-empty sheet, with their row numbers, by sheet name."""
     from openpyxl import load_workbook
 
     try:
@@ -51,6 +51,7 @@ def _filled_rows(sheet: Any) -> Iterator[tuple[int, tuple[Any, ...]]]:
 
 
 def read_rows(sheet: Sheet, source: str, naming: Naming) -> Rows:
+    """Read one sheet. Its header is the row near the top that has the most known column names."""
     top = [["" if cell is None else str(cell) for cell in cells] for _, cells in sheet[:HEADER_WITHIN_ROWS]]
     header = max(top, key=lambda names: len(set(naming(names).values())))
     our_names(header, source, naming)  # Refuses a repeated name, which a dict would hide.

@@ -15,7 +15,12 @@ def uncompressed_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class File:
-    """`path` holds the plain bytes. `name`, such as `forum.zip/t/1.json.gz`, is what the user calls it."""
+    """One uncompressed file.
+
+    Attributes:
+        path: Where its bytes are on disk, which may be a temporary file.
+        name: What the user would call it, such as `forum.zip/t/1.json.gz`.
+    """
 
     path: Path
     name: str
@@ -24,7 +29,7 @@ class File:
 
     @cached_property
     def basename(self) -> str:
-        """In lower case, without folders and without `.gz` and the like."""
+        """The name in lower case, without folders and without a compression suffix such as `.gz`."""
         return uncompressed_name(self.name).lower()
 
     @cached_property

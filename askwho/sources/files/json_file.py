@@ -1,4 +1,4 @@
-"""JSON documents: one in a file, one on each line, or one after another as paginated commands print them."""
+"""Reads JSON values from a file: a single one, one on each line, or several one after another."""
 
 import json
 import re
@@ -19,7 +19,7 @@ _KEY = re.compile(rb'"(\w+)"\s*:')
 
 
 def peek(path: Path, size: int = 2**16) -> frozenset[str]:
-    """The keys, at any depth, in the first `size` bytes. None if the file does not begin as JSON."""
+    """Return the keys, at any depth, in the first `size` bytes. The set is empty if the file is not JSON."""
     with path.open("rb") as file:
         head = file.read(size)
     if not re.match(rb"(?:\xef\xbb\xbf)?\s*[\[{]", head):
@@ -28,7 +28,7 @@ def peek(path: Path, size: int = 2**16) -> frozenset[str]:
 
 
 def documents(path: Path, name: str) -> Iterator[tuple[int, Any]]:
-    """Each top-level value with the line that it starts on. Messages call the file `name`."""
+    """Yield the first line number and the value of each top-level value. Messages call the file `name`."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             text, start, line, ended = "", 0, 1, False
@@ -54,7 +54,7 @@ def documents(path: Path, name: str) -> Iterator[tuple[int, Any]]:
 
 
 def _decode(text: str, start: int, ended: bool, name: str, line: int) -> tuple[Any, int] | None:
-    """The value at `start` and its end, or None if the rest of it may be still unread."""
+    """Return the value at `start` and where it ends, or None if more text must be read first."""
     too_deep = f"{name}, line {line}: nested over {MAX_DEPTH} levels deep; give the export as it was saved"
     try:
         value, end = _DECODER.raw_decode(text, start)
@@ -64,7 +64,7 @@ def _decode(text: str, start: int, ended: bool, name: str, line: int) -> tuple[A
             return None
         line += text.count("\n", start, error.pos)
         raise InputError(
-            f"{name}, line {line}: broken or cut-off JSON ({error.msg}); mend that line or export again"
+            f"{name}, line {line}: broken or cut-off JSON ({error.msg}); fix that line or export again"
         ) from None
     except RecursionError:
         raise InputError(too_deep) from None

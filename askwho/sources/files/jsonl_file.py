@@ -1,4 +1,4 @@
-"""JSON Lines: one object a line."""
+"""Reads and writes JSON Lines, which has one object on each line."""
 
 import json
 import re
@@ -28,7 +28,7 @@ def read_rows(file: File, naming: Naming) -> Rows:
 
 
 def flattened(record: dict[str, Any]) -> dict[str, Any]:
-    """`{"author": {"id": 1}}` has the column `author.id`, and a list of objects holds their names."""
+    """Flatten one level: `{"author": {"id": 1}}` gives `author.id`, and a list of objects their names."""
     flat: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):

@@ -8,6 +8,7 @@ from askwho.sources.rows import MAX_ROW_SIZE
 
 
 def read_lines(source: File) -> Iterator[str]:
+    """Yield the lines of a UTF-8 file with their endings. Refuse any that is too long or not UTF-8."""
     # Bad bytes are let through as surrogates so that the message can name their line.
     with source.path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_SIZE + 1), ""), 1):

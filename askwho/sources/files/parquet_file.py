@@ -1,4 +1,4 @@
-"""Parquet."""
+"""Reads and writes Parquet."""
 
 from pathlib import Path
 

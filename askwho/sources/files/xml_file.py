@@ -14,8 +14,16 @@ from askwho._util.progress import track
 from askwho.errors import InputError
 from askwho.sources.rows import MAX_ROW_SIZE, PLACE
 
-CHUNK_SIZE = 4 * 2**20
+CHUNK_SIZE = 2**21
 
+# The first bytes that fix an encoding, from appendix F of the XML specification.
+_SIGNATURES = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    b"<\0": "utf-16-le",
+    b"\0<": "utf-16-be",
+}
 _CONTROLS_TO_SPACES = bytes(byte if byte >= 32 or byte in b"\t\n\r" else 32 for byte in range(256))
 # Line breaks are nearly all of a dump's references and are legal, so the pattern passes over them.
 # Old dumps spell an emoji as two references, to the halves of a UTF-16 surrogate pair.
@@ -92,19 +100,18 @@ def _frame(rows: list[dict[str, str]], lines: list[int], columns: Mapping[str, s
         for spelling in spellings:
             if spelling.lower() == attribute.lower():
                 values = pl.Series(name, [row.get(spelling) for row in rows], pl.String)
-                column = values.zip_with(values.is_not_null(), column)
+                column = column.fill_null(values) if column.count() else values
         series.append(column)
     return pl.DataFrame([*series, pl.Series(PLACE, lines, pl.Int64)])
 
 
 def _encoding(path: Path) -> str:
-    """Return the encoding that the byte-order mark declares, or else the XML declaration, or else UTF-8."""
+    """Return the encoding that the first bytes show, or else the XML declaration, or else UTF-8."""
     with path.open("rb") as file:
         head = file.read(200)
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if head.startswith(codecs.BOM_UTF8):
-        return "utf-8"
+    for signature, encoding in _SIGNATURES.items():
+        if head.startswith(signature):
+            return encoding
     declared = ["utf-8"]
     parser = expat.ParserCreate("utf-8")
     parser.XmlDeclHandler = lambda _version, encoding, _standalone: declared.append(encoding or "utf-8")
@@ -119,14 +126,14 @@ def _utf8_chunks(path: Path, source: str) -> Iterator[bytes]:
     try:
         with path.open(encoding=encoding, newline="") as file:
             chunks = iter(partial(file.read, CHUNK_SIZE), "")
-            rest = ""
+            rest = b""
             for chunk in track(chunks, f"Reading {source}", total=path.stat().st_size // CHUNK_SIZE + 1):
                 # A character reference holds no space, so cutting at a space never splits one.
-                text = rest + chunk
-                end = text.rfind(" ") + 1 or len(text)
-                rest = text[end:]
-                yield text[:end].encode()
-            yield rest.encode()
+                data = rest + chunk.encode()
+                end = data.rfind(b" ") + 1 or len(data)
+                rest = data[end:]
+                yield data[:end]
+            yield rest
     except (UnicodeError, LookupError):
         raise InputError(
             f'{source}: cannot be read as {encoding} text; save the file as UTF-8, with encoding="utf-8" '

@@ -1,4 +1,4 @@
-"""Posts gathered one at a time, from any number of files, into an export."""
+"""Helpers for the formats that map a platform's JSON or mail to posts, one post at a time."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,19 +15,23 @@ Vote = tuple[str, Any]  # Its kind and time.
 
 
 @dataclass
-class Gathered:
+class ExportBuilder:
+    """Collects posts and their votes, from any number of files, into one export."""
+
     rows: list[Row] = field(default_factory=list)
     places: list[str] = field(default_factory=list)
     # By post, so that overlapping files do not count a vote twice.
     votes: dict[str, tuple[str, list[Vote]]] = field(default_factory=dict)
 
     def add(self, row: Row, place: str, votes: list[Vote] | None = None) -> None:
+        """Add a post. `place` says where it was found, for messages."""
         self.rows.append(row)
         self.places.append(place)
         if votes:
             self.votes[row["id"]] = place, votes
 
     def export(self, source: str, site: str | None, accounts: str | None = None) -> Export:
+        """Return all that was added as an `Export` of the given site."""
         votes, places = [], []
         for post, (place, cast) in self.votes.items():
             votes += [{"post_id": post, "kind": kind, "created_at": time} for kind, time in cast]
@@ -38,7 +42,7 @@ class Gathered:
 
 @contextmanager
 def expecting(what: str, place: str) -> Iterator[None]:
-    """Refuses JSON whose fields are missing or of another type than the platform gives them."""
+    """Turn the errors that missing or mistyped JSON fields cause into an `InputError` at `place`."""
     try:
         yield
     except InputError:
@@ -49,7 +53,7 @@ def expecting(what: str, place: str) -> Iterator[None]:
 
 
 def whole_number(value: Any) -> int:
-    """12, "12" and 12.0 are one id."""
+    """Read an id as an integer, whether it is written 12, "12" or 12.0."""
     return int(str(value).removesuffix(".0"))
 
 

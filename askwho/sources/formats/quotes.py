@@ -1,4 +1,4 @@
-"""Takes other people's words out of a post, so that it is matched on its own."""
+"""Removes quoted text from a post, so that only its author's own words are indexed."""
 
 import re
 
@@ -7,7 +7,7 @@ _ATTRIBUTION_START = re.compile(r"(?:On|Am|Le|El|Em|Il) .*\d")
 
 
 def without_elements(html: str, tag: str) -> str:
-    """Drops each `tag` element whole, with those nested in it. One that never closes stays."""
+    """Remove each `tag` element with all that it contains. An element that never closes is kept."""
     kept, resume, depth = [], 0, 0
     for match in re.finditer(rf"<(/?){tag}\b[^<>]*>", html, re.IGNORECASE):
         if not match[1]:
@@ -23,7 +23,7 @@ def without_elements(html: str, tag: str) -> str:
 
 
 def without_attributions(lines: list[str]) -> list[str]:
-    """Drops "On Monday, A wrote:", which mail programs may wrap over two lines."""
+    """Remove lines such as "On Monday, A wrote:", even where they wrap over two lines."""
     kept: list[str] = []
     for line in lines:
         if not _ATTRIBUTION_END.search(line.rstrip()[-140:]):

@@ -16,6 +16,8 @@ from askwho.sources.summary import Summary
 
 
 class Format(Protocol):
+    """What each format's module provides. The docstring of `askwho.sources.formats` explains it."""
+
     DESCRIPTION: str
 
     def claims(self, file: File) -> bool: ...

@@ -42,7 +42,7 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
 
 
 def _readers(file: File) -> dict[str, Callable[[Naming], Rows]]:
-    """A workbook has a table on each sheet, and a JSON object one under each key."""
+    """Return a reader for each table in the file: one per sheet of a workbook or list of a JSON object."""
     if file.suffix in excel_file.SUFFIXES:
         return {
             name: partial(excel_file.read_rows, sheet, f"{file.name}, sheet {name}")
@@ -74,7 +74,7 @@ def _json_items(file: File) -> Iterator[tuple[str, Any, str]]:
 
 
 def _wrapped_lists(document: Any) -> dict[str, list[Any]]:
-    """As in `{"posts": [...]}`. An object with an id of its own is a row."""
+    """Return the lists of rows in an object such as `{"posts": [...]}`. An object with an id is a row."""
     if not isinstance(document, dict) or "id" in document:
         return {}
     return {

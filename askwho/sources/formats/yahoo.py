@@ -7,7 +7,7 @@ from xml.parsers import expat
 from askwho._util.progress import track
 from askwho.errors import InputError
 from askwho.sources.files.file import File
-from askwho.sources.formats.builder import Gathered
+from askwho.sources.formats.builder import ExportBuilder
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import MAX_ROW_SIZE, Export
 from askwho.sources.summary import Summary
@@ -30,17 +30,17 @@ def claims(file: File) -> bool:
 def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Export]:
     exports = []
     for file in files:
-        posts = Gathered()
+        posts = ExportBuilder()
         for line, fields in track(_documents(file), f"Reading {file.name}"):
             if len(posts.rows) >= _BATCH_POSTS:
                 exports.append(posts.export(file.name, "answers.yahoo.com"))
-                posts = Gathered()
+                posts = ExportBuilder()
             _add_thread(fields, f"{file.name}, line {line}", posts, summary)
         exports.append(posts.export(file.name, "answers.yahoo.com"))
     return exports
 
 
-def _add_thread(fields: Fields, place: str, posts: Gathered, summary: Summary) -> None:
+def _add_thread(fields: Fields, place: str, posts: ExportBuilder, summary: Summary) -> None:
     one = {name: values[0] for name, values in fields.items()}
     if "uri" not in one or "date" not in one:
         summary.skip("questions without <uri> or <date>, which the L6 set has", 1, place)

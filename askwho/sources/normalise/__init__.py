@@ -1,1 +1,1 @@
-"""TODO"""
+"""The steps that all formats share: parsing dates, prefixing ids by site, and merging into one table."""

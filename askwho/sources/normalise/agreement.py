@@ -75,6 +75,7 @@ def with_index(export: Export, held: Lookup, names: Names) -> Agreement:
 
 
 def _by_names(posts: pl.DataFrame, names: Names) -> Agreement:
+    """Compare the display names of the people who are in both the export and the index."""
     people = posts.select("author", "author_name").drop_nulls()
     people = people.unique("author", keep="last", maintain_order=True)
     # A name that several people bear, such as "[deleted]", is a placeholder.
@@ -92,6 +93,7 @@ def _by_names(posts: pl.DataFrame, names: Names) -> Agreement:
 
 
 def _by_replies(posts: pl.DataFrame, held: Lookup) -> Agreement:
+    """Check that replies to the index's questions are not older than those questions."""
     replies = posts.filter(~pl.col("parent_id").is_in(posts["id"].implode()))
     questions = held(replies["parent_id"].unique(maintain_order=True))
     replies = replies.join(
@@ -107,7 +109,7 @@ def _by_replies(posts: pl.DataFrame, held: Lookup) -> Agreement:
 
 
 def refusal(source: str, contradiction: str) -> str:
-    """The message for an export that contradicts the index."""
+    """Return the error message for an export that contradicts the index."""
     return (
         f"{source}: contradicts the index, as {contradiction}; if this is another community, "
         "give --site NAME (in Python, read(..., site=NAME))"

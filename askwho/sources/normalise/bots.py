@@ -1,4 +1,4 @@
-"""Accounts that are programs, told by their names. They are never suggested."""
+"""Recognises bot accounts by their names, so that they are never suggested."""
 
 import re
 

@@ -7,7 +7,7 @@ from askwho._util.progress import logger
 from askwho.errors import InputError
 from askwho.sources.normalise.agreement import Lookup, Names, refusal, with_index
 from askwho.sources.normalise.merge import merge
-from askwho.sources.normalise.site_ids import Indexed, Site, belongs_to, kept_apart, sites_in
+from askwho.sources.normalise.site_ids import Indexed, Site, assign_sites, belongs_to, sites_in
 from askwho.sources.rows import Export
 from askwho.sources.schema import Posts
 from askwho.sources.summary import Summary
@@ -15,7 +15,7 @@ from askwho.sources.tabular.frames import from_posts
 
 
 def remembered(posts: Posts) -> list[Site]:
-    """The sites that an index of these posts must keep."""
+    """Return the sites that an index of these posts must store."""
     return sites_in(posts.side.sites) or [Site()]
 
 
@@ -32,10 +32,12 @@ def joining(
         return posts, sites
     if posts.summary.label is None and posts.side.sites.is_empty():
         # Rows from a program carry the ids that they are meant to have, and a single row is always taken.
-        if posts.height > 1 and (problem := with_index(export := _export(posts), held, names).contradiction):
-            raise InputError(refusal(export.posts.source, problem))
+        if posts.height > 1:
+            export = _export(posts)
+            if problem := with_index(export, held, names).contradiction:
+                raise InputError(refusal(export.posts.source, problem))
         return posts, sites
-    exports, grown = kept_apart([_export(posts)], index=Indexed(sites, held, names))
+    exports, grown = assign_sites([_export(posts)], index=Indexed(sites, held, names))
     for site in grown[len(sites) :]:
         logger.info("These posts are from another site, so their ids begin with %s", site.prefix)
     if len(exports) == 1 and exports[0].posts.frame["id"].equals(posts["id"]):

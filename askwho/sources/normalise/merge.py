@@ -1,4 +1,8 @@
-"""Exports, checked and merged into one posts table."""
+"""Validates exports and merges them into one posts table.
+
+One post that the service receives takes this path too. Each Polars expression costs tens of microseconds
+however few rows it has, so steps first check cheaply, as with `has_nulls`, whether they have work to do.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,23 +12,31 @@ import polars as pl
 
 from askwho.errors import InputError
 from askwho.sources.normalise.bots import is_bot
-from askwho.sources.normalise.site_ids import Site, kept_apart, sites_table
+from askwho.sources.normalise.site_ids import Site, assign_sites, sites_table
 from askwho.sources.options import ReadOptions
-from askwho.sources.rows import PLACE, Export, Rows
+from askwho.sources.rows import PLACE, Export, Rows, joined
 from askwho.sources.schema import POSTS_SCHEMA, REQUIRED_COLUMNS, SIDE_KEYS, SIDE_SCHEMAS, Posts, SideTables
 from askwho.sources.summary import Summary
-from askwho.sources.tabular.coerce import typed
-
-_EXPORT = "_export"
+from askwho.sources.tabular.coerce import null_where, typed
 
 
 def normalise(exports: Sequence[Export], summary: Summary, options: ReadOptions) -> Posts:
+    """Convert the exports' columns to their types, prefix their ids by site, and merge them.
+
+    Args:
+        exports: What the formats have read.
+        summary: Receives the counts, and becomes the result's summary.
+        options: The user's choices about reading.
+
+    Returns:
+        The posts, with unique ids, in time order. Every reply's parent is its question.
+    """
     checked = [_checked(export, summary, options.questions_only) for export in exports]
-    return merge(*kept_apart(checked, options.site), summary)
+    return merge(*assign_sites(checked, options.site), summary)
 
 
 def merge(exports: Sequence[Export], sites: Sequence[Site], summary: Summary) -> Posts:
-    """Exports whose columns have their types, and whose ids have their sites' prefixes."""
+    """Merge exports whose columns already have their types, and whose ids already have their prefixes."""
     tables = {
         name: _merge_side(name, parts)
         for name in SIDE_SCHEMAS
@@ -49,9 +61,9 @@ def merge(exports: Sequence[Export], sites: Sequence[Site], summary: Summary) ->
 
 
 def _whole_sites(exports: Sequence[Export]) -> list[str]:
-    """The prefixes of the sites whose last post is in a whole export.
+    """Return the prefixes of the sites whose last post is in a complete dump.
 
-    A dump that is read with later posts is not whole, because the posts between the two may be missing.
+    A dump that is read with later posts does not count, because the posts between the two may be missing.
     """
 
     def last_post(export: Export, prefix: str) -> int:
@@ -84,81 +96,88 @@ def _usable_posts(rows: Rows, summary: Summary, questions_only: bool) -> Rows:
         rows.require(REQUIRED_COLUMNS)
     rows = typed(rows, POSTS_SCHEMA)
     for name in ["id"] if questions_only else ["id", "created_at"]:
+        if not rows.frame[name].has_nulls():
+            continue
         empty = rows.frame[name].is_null()
-        if len(empty) and empty.all():
+        if empty.all():
             raise InputError(f"{rows.place(0)}: {name} is empty, as in every row; fill it in")
         rows = rows.without(empty, f"no {name}", summary)
     return rows
 
 
 def _bots_among(*columns: pl.Series) -> list[str]:
-    """An id may begin with its site."""
-    names = pl.concat(columns)
-    names = names.filter(names.str.contains(r"\D")).unique()
-    return [name for name in names if is_bot(name.rpartition(":")[2])]
+    """Return the ids and names in the columns that are bots', ignoring any site prefix."""
+    names = pl.concat(columns).unique().to_list()
+    return [name for name in names if name and not name.isdecimal() and is_bot(name.rpartition(":")[2])]
 
 
 def _merge_posts(tables: Sequence[Rows], people: pl.DataFrame | None, summary: Summary) -> pl.DataFrame:
-    frame = pl.concat(
-        (rows.frame.with_columns(pl.lit(n).alias(_EXPORT)) for n, rows in enumerate(tables)),
-        how="vertical_relaxed",
-    )
+    rows = joined(tables)
+    frame = rows.frame
 
-    def tally(mask: pl.Series) -> tuple[int, str]:
-        first = frame.row(mask.arg_true()[0], named=True)
-        return int(mask.sum()), tables[first[_EXPORT]].place_of(first[PLACE])
+    def count_and_place(mask: pl.Series) -> tuple[int, str]:
+        return int(mask.sum()), rows.place_of(frame[PLACE][mask.arg_true()[0]])
 
     if (replaced := _replaced_versions(frame)).any():
-        summary.skip("replaced by a later row with the same id", *tally(replaced))
+        summary.skip("replaced by a later row with the same id", *count_and_place(replaced))
         frame = frame.filter(~replaced)
 
     # Some forums give a thread's first post itself as its parent.
-    parents = frame.select(pl.when(pl.col("parent_id") != pl.col("id")).then("parent_id")).to_series()
-    questions, circling = _thread_roots(frame["id"], parents)
+    parents = null_where(frame["parent_id"], frame["parent_id"] == frame["id"])
+    questions, in_cycle = _thread_roots(frame["id"], parents)
     frame = frame.with_columns(parent_id=questions)
-    if circling.any():
-        summary.skip("replies whose parents form a circle", *tally(circling))
-        frame = frame.filter(~circling)
+    if in_cycle.any():
+        summary.skip("replies whose parents form a circle", *count_and_place(in_cycle))
+        frame = frame.filter(~in_cycle)
 
     if people is not None and people.height:
         names = pl.col("author").replace_strict(people["id"], people["name"], default=None)
         frame = frame.with_columns(pl.col("author_name").fill_null(names))
     if bots := _bots_among(frame["author"], frame["author_name"]):
         by_bots = (frame["author"].is_in(bots) | frame["author_name"].is_in(bots)).fill_null(False)
-        summary.note("posts by bots, which count as without an author", *tally(by_bots))
+        summary.note("posts by bots, which count as without an author", *count_and_place(by_bots))
         frame = frame.with_columns(pl.when(~by_bots).then("author"))
 
-    is_history = frame["created_at"].is_not_null()  # Questions to route need no author.
-    for reason, mask in (
-        ("answers whose question is missing", _without_question(frame["id"], frame["parent_id"])),
-        ("posts without an author", frame["author"].is_null() & is_history),
-        ("deleted posts", frame["deleted_at"].is_not_null()),
-    ):
-        if mask.any():
-            summary.note(reason, *tally(mask))
-    frame = frame.drop(PLACE, _EXPORT)
+    if (orphans := _without_question(frame["id"], frame["parent_id"])).any():
+        summary.note("answers whose question is missing", *count_and_place(orphans))
+    if frame["author"].has_nulls():
+        # Questions to route have no date, and need no author.
+        anonymous = frame["author"].is_null() & frame["created_at"].is_not_null()
+        if anonymous.any():
+            summary.note("posts without an author", *count_and_place(anonymous))
+    if frame["deleted_at"].null_count() < frame.height:
+        summary.note("deleted posts", *count_and_place(frame["deleted_at"].is_not_null()))
+    frame = pl.DataFrame([frame[name] for name in POSTS_SCHEMA])
     # Sorting copies the table, and large exports mostly come in order.
     if frame["created_at"].is_sorted(nulls_last=True):
         return frame
     return frame.sort("created_at", maintain_order=True, nulls_last=True)
 
 
+def _all_false(length: int) -> pl.Series:
+    return pl.Series([False]).new_from_index(0, length)
+
+
 def _without_question(ids: pl.Series, parents: pl.Series) -> pl.Series:
+    """Mark the replies whose parent is not a question in this table."""
     if parents.null_count() == len(parents):
-        return parents.is_not_null()
+        return _all_false(len(parents))
     return ~parents.is_in(ids.filter(parents.is_null()).implode()).fill_null(True)
 
 
 def _replaced_versions(frame: pl.DataFrame) -> pl.Series:
-    """All rows of an id but the last updated; among equals the last read wins."""
+    """Mark every row of an id except the last updated one. On a tie, the last row read is kept."""
     if frame.height == 1 or frame["id"].hash().sort().n_unique() == frame.height:
-        return pl.repeat(False, frame.height, eager=True)
+        return _all_false(frame.height)
     versions = frame.select("id", "updated_at").with_row_index().sort("updated_at", maintain_order=True)
     return versions.select("index", replaced=~pl.col("id").is_last_distinct()).sort("index")["replaced"]
 
 
 def _thread_roots(ids: pl.Series, parents: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Each post's topmost ancestor, and which posts have none. Every round doubles the reach."""
+    """Return each post's topmost ancestor, and a mask of the posts whose parents form a cycle.
+
+    This is pointer jumping: each round replaces a parent with the grandparent, which halves the depth.
+    """
     for _ in range(len(ids).bit_length() + 1):
         # Few replies have replies of their own, and a table of just those is small.
         is_nested = _without_question(ids, parents)

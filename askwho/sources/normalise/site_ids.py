@@ -1,13 +1,12 @@
-"""Keeps the ids of different sites apart, and brings the exports of one site together.
+"""Assigns each export to a site, and prefixes ids so that those of different sites cannot collide.
 
-One site keeps its ids bare. Among several, ids begin with the site's name, and people's with the name of
-whoever issues them. An export that names no site is placed by comparing its posts with each site's.
-An index gains a site only from an export that names it.
+With one site, ids have no prefix. With several, a post's id begins with its site's name, and a person's with
+the name of whoever issues the accounts. An export that names no site is assigned by comparing its posts with
+each site's. An index gains a new site only from an export that names it.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
 from typing import NamedTuple
 
 import polars as pl
@@ -47,7 +46,7 @@ class Indexed(NamedTuple):
 
 
 @dataclass(eq=False)
-class _Home:
+class _SiteGroup:
     """A site and the exports that belong to it. If it is in an `index`, its prefixes are fixed."""
 
     site: Site
@@ -73,24 +72,42 @@ class _Home:
 
 
 def sites_table(sites: Sequence[Site]) -> pl.DataFrame:
+    """Convert sites to the `sites` side table."""
     return pl.DataFrame(
         [[part or None for part in site] for site in sites], SIDE_SCHEMAS["sites"], orient="row"
     )
 
 
 def sites_in(table: pl.DataFrame) -> list[Site]:
+    """Convert the `sites` side table to sites."""
     return [Site(*(part or "" for part in row)) for row in table.select(*SIDE_SCHEMAS["sites"]).rows()]
 
 
 def site_called(host: str | None, sites: Sequence[Sequence[str]]) -> Site:
-    """Among an index's sites; one without prefixes where it has none of that name."""
-    return next((site for known in sites if host in ((site := Site(*known)).name, site.prefix[:-1])), Site())
+    """Return the index's site with this host name, or a site without prefixes if there is none."""
+    for row in sites:
+        site = Site(*row)
+        if host in (site.name, site.prefix[:-1]):
+            return site
+    return Site()
 
 
-def kept_apart(
+def assign_sites(
     exports: Sequence[Export], site: str | None = None, index: Indexed | None = None
 ) -> tuple[list[Export], list[Site]]:
-    """The exports under their final ids, and all the sites, beginning with those of `index`."""
+    """Assign each export to a site, and give its ids that site's prefixes.
+
+    Args:
+        exports: Exports whose columns have their types.
+        site: The site of the exports that name none.
+        index: The existing index that the exports are added to, if there is one.
+
+    Returns:
+        The exports with their final ids, and all the sites, beginning with those of `index`.
+
+    Raises:
+        InputError: An export contradicts the index, or could belong to several of its sites.
+    """
     known = index.sites if index else ()
     if len(exports) == 1 and "sites" in exports[0].side and not site and not known:
         side = dict(exports[0].side)
@@ -98,107 +115,110 @@ def kept_apart(
         return [replace(exports[0], side=side)], sites
     parts = [part for export in exports for part in _by_site(export, known)]
     parts = [replace(part, site=part.site or site) for part in parts]
-    homes = [_Home(each, index=index) for each in known]
-    home_of = {}
+    groups = [_SiteGroup(each, index=index) for each in known]
+    group_of = {}
     for number in sorted(range(len(parts)), key=lambda number: not parts[number].site):
         part = parts[number]
-        home = _home_in_index(part, homes) if known else _home_of(part, homes)
-        if home is None:
-            home = _Home(Site(part.site or "", part.accounts or ""), None if part.site else part.label)
-            homes.append(home)
-        if part.answer_prefix and not home.site.answer_prefix:
-            if home.index:
+        group = _choose_group_in_index(part, groups) if known else _choose_group(part, groups)
+        if group is None:
+            group = _SiteGroup(Site(part.site or "", part.accounts or ""), None if part.site else part.label)
+            groups.append(group)
+        if part.answer_prefix and not group.site.answer_prefix:
+            if group.index:
                 raise InputError(
                     f"{part.posts.source}: its answers are numbered apart from its questions, which the "
                     "index did not know; build the index again from the whole export"
                 )
-            home.site = home.site._replace(answer_prefix=part.answer_prefix)
-        home.exports.append(part)
-        home_of[number] = home
-    if len(homes) > 1:
-        _give_prefixes(homes)
+            group.site = group.site._replace(answer_prefix=part.answer_prefix)
+        group.exports.append(part)
+        group_of[number] = group
+    if len(groups) > 1:
+        _give_prefixes(groups)
     placed = []
     for number, part in enumerate(parts):
-        target = home_of[number].site
+        target = group_of[number].site
         placed.append(
             _prefixed(with_marked_answers(part) if target.answer_prefix and part.label else part, target)
         )
-    return placed, [home.site for home in homes]
+    return placed, [group.site for group in groups]
 
 
 def belongs_to(export: Export, index: Indexed) -> bool:
-    """Whether some of the export names one of the index's sites, or is connected with one."""
-    homes = [_Home(site, index=index) for site in index.sites]
+    """Return whether part of the export names one of the index's sites, or shares data with one."""
+    groups = [_SiteGroup(site, index=index) for site in index.sites]
     return any(
-        home.is_called(part.site) or home.compare(part).connected
+        group.is_called(part.site) or group.compare(part).connected
         for part in _by_site(export, index.sites)
-        for home in homes
+        for group in groups
     )
 
 
-def _home_of(export: Export, homes: list[_Home]) -> _Home | None:
-    """The site of an export among those that are read with it, or None for a new one."""
+def _choose_group(export: Export, groups: list[_SiteGroup]) -> _SiteGroup | None:
+    """Choose an export's site among those that are read with it. None means a new site."""
     if export.site:
-        return next((home for home in homes if home.is_called(export.site)), None)
+        return next((group for group in groups if group.is_called(export.site)), None)
     if not export.label:
         # Rows from a program carry the ids that they are meant to have.
-        return homes[0] if len(homes) == 1 else None
-    return _likeliest(export, {home: home.compare(export) for home in homes})
+        return groups[0] if len(groups) == 1 else None
+    return _likeliest(export, {group: group.compare(export) for group in groups})
 
 
-def _home_in_index(export: Export, homes: list[_Home]) -> _Home | None:
-    """The site of an export that joins an index. It is None, a new site, only if the export names one."""
-    if named := [home for home in homes if home.is_called(export.site)]:
+def _choose_group_in_index(export: Export, groups: list[_SiteGroup]) -> _SiteGroup | None:
+    """Choose an export's site in an index. None means a new site, which the export must name."""
+    if named := [group for group in groups if group.is_called(export.site)]:
         return named[0]
-    agreements = {home: home.compare(export) for home in homes}
+    agreements = {group: group.compare(export) for group in groups}
     if export.site:
         # The index may hold this site from exports that did not name it.
-        is_alone = len(homes) == 1
+        is_alone = len(groups) == 1
         return next((h for h, it in agreements.items() if it.same_posts or (it.connected and is_alone)), None)
-    if home := _likeliest(export, agreements):
-        return home
+    if group := _likeliest(export, agreements):
+        return group
     contradictions = [it.contradiction for it in agreements.values() if it.contradiction]
-    if len(contradictions) == len(homes):
+    if len(contradictions) == len(groups):
         raise InputError(refusal(export.posts.source, contradictions[0]))
-    names = ", ".join(home.site.name or home.site.prefix[:-1] or "(bare ids)" for home in homes)
+    names = ", ".join(group.site.name or group.site.prefix[:-1] or "(bare ids)" for group in groups)
     raise InputError(
         f"{export.posts.source}: nothing tells which site these posts are from; "
         f"give --site with a new name or one of {names}"
     )
 
 
-def _likeliest(export: Export, agreements: Mapping[_Home, Agreement]) -> _Home | None:
-    """The site with the same posts, or else the one called after the file, or else the only one."""
-    possible = [home for home, agreement in agreements.items() if not agreement.contradiction]
+def _likeliest(export: Export, agreements: Mapping[_SiteGroup, Agreement]) -> _SiteGroup | None:
+    """Choose the site with the same posts, or else the one named after the file, or else the only one."""
+    possible = [group for group, agreement in agreements.items() if not agreement.contradiction]
     likely = (
-        [home for home in possible if agreements[home].same_posts]
-        or [home for home in possible if home.is_called(export.label)]
+        [group for group in possible if agreements[group].same_posts]
+        or [group for group in possible if group.is_called(export.label)]
         or (possible if len(agreements) == 1 else [])
     )
     return likely[0] if likely else None
 
 
-def _give_prefixes(homes: list[_Home]) -> None:
-    taken = {home.site.prefix for home in homes}
-    by_accounts = {home.site.accounts: home.site.people_prefix for home in homes if home.index}
-    for home in homes:
-        name = home.site.name or home.label
-        if home.index or not name:
+def _give_prefixes(groups: list[_SiteGroup]) -> None:
+    taken = {group.site.prefix for group in groups}
+    by_accounts = {group.site.accounts: group.site.people_prefix for group in groups if group.index}
+    for group in groups:
+        name = group.site.name or group.label
+        if group.index or not name:
             continue
-        prefix = next(p for n in count(1) if (p := f"{name}-{n}:" if n > 1 else f"{name}:") not in taken)
+        prefix, number = f"{name}:", 1
+        while prefix in taken:
+            number += 1
+            prefix = f"{name}-{number}:"
         taken.add(prefix)
-        accounts = home.site.accounts
+        accounts = group.site.accounts
         people = by_accounts.setdefault(accounts, f"{accounts}:") if accounts else prefix
-        home.site = home.site._replace(prefix=prefix, people_prefix=people)
+        group.site = group.site._replace(prefix=prefix, people_prefix=people)
 
 
 def with_marked_answers(export: Export) -> Export:
-    """For a site that numbers its answers apart from its questions."""
+    """Prefix the ids of answers, for a site that numbers answers and questions separately."""
     if export.answer_prefix:
         return export
     keys = typed(export.posts, {"id": TEXT, "parent_id": TEXT}).frame
     ids = pl.when(keys["parent_id"].is_null()).then(keys["id"]).otherwise(_ANSWER_PREFIX + keys["id"])
-    posts = export.posts.holding(export.posts.frame.with_columns(id=ids))
+    posts = export.posts.with_frame(export.posts.frame.with_columns(id=ids))
     return replace(export, posts=posts, answer_prefix=_ANSWER_PREFIX)
 
 
@@ -221,12 +241,12 @@ def _prefixes(table: str, site: Site) -> dict[str, str]:
 
 
 def _changed(export: Export, change: Callable[[str, pl.DataFrame], pl.DataFrame]) -> Export:
-    side = {name: rows.holding(change(name, rows.frame)) for name, rows in export.side.items()}
-    return replace(export, posts=export.posts.holding(change("posts", export.posts.frame)), side=side)
+    side = {name: rows.with_frame(change(name, rows.frame)) for name, rows in export.side.items()}
+    return replace(export, posts=export.posts.with_frame(change("posts", export.posts.frame)), side=side)
 
 
 def _by_site(export: Export, known: Sequence[Site]) -> list[Export]:
-    """Posts that have been read before, as one export for each of their sites, with bare ids again."""
+    """Split a table that was read before into one export per site, and remove the prefixes from its ids."""
     side = dict(export.side)
     own = sites_in(side.pop("sites").frame) if "sites" in side else []
     sites = own or ([] if export.site else [site for site in known if site.prefix])

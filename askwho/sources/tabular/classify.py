@@ -1,4 +1,4 @@
-"""A user's tables, from files, sheets or frames, sorted into questions, answers and side tables."""
+"""Classifies a user's tables as questions, answers or side tables, and groups them into exports."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,9 @@ _SCHEMA = {**POSTS_SCHEMA, "accepted_id": TEXT}
 
 
 @dataclass(eq=False)
-class _Part:
+class _ReadTable:
+    """A table that has been read. `kind` is "posts" or the name of a side table."""
+
     table: Table
     rows: Rows
     kind: str
@@ -33,10 +35,11 @@ class _Part:
         return not set(names).isdisjoint(self.rows.frame.columns)
 
     def is_linked(self) -> bool:
+        """Return whether the table has a column that links replies to their questions."""
         return self.has("parent_id", "post_type_id") or (self.has("thread") and self.has("id"))
 
     def holds(self) -> str | None:
-        """What the name says, if it says one thing."""
+        """Return "questions" or "answers" if the table's name says which it holds, and otherwise None."""
         questions, answers = _QUESTIONS.search(self.table.stem), _ANSWERS.search(self.table.stem)
         return None if bool(questions) == bool(answers) else "questions" if questions else "answers"
 
@@ -45,16 +48,26 @@ class _Part:
 class _Group:
     """Tables that make one export."""
 
-    posts: list[_Part]
+    posts: list[_ReadTable]
     side: dict[str, list[Rows]] = field(default_factory=dict)
 
 
 def exports_of(tables: Sequence[Table], columns: Columns, summary: Summary) -> list[Export]:
+    """Read tables and group those that belong together.
+
+    Args:
+        tables: The files, sheets or frames.
+        columns: The user's own mapping from our column names to theirs.
+        summary: Receives a count of the tables and rows that are skipped.
+
+    Returns:
+        An export for each table of posts, or for each pair of a questions table and an answers table.
+    """
     names = TableNames(columns)
     parts = []
     for table in tables:
         rows = table.read(partial(names.rename, table.stem))
-        part = _Part(table, rows, names.table_of(table.stem, rows.header))
+        part = _ReadTable(table, rows, names.table_of(table.stem, rows.header))
         if table.given or part.kind != "posts" or (part.has("id", "thread") and part.has("created_at")):
             parts.append(part)
         else:
@@ -74,7 +87,7 @@ def exports_of(tables: Sequence[Table], columns: Columns, summary: Summary) -> l
     return [_export(group, summary) for group in groups]
 
 
-def _without_posts(parts: list[_Part], summary: Summary) -> list[Export]:
+def _without_posts(parts: list[_ReadTable], summary: Summary) -> list[Export]:
     for part in parts:
         if part.table.given:
             raise InputError(
@@ -84,22 +97,24 @@ def _without_posts(parts: list[_Part], summary: Summary) -> list[Export]:
     return []
 
 
-def _require_chosen(names: TableNames, posts: list[_Part]) -> None:
+def _require_chosen(names: TableNames, posts: list[_ReadTable]) -> None:
     header = [name for part in posts for name in part.rows.header]
     if absent := names.absent_from(header):
         found = ", ".join(map(excerpt, header[:20]))
         raise InputError(f"{posts[0].rows.source}: no column {absent[0]!r}; give --column one of {found}")
 
 
-def _as_answers(comments: _Part) -> _Part:
-    """Where nothing else replies to the posts, their comments do."""
-    comments.rows = comments.rows.holding(comments.rows.frame.rename({"post_id": "parent_id"}, strict=False))
+def _as_answers(comments: _ReadTable) -> _ReadTable:
+    """Treat a table of comments as the answers, for a source that has no other replies."""
+    comments.rows = comments.rows.with_frame(
+        comments.rows.frame.rename({"post_id": "parent_id"}, strict=False)
+    )
     comments.kind = "posts"
     return comments
 
 
-def _groups(posts: list[_Part]) -> list[_Group]:
-    """A table that threads itself stands alone. Tables of questions go with their tables of answers."""
+def _groups(posts: list[_ReadTable]) -> list[_Group]:
+    """Pair each table of questions with its table of answers. A table that has both is a group alone."""
     questions = [part for part in posts if not part.is_linked() and part.holds() != "answers"]
     answers = [
         part
@@ -110,7 +125,7 @@ def _groups(posts: list[_Part]) -> list[_Group]:
     halves = questions + answers if questions and answers else []
     for part in halves:
         part.rows = with_parents(part.rows, "questions" if part in questions else "answers")
-    by_name: dict[tuple[str, str], list[_Part]] = {}
+    by_name: dict[tuple[str, str], list[_ReadTable]] = {}
     for part in halves:
         rest = _ANSWERS.sub("", _QUESTIONS.sub("", part.table.stem))
         by_name.setdefault((part.table.folder, rest), []).append(part)
@@ -124,12 +139,14 @@ def _groups(posts: list[_Part]) -> list[_Group]:
     return [_Group([part]) for part in whole] + [_Group(pair) for pair in pairs]
 
 
-def _has_questions(part: _Part) -> bool:
+def _has_questions(part: _ReadTable) -> bool:
     link = "parent_id" if part.has("parent_id") else "thread"
     return typed(part.rows, {link: TEXT}).frame[link].has_nulls()
 
 
-def _owner(side: _Part, groups: list[_Group]) -> _Group:
+def _owner(side: _ReadTable, groups: list[_Group]) -> _Group:
+    """Choose the group that a side table belongs to, by its folder and then by its name."""
+
     def closeness(group: _Group) -> tuple[bool, bool]:
         table = group.posts[0].table
         return table.folder == side.table.folder, table.stem == side.table.stem.rpartition(".")[0]
@@ -166,17 +183,17 @@ def _side_rows(kind: str, parts: list[Rows], is_stackexchange: bool) -> Rows:
     return stackexchange.side(kind, rows) if has_codes or (is_stackexchange and kind != "votes") else rows
 
 
-def _without_solved(part: _Part) -> Rows:
-    """One column may say both that a question is solved and which answer solved it."""
+def _without_solved(part: _ReadTable) -> Rows:
+    """Clear `accepted` on questions, where one column marks both solved questions and solutions."""
     rows = part.rows
     if not (part.has("accepted") and part.has("parent_id")) or "accepted" in map(column_key, rows.header):
         return rows
     is_reply = typed(rows, {"parent_id": TEXT}).frame["parent_id"].is_not_null()
-    return rows.holding(rows.frame.with_columns(accepted=pl.when(is_reply).then("accepted")))
+    return rows.with_frame(rows.frame.with_columns(accepted=pl.when(is_reply).then("accepted")))
 
 
 def _with_answers_apart(export: Export) -> Export:
-    """Questions and answers that are numbered separately would share ids."""
+    """Prefix the answers' ids if any of them is also a question's id."""
     keys = typed(export.posts, {"id": TEXT, "parent_id": TEXT}).frame
     questions = keys.filter(pl.col("parent_id").is_null())["id"]
     answers = keys.filter(pl.col("parent_id").is_not_null())

@@ -1,4 +1,4 @@
-"""Columns of any type, as the types of our tables. A value that does not fit is refused, never dropped."""
+"""Converts columns of any type to the types of our tables. A value that does not fit is an error."""
 
 import json
 import re
@@ -14,14 +14,27 @@ from askwho.sources.schema import COUNT, ID_COLUMNS, TEXT, TIME, Schema
 NULL_WORDS = ("", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "<na>", "\\n", "-")
 _LONGEST_NULL_WORD = max(map(len, NULL_WORDS))
 LOST_DIGITS = "is a floating-point number and may have lost digits; store ids as text"
-_TRUTHS = dict.fromkeys(
+_BOOLEANS = dict.fromkeys(
     ("true", "t", "yes", "y", "1", "1.0", "x", "solution", "accepted"), True
 ) | dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
+_STRIPPED_TAG = pl.element().str.strip_chars()
+_IS_TAG = pl.element() != ""
 _GROUPED_THOUSANDS = r"^-?[1-9]\d{0,2}(?:[,'’\s]\d{3})+(?:\.0+)?$"
 
 
 def typed(rows: Rows, schema: Schema) -> Rows:
-    """Every column of the schema, in its order and type. Empty text and empty lists become null."""
+    """Convert rows to a schema.
+
+    Args:
+        rows: Rows under our column names.
+        schema: The columns to return, in order, with their types.
+
+    Returns:
+        Rows with those columns and `PLACE`. Missing columns, empty text and empty lists are null.
+
+    Raises:
+        InputError: A value cannot be converted. The message names its place.
+    """
     columns = {}
     times = []
     for name, dtype in schema.items():
@@ -35,23 +48,24 @@ def typed(rows: Rows, schema: Schema) -> Rows:
         elif dtype == COUNT:
             columns[name] = _as_counts(column, rows)
         elif dtype == pl.Boolean:
-            columns[name] = _as_truths(column, rows)
+            columns[name] = _as_booleans(column, rows)
         else:
             columns[name] = _as_tags(column, rows)
     columns |= {column.name: column for column in as_times(times, rows)}
-    return rows.holding(pl.DataFrame([*(columns[name] for name in schema), rows.frame[PLACE]]))
+    return rows.with_frame(pl.DataFrame([*(columns[name] for name in schema), rows.frame[PLACE]]))
 
 
 @cache
 def _null(name: str, dtype: pl.DataType) -> pl.Series:
-    """Polars repeats a null ten times as fast as it makes one."""
+    """Return a column of one null, to repeat. Polars repeats a null ten times as fast as it makes one."""
     return pl.Series(name, [None], dtype)
 
 
-def _null_where(column: pl.Series, mask: pl.Series) -> pl.Series:
+def null_where(column: pl.Series, mask: pl.Series) -> pl.Series:
+    """Return the column with null wherever the mask is true."""
     if not mask.any():
         return column
-    return pl.select(pl.when(mask).then(None).otherwise(column).alias(column.name)).to_series()
+    return column.clear(len(column)).zip_with(mask, column)
 
 
 def _as_text(column: pl.Series, rows: Rows) -> pl.Series:
@@ -65,15 +79,15 @@ def _as_text(column: pl.Series, rows: Rows) -> pl.Series:
         text = column.cast(TEXT)
     except pl.exceptions.PolarsError:
         raise InputError(f"{rows.source}: column {column.name} is not UTF-8 text; decode it") from None
-    return _null_where(text, text == "")
+    return null_where(text, text == "")
 
 
 def _as_words(column: pl.Series, rows: Rows) -> pl.Series:
-    """Text that stands for a number, a time or a truth, so that `NULL` cannot be meant as itself."""
+    """Trim text that stands for a number, time or boolean, and turn words such as `NULL` into null."""
     text = _as_text(column, rows).str.strip_chars()
     if not (text.str.len_bytes() <= _LONGEST_NULL_WORD).any():
         return text
-    return _null_where(text, text.str.head(_LONGEST_NULL_WORD + 1).str.to_lowercase().is_in(NULL_WORDS))
+    return null_where(text, text.str.head(_LONGEST_NULL_WORD + 1).str.to_lowercase().is_in(NULL_WORDS))
 
 
 def _as_ids(column: pl.Series, rows: Rows) -> pl.Series:
@@ -84,7 +98,7 @@ def _as_ids(column: pl.Series, rows: Rows) -> pl.Series:
         rows.refuse(inexact, column, LOST_DIGITS)
         column = column.cast(COUNT)
     text = _as_text(column, rows).str.strip_chars()
-    return _null_where(text, text == "")
+    return null_where(text, text == "")
 
 
 def _as_counts(column: pl.Series, rows: Rows) -> pl.Series:
@@ -97,36 +111,34 @@ def _as_counts(column: pl.Series, rows: Rows) -> pl.Series:
     # Three zeros are left alone: 1.000 is one or a thousand.
     counts = ungrouped.str.replace(r"[.,](?:00?|0{4,})$", "").cast(COUNT, strict=False)
     exponential = plain.str.extract(r"^(-?\d(?:\.\d+)?[Ee]\+?\d+)$").cast(pl.Float64)
-    counts = counts.fill_null(_null_where(exponential, exponential % 1 != 0).cast(COUNT, strict=False))
+    counts = counts.fill_null(null_where(exponential, exponential % 1 != 0).cast(COUNT, strict=False))
     rows.refuse(
         counts.is_null() & words.is_not_null(), words, "is not a plain whole number; write it as 1234"
     )
     return counts
 
 
-def _as_truths(column: pl.Series, rows: Rows) -> pl.Series:
+def _as_booleans(column: pl.Series, rows: Rows) -> pl.Series:
     if column.dtype == pl.Boolean:
         return column
     words = _as_words(column, rows)
-    truths = words.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean)
-    rows.refuse(truths.is_null() & words.is_not_null(), words, "is not a yes or a no; write true or false")
-    return truths
+    booleans = words.str.to_lowercase().replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
+    rows.refuse(booleans.is_null() & words.is_not_null(), words, "is not a yes or a no; write true or false")
+    return booleans
 
 
 def _as_tags(column: pl.Series, rows: Rows) -> pl.Series:
     if column.dtype not in (pl.List, pl.Array):
         text = _as_text(column, rows)
-        spellings = text.drop_nulls().unique()
+        spellings = text.to_list()
         # Lists are slow to build from Python, so they travel as JSON.
-        as_json = [json.dumps(_split_tags(spelling)) for spelling in spellings]
-        column = text.replace_strict(spellings, as_json, default=None, return_dtype=TEXT).str.json_decode(
-            pl.List(TEXT)
-        )
+        as_json = {spelling: json.dumps(_split_tags(spelling)) for spelling in set(spellings) - {None}}
+        column = pl.Series(text.name, list(map(as_json.get, spellings)), TEXT).str.json_decode(pl.List(TEXT))
     if isinstance(column.dtype, pl.List | pl.Array) and column.dtype.inner.is_nested():
         raise InputError(f"{rows.source}: column tags holds nested values; make it a list of names")
     tags = column.cast(pl.List(TEXT))
-    tags = tags.list.eval(pl.element().str.strip_chars()).list.filter(pl.element() != "")
-    return _null_where(tags, tags.list.len() == 0)
+    tags = tags.list.eval(_STRIPPED_TAG).list.filter(_IS_TAG)
+    return null_where(tags, tags.list.len() == 0)
 
 
 def _split_tags(text: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""What other people call our columns, and which of our tables a table of theirs is."""
+"""Recognises other people's names for our columns, and which of our tables a header belongs to."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ _CREATED = (
 )
 _BODY = "text content message post_text body_text body_html body_markdown cooked raw"
 
-# After our own name, the earliest here wins.
+# Where a table has several of these names, our own is preferred, and then the earliest in the list.
 _SYNONYMS: Mapping[str, Mapping[str, str]] = {
     "posts": {
         "id": "post_id answer_id reply_id comment_id message_id uid",
@@ -79,12 +79,12 @@ _SIDE_BY_WORD = {"users": "people", "members": "people", "friends": "friendships
 
 
 class TableNames:
-    """Reads headers in the light of the user's own choices."""
+    """Maps headers to our column names. The user's `--column` choices come before the known synonyms."""
 
     def __init__(self, columns: Columns) -> None:
-        if strangers := [ours for ours in columns if ours not in _KEYS["posts"]]:
+        if unknown := [ours for ours in columns if ours not in _KEYS["posts"]]:
             raise InputError(
-                f"{strangers[0]!r} is not a column of the posts table; write --column ours=theirs, "
+                f"{unknown[0]!r} is not a column of the posts table; write --column ours=theirs, "
                 f"where ours is one of {', '.join(POSTS_SCHEMA)}, thread, type"
             )
         self.chosen = {
@@ -93,7 +93,7 @@ class TableNames:
         self._keys = {ours: list(map(column_key, names)) for ours, names in self.chosen.items()}
 
     def table_of(self, stem: str, header: Sequence[str]) -> str:
-        """`posts`, or the side table that a file or sheet of this name and header holds."""
+        """Return "posts", or the name of the side table that a file or sheet with this name and header holds."""
         keys = set(map(column_key, header))
         if keys & {*_LINKS, *self._keys.get("parent_id", ()), "title"}:
             return "posts"
@@ -104,18 +104,18 @@ class TableNames:
         return _SIDE_BY_WORD.get(re.split(r"[\W_]", stem.lower())[-1], "posts")
 
     def rename(self, stem: str, header: Sequence[str]) -> dict[str, str]:
-        """Our name for each column that we use."""
+        """Map each column of the header that we use to our name for it."""
         table = self.table_of(stem, header)
         chosen = self._keys if table == "posts" else {}
         free = set(map(column_key, header)) - {""}
         parents = chosen.get("parent_id", ())
         # The questions' own id may also be the name that the answers' table has for the parent.
-        wishes = [
+        candidates = [
             (ours, sorted(chosen[ours], key=parents.__contains__)) for ours in _KEYS[table] if ours in chosen
         ]
-        wishes += [(ours, keys) for ours, keys in _KEYS[table].items() if chosen.get(ours) != [""]]
+        candidates += [(ours, keys) for ours, keys in _KEYS[table].items() if chosen.get(ours) != [""]]
         keys_by_ours: dict[str, str] = {}
-        for ours, keys in wishes:
+        for ours, keys in candidates:
             if ours not in keys_by_ours and (key := next((key for key in keys if key in free), None)):
                 keys_by_ours[ours] = key
                 free.remove(key)
@@ -123,6 +123,6 @@ class TableNames:
         return {name: ours_by_key[key] for name in header if (key := column_key(name)) in ours_by_key}
 
     def absent_from(self, header: Sequence[str]) -> list[str]:
-        """The names that the user gave and that this header lacks."""
+        """Return the column names that the user gave and that this header lacks."""
         keys = {"", *map(column_key, header)}
         return [name for names in self.chosen.values() for name in names if column_key(name) not in keys]

@@ -1,4 +1,4 @@
-"""Tables that are already in memory: Polars and pandas frames, and rows as dicts."""
+"""Converts tables that are already in memory to `Rows`: Polars and pandas frames, and lists of dicts."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -18,6 +18,7 @@ _EXACT_BELOW = 1e15
 
 
 def from_posts(posts: Posts) -> Export:
+    """Turn a posts table and its side tables back into an export, to be checked or merged again."""
     side = {name: Rows.numbered(table, f"the {name} table") for name, table in posts.side.filled().items()}
     whole = tuple(posts.summary.whole_sites) if posts.is_checked() else ()
     rows = Rows.numbered(posts, "the data frame")
@@ -25,7 +26,7 @@ def from_posts(posts: Posts) -> Export:
 
 
 def from_pandas(frame: Any, naming: Naming) -> Rows:
-    """Goes through Python values, as `pl.from_pandas` needs pyarrow and refuses columns of mixed types."""
+    """Convert through Python values, because `pl.from_pandas` needs pyarrow and refuses mixed types."""
     source = "the data frame"
     if frame.index.name and frame.index.name not in frame.columns:
         header = list(map(str, frame.columns))
@@ -41,7 +42,7 @@ def from_pandas(frame: Any, naming: Naming) -> Rows:
 def from_dicts(
     records: Sequence[Mapping[str, Any]], source: str = "the list of posts", naming: Naming | None = None
 ) -> Rows:
-    """A key that some rows lack is null there."""
+    """Convert a list of dicts. A key that a row lacks is null in that row."""
     header = tuple(dict.fromkeys(key for record in records for key in record)) if records else POSTS_SCHEMA
     columns = [
         _series(ours, [record.get(theirs) for record in records], source)
@@ -53,7 +54,7 @@ def from_dicts(
 def from_placed(
     records: Sequence[Mapping[str, Any]], places: Sequence[str], source: str, naming: Naming | None = None
 ) -> Rows:
-    """Rows from anywhere, each with the words for its place."""
+    """Convert a list of dicts, given for each a description of its place, such as "a.json, item 3"."""
     return replace(from_dicts(records, source, naming), places=lambda number: places[number - 1])
 
 
@@ -66,6 +67,8 @@ def _series(name: str, values: list[Any], source: str) -> pl.Series:
         for value in values:
             if type(value) is float and (value % 1 > 0 or abs(value) >= _EXACT_BELOW):
                 raise InputError(f"{source}: {name} {value} {LOST_DIGITS}")
+    if not kinds:
+        return pl.Series(name, values, pl.String)
     if kinds in ({str}, {float}, {bool}):
         try:
             return pl.Series(name, values)

@@ -1,4 +1,4 @@
-"""What Stack Exchange's tables mean, whichever file they came in.
+"""Interprets Stack Exchange's tables, whether they come from an XML dump or from CSV.
 
 The schema is described at https://meta.stackexchange.com/q/2677.
 """
@@ -74,17 +74,17 @@ _SITE = re.compile(
 
 
 def site_in(name: str) -> str | None:
-    """The site that a file, or a folder or archive around it, is named after."""
+    """Return the site that a file, or a folder or archive around it, is named after, or None."""
     return next(reversed(_SITE.findall(os.path.abspath(name).lower())), None)
 
 
 def _is_system_account(column: str) -> pl.Expr:
-    """Community is -1, and the site's other own accounts are negative too."""
+    """Mark the site's own accounts, which have negative ids. The Community account is -1."""
     return pl.col(column).str.starts_with("-").fill_null(False)
 
 
 def posts(rows: Rows, site: str | None, summary: Summary) -> Rows:
-    """Questions and answers, which keep `accepted_id` for `with_accepted`."""
+    """Keep the questions and answers and convert their columns. `accepted_id` stays, for `with_accepted`."""
     rows.require(["id", "author", "created_at"])
     has_parents = "parent_id" in rows.frame.columns
     rows = typed(rows, {**POSTS_SCHEMA, "post_type_id": COUNT, "accepted_id": TEXT})
@@ -105,26 +105,27 @@ def posts(rows: Rows, site: str | None, summary: Summary) -> Rows:
     if site:
         page = pl.when(is_answer).then(pl.lit(f"https://{site}/a/")).otherwise(pl.lit(f"https://{site}/q/"))
         frame = frame.with_columns(url=pl.col("url").fill_null(page + pl.col("id")))
-    return rows.holding(frame.drop("post_type_id"))
+    return rows.with_frame(frame.drop("post_type_id"))
 
 
 def with_accepted(rows: Rows) -> Rows:
-    """Null for questions, and for answers whose question is not here to tell."""
+    """Fill `accepted` from `accepted_id`, for the answers whose question is in the table."""
     has_question = pl.col("parent_id").is_in(pl.col("id").implode())
     is_accepted = pl.col("id").is_in(pl.col("accepted_id").drop_nulls().implode())
     tells = has_question & pl.col("accepted").is_null()
-    return rows.holding(
+    return rows.with_frame(
         rows.frame.with_columns(accepted=pl.when(tells).then(is_accepted).otherwise("accepted"))
     )
 
 
 def side(table: str, rows: Rows) -> Rows:
+    """Remove the site's own accounts from a side table, and replace vote type ids with their names."""
     if table == "people":
-        return rows.holding(rows.frame.filter(~_is_system_account("id")))
+        return rows.with_frame(rows.frame.filter(~_is_system_account("id")))
     if table == "votes":
-        return rows.holding(
+        return rows.with_frame(
             rows.frame.with_columns(pl.col("kind").replace_strict(_VOTE_KINDS, default="other"))
         )
     if table == "comments":
-        return rows.holding(rows.frame.with_columns(pl.when(~_is_system_account("author")).then("author")))
+        return rows.with_frame(rows.frame.with_columns(pl.when(~_is_system_account("author")).then("author")))
     return rows

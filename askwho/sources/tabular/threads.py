@@ -1,4 +1,4 @@
-"""Which rows of a user's table are questions, and what each other row replies to."""
+"""Works out which rows of a user's table are questions, and what each other row replies to."""
 
 import polars as pl
 
@@ -12,7 +12,15 @@ _NO_PARENT = ("0", "-1")
 
 
 def with_parents(rows: Rows, holds: str | None) -> Rows:
-    """Rows with `parent_id`, if the table tells. `holds` is `questions` or `answers`, if that is known."""
+    """Derive `parent_id` from thread ids, post types or dotted ids.
+
+    Args:
+        rows: A table of posts.
+        holds: "questions" or "answers" if the table is known to hold only those, and otherwise None.
+
+    Returns:
+        The rows with `parent_id`, or unchanged if nothing in the table links replies to questions.
+    """
     columns = set(rows.frame.columns)
     if "id" not in columns:
         return _from_thread_alone(rows, holds) if "thread" in columns else rows
@@ -35,7 +43,7 @@ def with_parents(rows: Rows, holds: str | None) -> Rows:
         ids,
         "is a reply, but nothing tells to what; name the column that does with --column parent_id=NAME",
     )
-    return rows.holding(rows.frame.with_columns(id=ids, parent_id=pl.when(~is_question).then(stems)))
+    return rows.with_frame(rows.frame.with_columns(id=ids, parent_id=pl.when(~is_question).then(stems)))
 
 
 def _ids(rows: Rows, name: str) -> pl.Series:
@@ -43,13 +51,13 @@ def _ids(rows: Rows, name: str) -> pl.Series:
 
 
 def _is_post(rows: Rows) -> pl.Series:
-    """Other rows, such as a total, are skipped and counted later."""
+    """Mark the rows that have an id and a date. Others, such as a total, are skipped and counted later."""
     dates = typed(rows, {"created_at": TEXT}).frame["created_at"]
     return _ids(rows, "id").is_not_null() & dates.is_not_null()
 
 
 def _without_zero_parent(rows: Rows) -> Rows:
-    """Databases mark questions with 0 or -1, unless the table marks them otherwise or has such a post."""
+    """Read a parent of 0 or -1 as none, unless some parent is empty or a post has that id."""
     parents = _ids(rows, "parent_id")
     if parents.has_nulls():
         return rows
@@ -58,10 +66,11 @@ def _without_zero_parent(rows: Rows) -> Rows:
         return rows
     if "title" in rows.frame.columns and _ids(rows, "title").filter(is_zero).is_null().all():
         return rows
-    return rows.holding(rows.frame.with_columns(parent_id=pl.when(~is_zero).then(parents)))
+    return rows.with_frame(rows.frame.with_columns(parent_id=pl.when(~is_zero).then(parents)))
 
 
 def _marked_questions(rows: Rows, holds: str | None) -> pl.Series | None:
+    """Mark the questions by the `type` or `post_number` column or by `holds`, or return None."""
     if "type" in rows.frame.columns:
         words = _ids(rows, "type").str.strip_chars().str.to_lowercase()
         is_known = words.is_in(_QUESTION_WORDS + _ANSWER_WORDS).fill_null(False)
@@ -77,25 +86,25 @@ def _marked_questions(rows: Rows, holds: str | None) -> pl.Series | None:
 
 
 def _from_thread_alone(rows: Rows, holds: str | None) -> Rows:
-    """A table with only a question's id has a row for each question, or answers that have no ids."""
+    """Make ids for a table that has only thread ids: one row per question, or answers without ids."""
     threads = _ids(rows, "thread")
     if (
         holds != "answers"
         and ("title" in rows.frame.columns or holds)
         and threads.drop_nulls().is_unique().all()
     ):
-        return rows.holding(rows.frame.with_columns(id=threads, parent_id=None))
+        return rows.with_frame(rows.frame.with_columns(id=threads, parent_id=None))
     rows.require(["author", "created_at"])
     facts = typed(rows, {"author": TEXT, "created_at": TIME}).frame
     made_up = pl.format(
         "{}.{}.{}", threads, facts["author"].fill_null(""), facts["created_at"].dt.epoch("ms")
     )
-    rows = rows.holding(rows.frame.with_columns(id=made_up))
+    rows = rows.with_frame(rows.frame.with_columns(id=made_up))
     return _from_threads(rows, _marked_questions(rows, holds))
 
 
 def _from_threads(rows: Rows, is_question: pl.Series | None) -> Rows:
-    """A question goes by its thread's id, which later exports of its replies also carry."""
+    """Link replies by thread. A question takes its thread's id, which later replies also refer to."""
     ids, threads = _ids(rows, "id"), _ids(rows, "thread")
     if is_question is None:
         is_question = threads.is_null() | threads.eq_missing(ids)
@@ -107,7 +116,7 @@ def _from_threads(rows: Rows, is_question: pl.Series | None) -> Rows:
     rows.refuse(
         ~is_question & threads.is_null() & _is_post(rows), ids, "is a reply with no thread; fill it in"
     )
-    return rows.holding(
+    return rows.with_frame(
         rows.frame.with_columns(
             id=pl.when(is_question).then(threads.fill_null(ids)).otherwise(ids),
             parent_id=pl.when(~is_question).then(threads),

@@ -8,7 +8,7 @@ from typing import Any
 from askwho._util.progress import track
 from askwho.sources.files import json_file
 from askwho.sources.files.file import File
-from askwho.sources.formats.builder import Gathered, expecting
+from askwho.sources.formats.builder import ExportBuilder, expecting
 from askwho.sources.formats.discourse.posts import Json, post_row, reason_to_skip
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import Export
@@ -30,7 +30,7 @@ def claims(file: File) -> bool:
 
 def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Export]:
     hosts = _hosts(files)
-    forums: defaultdict[str | None, Gathered] = defaultdict(Gathered)
+    forums: defaultdict[str | None, ExportBuilder] = defaultdict(ExportBuilder)
     listed: dict[tuple[str | None, Any], tuple[str, set[Any]]] = {}
     seen: defaultdict[str | None, set[Any]] = defaultdict(set)
     for file in track(files, "Reading Discourse files"):
@@ -56,7 +56,7 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
 
 
 def _topics(document: Any) -> Iterator[tuple[Json, list[Json]]]:
-    """Posts with their topic, which is empty where they come without it."""
+    """Yield each topic with its posts. The topic is an empty dict for posts that come without one."""
     if isinstance(document, list):
         for item in document:
             yield from _topics(item)
@@ -69,7 +69,10 @@ def _topics(document: Any) -> Iterator[tuple[Json, list[Json]]]:
 
 
 def _hosts(files: list[File]) -> dict[File, str | None]:
-    """A folder is one forum's. One that shows no host joins the forum that the others show."""
+    """Find each file's forum, assuming one forum per folder.
+
+    A folder whose files show no host belongs to the forum of the other folders, if they show only one.
+    """
     shown: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for file in files:
         if match := _AVATAR_HOST.search(file.head()):

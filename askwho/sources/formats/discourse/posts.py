@@ -16,6 +16,7 @@ _IMAGE_CAPTION = re.compile(r'<div class="meta">.{0,1000}?</div>', re.DOTALL)
 
 
 def reason_to_skip(post: Json, topic: Json) -> str | None:
+    """Return why a post is not a public question or answer, or None if it is one."""
     if "private_message" in (topic.get("archetype"), post.get("topic_archetype")):
         return "private messages"
     if whole_number(post.get("post_type", _REGULAR_POST)) != _REGULAR_POST:
@@ -24,9 +25,15 @@ def reason_to_skip(post: Json, topic: Json) -> str | None:
 
 
 def post_row(post: Json, topic: Json, host: str | None = None) -> Row:
-    """`topic` may be empty. Ask `reason_to_skip` first.
+    """Map a post for which `reason_to_skip` is None to a row.
 
-    A question takes its topic's id, which is all that a reply knows of it.
+    Args:
+        post: The post's JSON.
+        topic: Its topic's JSON, or an empty dict.
+        host: The forum's host name, from which `url` is made.
+
+    Returns:
+        The row. A question takes its topic's id, because that is the only id by which replies refer to it.
     """
     topic_id, number = whole_number(post["topic_id"]), whole_number(post["post_number"])
     is_question = number == 1
@@ -71,7 +78,7 @@ def _likes(post: Json) -> Any:
 
 
 def _tags(post: Json, topic: Json) -> list[str]:
-    """A category goes by its number, which every layout has; most lack its name."""
+    """Return the topic's tags and its category. The category is given by number, as most JSON lacks its name."""
     category = topic.get("category_id") or post.get("category_id")
     tags = [tag["name"] if isinstance(tag, dict) else tag for tag in topic.get("tags") or []]
     return [*tags, f"category-{whole_number(category)}"] if category else tags

@@ -8,7 +8,7 @@ from askwho._util.progress import track
 from askwho.errors import InputError
 from askwho.sources.files import json_file
 from askwho.sources.files.file import File
-from askwho.sources.formats.builder import Gathered, expecting
+from askwho.sources.formats.builder import ExportBuilder, expecting
 from askwho.sources.formats.github.posts import (
     Json,
     chosen_at,
@@ -29,7 +29,7 @@ EXPORT_COMMAND = (
     "> issues.json"
 )
 
-# Back-ups sort their keys, so the longest body that GitHub allows may come before those that tell.
+# Back-ups sort their keys, so a very long body may come before the keys that identify the format.
 _PEEK_SIZE = 2**20
 _THREAD_KEYS = ("issue", "discussion", "pull", "pull_request")
 _COMMENT_LISTS = ("comments", "replies", "comment_data", "comment_regular_data")
@@ -66,7 +66,7 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
 
 
 def _threads(document: Any) -> Iterator[tuple[Json, list[Json]]]:
-    """Each thread with its comments. The thread is empty for a comment that comes alone."""
+    """Yield each thread with its comments. The thread is an empty dict for a comment that comes alone."""
     if isinstance(document, list):
         for item in document:
             yield from _threads(item)
@@ -92,7 +92,7 @@ def _comments(item: Json) -> Iterator[Json]:
 
 
 def _stated_comments(thread: Json, comments: list[Json]) -> int:
-    """How many comments and replies the thread has on GitHub, as far as the export tells."""
+    """Return how many comments and replies the thread has on GitHub, as far as the export shows."""
     stated = thread.get("comments")
     if isinstance(stated, list):
         return len(stated) + (len(stated) == _GH_COMMENT_LIMIT)
@@ -103,9 +103,11 @@ def _stated_comments(thread: Json, comments: list[Json]) -> int:
 
 
 class _Reader:
+    """Collects posts by host, and compares the comments found with the number that each thread states."""
+
     def __init__(self, options: ReadOptions, summary: Summary) -> None:
         self.options, self.summary = options, summary
-        self.hosts: defaultdict[str, Gathered] = defaultdict(Gathered)
+        self.hosts: defaultdict[str, ExportBuilder] = defaultdict(ExportBuilder)
         self.stated: dict[str, tuple[int, str, str]] = {}
         self.found: defaultdict[str, set[str]] = defaultdict(set)
 
@@ -122,9 +124,12 @@ class _Reader:
         if not self.options.pull_requests and (
             link.kind == "pull" or (thread.get("pull_request") or {}).get("html_url")
         ):
-            for what, count in ("pull requests", bool(thread)), ("comments on pull requests", len(comments)):
-                if count:
-                    self.summary.skip(f"{what}, which --pull-requests reads", count, place)
+            if thread:
+                self.summary.skip("pull requests, which --pull-requests reads", 1, place)
+            if comments:
+                self.summary.skip(
+                    "comments on pull requests, which --pull-requests reads", len(comments), place
+                )
             return
         posts = self.hosts[link.host]
         if thread:

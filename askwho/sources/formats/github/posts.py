@@ -26,6 +26,8 @@ _REACTION_VOTES = {"+1": "up", "THUMBS_UP": "up", "-1": "down", "THUMBS_DOWN": "
 
 
 class Link(NamedTuple):
+    """The parts of a post's URL. `kind` is "issues", "pull" or "discussions"."""
+
     host: str
     repository: str
     kind: str
@@ -34,24 +36,25 @@ class Link(NamedTuple):
 
     @property
     def thread_id(self) -> str:
-        """Issues, pull requests and discussions share one series of numbers."""
+        """The question's id. It omits `kind`, because all kinds share one series of numbers."""
         return f"{self.repository}#{self.number}"
 
 
 def link_of(item: Json) -> Link | None:
-    """Every layout has a post's web address, while each has ids of its own kind."""
+    """Parse a post's URL. Ids are made from it, because it is the one key that every kind of export has."""
     match = _URL.match((item.get("html_url") or item.get("url") or "").lower())
     return Link(*match.groups()) if match else None
 
 
 def nodes(connection: Any) -> list[Json]:
-    """A list, or a GraphQL connection in either form. REST has a count in the same place."""
+    """Return the items of a list or a GraphQL connection. REST has only a count there, which gives none."""
     if isinstance(connection, dict):
         connection = connection.get("nodes") or [edge["node"] for edge in connection.get("edges", [])]
     return [node for node in connection if node] if isinstance(connection, list) else []
 
 
 def question_row(thread: Json) -> Row:
+    """Map an issue, discussion or pull request to a row."""
     link = _required_link(thread)
     labels = [label if isinstance(label, str) else label["name"] for label in nodes(thread.get("labels"))]
     category = (thread.get("category") or {}).get("name")
@@ -65,7 +68,7 @@ def question_row(thread: Json) -> Row:
 
 
 def comment_row(comment: Json, thread: Json) -> Row:
-    """`thread` may be empty if the comment has its own address."""
+    """Map a comment to a row. `thread` may be an empty dict if the comment has a URL of its own."""
     row = _common_columns(comment, 0)
     own = link_of(comment)
     link = own or _required_link(thread)
@@ -80,6 +83,7 @@ def comment_row(comment: Json, thread: Json) -> Row:
 
 
 def dated_votes(item: Json) -> list[Vote]:
+    """Return the thumbs-up and thumbs-down reactions that have a time, as votes."""
     return [
         (_REACTION_VOTES[reaction["content"]], time)
         for reaction in nodes(item.get("reactions"))
@@ -88,6 +92,7 @@ def dated_votes(item: Json) -> list[Vote]:
 
 
 def chosen_at(thread: Json) -> Any:
+    """Return when a discussion's answer was chosen, or None."""
     return thread.get("answerChosenAt") or thread.get("answer_chosen_at")
 
 
@@ -122,7 +127,7 @@ def _login(account: Json) -> str | None:
 
 
 def _score(item: Json) -> Any:
-    """Thumbs up less thumbs down, or a discussion's upvotes."""
+    """Return a discussion's upvotes, or else thumbs up minus thumbs down."""
     if "upvoteCount" in item:
         return item["upvoteCount"]
     if item.get("reactionGroups") is not None:

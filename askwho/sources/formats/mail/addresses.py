@@ -1,4 +1,4 @@
-"""Who sent a mail, as an id and a name, neither of which shows the address."""
+"""Derives an id and a display name for a mail's sender, neither of which shows the address."""
 
 import re
 from hashlib import blake2b
@@ -27,18 +27,19 @@ class Sender(NamedTuple):
 
     @property
     def id(self) -> str | None:
+        """A hash of the address, which is the same however an archive disguises it."""
         spelling = _AT.sub("@", self.address).lower() or self.name.lower()
         return digest(spelling.translate(_MASK), 6) if spelling else None
 
     @property
     def mailbox(self) -> str | None:
-        """What stands before the @, for one who gives no name. Null where it is masked."""
+        """The part before the @, shown for a sender who gives no name. It is None if the address is masked."""
         mailbox, *domain = _AT.sub("@", self.address).split("@")
         return mailbox if len(domain) == 1 else None
 
 
 def parse_sender(header: str) -> Sender:
-    """`email.utils.parseaddr` cannot read the addresses that archives disguise."""
+    """Split a From header. `email.utils.parseaddr` cannot read the addresses that archives disguise."""
     if match := _NAME_FIRST.fullmatch(header):
         name, address = match.groups()
     elif match := _NAME_LAST.fullmatch(header):
@@ -49,6 +50,7 @@ def parse_sender(header: str) -> Sender:
 
 
 def shown_name(name: str) -> str | None:
+    """Return the name without any address in it, or None if nothing is left."""
     name = without_addresses(name).replace("\\", "").replace("()", "").strip(" \"'<>[]")
     return name if name and "@" not in name else None
 

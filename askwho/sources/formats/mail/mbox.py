@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from askwho._util.progress import track
 from askwho.errors import InputError
 from askwho.sources.files.file import File
-from askwho.sources.formats.builder import Gathered
+from askwho.sources.formats.builder import ExportBuilder
 from askwho.sources.formats.mail.threads import Mail, parents
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import Export
@@ -29,7 +29,7 @@ def claims(file: File) -> bool:
 def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Export]:
     from askwho.sources.formats.mail.messages import parse_mail
 
-    posts = Gathered()
+    posts = ExportBuilder()
     mails: list[Mail] = []
     for file in files:
         for line, delivered, raw in track(_split(file), f"Reading {file.name}"):
@@ -56,7 +56,7 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
 
 
 def _split(file: File) -> Iterator[tuple[int, str, bytes]]:
-    """Each mail's first line number, delivery date and bytes."""
+    """Yield each mail's first line number, delivery date and bytes."""
     start, delivered, raw = 0, "", bytearray()
     with file.path.open("rb") as lines:
         for number, line in enumerate(iter(lambda: lines.readline(MAX_MAIL_SIZE + 1), b""), 1):

@@ -22,7 +22,17 @@ _DRAFT_ID = re.compile(r"\.ref(?:@| at )mail\.yahoo\.com")
 
 
 def parse_mail(raw: bytes, delivered: str, place: str, summary: Summary) -> tuple[Mail, Row] | None:
-    """`delivered` is the date on the mbox's separator. The row lacks its `parent_id`."""
+    """Parse one mail.
+
+    Args:
+        raw: The mail's headers and body.
+        delivered: The date on the mbox's separator line.
+        place: Where the mail is, for messages.
+        summary: Receives a count of mails that are skipped or incomplete.
+
+    Returns:
+        The headers that threading needs, and a row without `parent_id`. None if there is no sender or date.
+    """
     message = message_from_bytes(raw)
     headers = {
         name.lower(): " ".join(value.encode(errors="surrogateescape").decode(errors="replace").split())
@@ -59,7 +69,7 @@ def parse_mail(raw: bytes, delivered: str, place: str, summary: Summary) -> tupl
 
 
 def _post_id(message_id: str) -> str:
-    """A Message-ID may hold its sender's address."""
+    """Hash a Message-ID, because it may contain its sender's address."""
     bare = match[1] if (match := _MESSAGE_ID.search(message_id)) else message_id
     return digest(bare.replace(" at ", "@").replace(" ", ""), 8)
 
@@ -83,7 +93,7 @@ def _sender(headers: dict[str, str]) -> Sender:
 
 
 def _sent_at(stated: str, delivered: str, place: str, summary: Summary) -> datetime | None:
-    sent, arrived = _moment(stated), _moment(delivered)
+    sent, arrived = _parse_time(stated), _parse_time(delivered)
     if sent and (not arrived or sent - arrived <= _CLOCK_SLACK):
         return sent
     if arrived:
@@ -91,9 +101,9 @@ def _sent_at(stated: str, delivered: str, place: str, summary: Summary) -> datet
     return arrived
 
 
-def _moment(text: str) -> datetime | None:
+def _parse_time(text: str) -> datetime | None:
     try:
-        moment = parse_moment(parsedate_to_datetime(text))
+        time = parse_moment(parsedate_to_datetime(text))
     except (ValueError, OverflowError):
         return None
-    return moment if moment.year >= _FIRST_PLAUSIBLE_YEAR else None
+    return time if time.year >= _FIRST_PLAUSIBLE_YEAR else None

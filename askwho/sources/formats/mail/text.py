@@ -1,4 +1,4 @@
-"""The words that a mail's sender wrote: no quotes, signature, list footer or addresses."""
+"""Extracts the words that a mail's sender wrote, without quotes, signature, list footer or addresses."""
 
 import re
 from email.message import Message
@@ -19,7 +19,7 @@ _SUBJECT_PREFIX = re.compile(
 
 
 def own_words(message: Message) -> str:
-    """Raises LookupError for a character set that Python does not know."""
+    """Return the sender's own text. Raise LookupError for a character set that Python does not know."""
     parts = [part for part in message.walk() if part.get_content_disposition() != "attachment"]
     for part in parts:
         if part.get_content_type() == "text/plain":
@@ -31,7 +31,7 @@ def own_words(message: Message) -> str:
 
 
 def split_subject(subject: str) -> tuple[str, list[str], bool]:
-    """The title, the tags in brackets before it, and whether it is marked as a reply."""
+    """Return a subject's title, the bracketed tags before it, and whether it is marked as a reply."""
     subject = without_addresses(subject)
     start, tags, is_reply = 0, [], False
     while prefix := _SUBJECT_PREFIX.match(subject, start):

@@ -1,4 +1,4 @@
-"""Which mail answers which: by references, then by subject."""
+"""Finds the mail that each mail replies to, by its references or else by its subject."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -19,7 +19,10 @@ class Mail:
 
 
 def parents(mails: list[Mail]) -> dict[str, str | None]:
-    """A reply whose thread began outside these mails points at the oldest id that it refers to."""
+    """Map each mail's id to its parent's id, or to None if it begins a thread.
+
+    A reply whose thread began outside these mails gets the oldest id that it refers to.
+    """
     known = {mail.id for mail in mails}
     found: dict[str, str | None] = {}
     # Only mails that refer to none of the others are joined by subject, so that no circle can form.

@@ -99,13 +99,13 @@ def _owner(item: dict[str, Any]) -> dict[str, Any]:
 
 
 def _site_of(item: dict[str, Any]) -> str | None:
-    """Answers have no link of their own unless a filter asks for it, but their owners do."""
+    """Return the host in the item's link, or in its owner's, because answers have none by default."""
     link = item.get("link") or _owner(item).get("link")
     return str(link).partition("//")[2].partition("/")[0].lower() or None
 
 
 def _place_linkless(sites: dict[str | None, _Found], file: File) -> None:
-    """An answer whose owner is gone has no link at all, so it follows its question."""
+    """Assign the items that have no link to a site. An answer goes to the site of its question."""
     linkless = sites.pop(None, _Found())
     site_by_question = {
         row["parent_id"] or row["id"]: site for site, found in sites.items() for row in found.rows
@@ -136,5 +136,5 @@ def _id(value: Any) -> str | None:
 
 
 def _unescaped(text: Any) -> Any:
-    """The API's default filters make all text safe for HTML."""
+    """Undo the HTML escaping that the API's default filters apply to all text."""
     return html.unescape(text) if isinstance(text, str) else text

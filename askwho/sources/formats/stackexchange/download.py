@@ -38,7 +38,20 @@ class _Published:
 
 
 def download(site: str, folder: str | Path = ".", item: str = ITEM, base_url: str = ARCHIVE_URL) -> Path:
-    """Fetch what `read` uses of a site's dump, and return the file to give it. A second call resumes."""
+    """Download a site's dump and verify its checksum. A second call resumes an interrupted download.
+
+    Args:
+        site: The site's short name or host, such as `beer` or `superuser.com`.
+        folder: Where to save the files.
+        item: The Internet Archive item that holds the release.
+        base_url: The Internet Archive, or a mirror of it.
+
+    Returns:
+        The file to pass to `read`.
+
+    Raises:
+        InputError: The site is unknown, or the download fails or does not match its checksum.
+    """
     if not re.match("https?://", base_url):
         raise InputError(f"{base_url!r} is not a web address; begin it with https://")
     folder = Path(folder).expanduser()
@@ -70,10 +83,10 @@ def _published_files(site: str, item: str, base_url: str) -> list[_Published]:
             return [_published(entry, f"{base_url}/download/{quote(item)}") for entry in by_site[name]]
     short_names = [name.removesuffix(".stackexchange.com") for name in by_site]
     close = get_close_matches(host.removesuffix(".stackexchange.com"), short_names)
-    mend = (
+    advice = (
         f"did you mean {' or '.join(close)}?" if close else "give its address, such as beer.stackexchange.com"
     )
-    raise InputError(f"{url}: has no dump of {site!r}; {mend}")
+    raise InputError(f"{url}: has no dump of {site!r}; {advice}")
 
 
 def _published(entry: dict[str, Any], item_url: str) -> _Published:

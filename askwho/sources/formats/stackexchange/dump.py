@@ -30,12 +30,12 @@ _TABLE_ARCHIVE = re.compile(r"-(?:Posts|Users|Votes|Comments)\.7z$")
 
 
 def is_unused(name: str) -> bool:
-    """These are most of a dump's size, so they are not even unpacked."""
+    """Return whether askwho has no use for this table. Such tables are large, and are not unpacked."""
     return PurePath(name).name.lower() in ("posthistory.xml", "postlinks.xml", "badges.xml", "tags.xml")
 
 
 def companions(path: Path) -> list[Path]:
-    """The other tables of a dump, in XML or CSV, that lie beside its posts."""
+    """Return the files of a dump's other tables, in XML or CSV, that lie beside its posts."""
     match = re.fullmatch(
         r"(?i:()posts(?:withdeleted)?(\.xml.*))|()Posts(\.csv.*)|(.+-)Posts(\.7z)", path.name
     )
@@ -92,8 +92,8 @@ def _export(files: dict[str, File], summary: Summary) -> Export:
 
 
 def _with_tag_lists(rows: Rows) -> Rows:
-    """Tags are <one><two> in older dumps and |one|two| in newer ones."""
-    return rows.holding(rows.frame.with_columns(pl.col("tags").str.extract_all(r"[^<>|]+")))
+    """Split the tags, which are written <one><two> in older dumps and |one|two| in newer ones."""
+    return rows.with_frame(rows.frame.with_columns(pl.col("tags").str.extract_all(r"[^<>|]+")))
 
 
 def _batches(table: str, file: File) -> Iterator[Rows]:
@@ -104,4 +104,4 @@ def _batches(table: str, file: File) -> Iterator[Rows]:
 
 def _joined(batches: Iterable[Rows]) -> Rows:
     parts = list(batches)
-    return parts[0].holding(pl.concat(rows.frame for rows in parts))
+    return parts[0].with_frame(pl.concat(rows.frame for rows in parts))
