@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from askwho._util.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from askwho._util.parallel import cluster
     from askwho.assignment.limits import Limits, Preferences
+    from askwho.dask_cluster import cluster
     from askwho.errors import InputError
     from askwho.eval.experiment import evaluate
     from askwho.forgetting import forget
@@ -38,7 +38,7 @@ _MODULES = {
     "Method": "retrieval.base",
     "Preferences": "assignment.limits",
     "Router": "router",
-    "cluster": "_util.parallel",
+    "cluster": "dask_cluster",
     "evaluate": "eval.experiment",
     "forget": "forgetting",
     "read": "reading",

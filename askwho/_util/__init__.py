@@ -1,1 +1,1 @@
-"""Small helpers that know nothing of questions or people."""
+"""Small helpers that import nothing from the rest of askwho."""

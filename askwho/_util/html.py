@@ -8,10 +8,7 @@ if TYPE_CHECKING:
 
 
 def web_link(url: str | None) -> str | None:
-    """Return the URL if it is an HTTP or HTTPS address, and otherwise None.
-
-    URLs come from users' posts, and other schemes, such as `javascript:`, must never become links.
-    """
+    """Return the address if it is HTTP or HTTPS, and None otherwise, as for `javascript:`."""
     return url if url and url.lower().startswith(("http://", "https://")) else None
 
 

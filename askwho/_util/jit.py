@@ -1,4 +1,12 @@
-"""Compiling hot loops with numba."""
+"""Compiles hot loops ("kernels") with numba, and caches the machine code on disk.
+
+With `NUMBA_DISABLE_JIT=1`, kernels run as plain Python, so that they can be stepped through and measured for
+coverage. To run both ways, a kernel reads a record's field as `row["name"]`, and widens a small integer
+with `i64` before doing arithmetic on it.
+
+numba recompiles a kernel only when the kernel's own file changes. After editing a kernel, constant or named
+tuple that kernels in other files use, delete the cached code: `find askwho -name '*.nb[ic]' -delete`.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,9 +15,6 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from askwho._util.arrays import Array
@@ -19,80 +24,80 @@ from askwho._util.progress import announce_compiling
 announce_compiling()
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_config: Any = numba.config
 
-# Casts for kernels: they keep numba to one signature and to 32-bit arithmetic, and type as plain numbers.
+# Casts for use in kernels. They keep numba to one signature for each kernel, and to 32-bit arithmetic where
+# that is wanted. To a type checker, their results are plain numbers.
 i64: Callable[[Any], int] = cast(Any, np.int64)
-u64: Callable[[Any], int] = cast(Any, np.uint64)  # an index that is not checked for a sign
+u64: Callable[[Any], int] = cast(Any, np.uint64)  # An unsigned index spares the check for a negative one.
 u32: Callable[[Any], int] = cast(Any, np.uint32)
 i32: Callable[[Any], int] = cast(Any, np.int32)
 f32: Callable[[Any], float] = cast(Any, np.float32)
 
 
-class _QuickCache(FunctionCache):
-    """numba loads its whole compiler before it reads compiled code, which needs only the runtime."""
+def kernel(function: Function, **options: Any) -> Function:
+    """Decorate a function so that it is compiled on first use. `options` go to `numba.njit`.
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+    The code is cached in the folder that numba chooses, or else in a private temporary folder. If neither
+    can be trusted, every process compiles it again.
+    """
+    if _config.DISABLE_JIT:
+        # Compiled code wraps integers around and divides by zero without a warning.
+        return np.errstate(all="ignore")(function)
+    options |= {"nogil": True, "error_model": "numpy"}
+    compiled = _with_trusted_cache(function, options)
+    if compiled is None and (folder := temporary_folder()):
+        # The setting is put back, because it also applies to the calling program's own functions.
+        original, _config.CACHE_DIR = _config.CACHE_DIR, str(folder)
+        compiled = _with_trusted_cache(function, options)
+        _config.CACHE_DIR = original
+    return cast(Function, compiled or numba.njit(**options)(function))
 
 
-def _cache_of(function: Callable[..., Any]) -> _QuickCache | None:
-    """The function's cache in the folder that numba chooses, if there is one and it can be trusted.
+def _with_trusted_cache(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """Return the kernel with caching on, or None if numba's cache folder is missing or others can write it.
 
-    numba takes the first that it can write to: `NUMBA_CACHE_DIR`, the module's `__pycache__`, and the user's
-    cache folder. Python itself runs code from `__pycache__`, so that one needs no check.
+    numba takes the first folder that it can write to: `NUMBA_CACHE_DIR`, the module's `__pycache__`, or the
+    user's cache folder. It loads nothing until the kernel is called. Python itself runs code from
+    `__pycache__`, so that folder needs no check.
     """
     try:
-        cache = _QuickCache(function)
-    except RuntimeError:  # None of them can be written to.
+        compiled: Any = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # None of the folders can be written to.
         return None
-    folder = Path(cache.cache_path)
-    return cache if folder.name == "__pycache__" or is_private(folder) else None
-
-
-def kernel(function: Function, **options: Any) -> Function:
-    """Compile a hot loop on first use, and keep the machine code on disk where that is safe."""
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    cache = _cache_of(function)
-    if cache is None and (folder := temporary_folder()):
-        config: Any = numba.config
-        # The setting is put back, because it also applies to the calling program's own functions.
-        theirs, config.CACHE_DIR = config.CACHE_DIR, str(folder)
-        cache = _cache_of(function)
-        config.CACHE_DIR = theirs
-    if cache is not None:
-        compiled._cache = cache
-    return cast(Function, compiled)
+    folder = Path(compiled.stats.cache_path)
+    return compiled if folder.name == "__pycache__" or is_private(folder) else None
 
 
 def inlined(function: Function) -> Function:
-    """Compile a small step into the kernels that use it, sparing the cost of a call."""
+    """Decorate a small kernel so that it is compiled into its callers, which spares the cost of a call."""
     return kernel(function, inline="always")
 
 
 def fastmath_kernel(function: Function) -> Function:
-    """A kernel that may add in any order, and so many numbers at once."""
+    """Decorate a kernel whose floating-point sums may be reordered, so that they can be vectorised."""
     return kernel(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 @intrinsic
-def _prefetch(_: Any, array: Any, place: Any) -> Any:
+def _llvm_prefetch(_: Any, array: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address, number = (
-            builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t),
-            cgutils.int32_t,
-        )
-        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
-        builder.call(
-            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind),
-            [address, number(0), number(3), number(1)],
-        )
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        int32 = ir.IntType(32)
+        function_type = ir.FunctionType(ir.VoidType(), [address.type, int32, int32, int32])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], function_type)
+        for_reading, into_every_level, of_data_cache = int32(0), int32(3), int32(1)
+        builder.call(function, [address, for_reading, into_every_level, of_data_cache])
         return context.get_dummy_value()
 
     return numba.void(array, numba.int64), generate
 
 
-# In a kernel: start fetching array.flat[place]. On a large site, waiting for memory is most of the work.
-prefetch: Callable[[Array, int], None] = cast(Any, _prefetch)
+def _no_prefetch(array: Array, offset: int) -> None:
+    """Stands in for the processor instruction when kernels run as plain Python."""
+
+
+# In a kernel, `prefetch(array, offset)` starts to load `array.flat[offset]` into the processor's cache.
+# On a large site, waiting for memory takes most of the time.
+prefetch: Callable[[Array, int], None] = cast(Any, _no_prefetch if _config.DISABLE_JIT else _llvm_prefetch)

@@ -28,7 +28,7 @@ logger.addFilter(make_harmless)
 
 
 def announce_compiling() -> None:
-    """Explain the pause, the first time that a hot loop is not found compiled on disk."""
+    """Log a note that explains the pause when numba first has to compile a kernel."""
     from numba.core import event
 
     class Announcer(event.Listener):

@@ -1,4 +1,4 @@
-"""Makes users' text fit to show: of bounded length, and unable to control a terminal."""
+"""Formats text for display. Users' text gets a bounded length, and loses its control characters."""
 
 import re
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ class Printable:
 
 
 def shortened(text: str, limit: int = MAX_TITLE) -> str:
-    """The text, with its middle left out if it is longer than `limit`. A message thus keeps its advice."""
+    """Return the text, without its middle if it is longer than `limit`. An error's advice is at its end."""
     if len(text) <= limit:
         return text
     end = limit // 3
@@ -33,7 +33,7 @@ People = str | int | Iterable[str | int]
 
 
 def listed(items: People | None) -> list[str]:
-    """One text with commas in it, or several values, as a list of texts."""
+    """Return a list of strings, given several values or one string with commas between them."""
     if items is None:
         return []
     parts = str(items).split(",") if isinstance(items, str | int) else map(str, items)
@@ -53,10 +53,12 @@ _UNITS = tuple(
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a phrase such as "1 answer" or "1,200 answers"."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def ago(seconds: float) -> str:
+    """Return a phrase such as "3 days ago"."""
     for unit, size, least in _UNITS:
         if seconds >= least:
             return f"{counted(int(seconds // size), unit)} ago"

@@ -7,6 +7,6 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
 
-def seconds(moment: datetime) -> float:
-    """Time as the index keeps it, rounded as the posts table is, so that equal moments compare equal."""
-    return round(moment.timestamp() * 1000) / 1000
+def seconds(timestamp: datetime) -> float:
+    """Return seconds since 1970, rounded to the millisecond as in the posts table."""
+    return round(timestamp.timestamp() * 1000) / 1000

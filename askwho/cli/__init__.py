@@ -13,10 +13,10 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from askwho._util.parallel import cluster
 from askwho._util.progress import logger, make_harmless
 from askwho._util.text import harmless
 from askwho.cli import ask, community, eval, export, index, serve
+from askwho.dask_cluster import cluster
 from askwho.errors import InputError
 
 BAD_INPUT = 2

@@ -1,4 +1,4 @@
-"""Building an index from a posts table or from the facts, and applying later changes to it."""
+"""Builds an index from a posts table or from the stored facts, and applies later changes to it."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -26,15 +26,15 @@ if TYPE_CHECKING:
 _POSTS_FOR_LANGUAGE = 500
 
 
-def posts_before(posts: "Posts", moment: datetime) -> "Posts":
-    """The posts as they stood just before a moment, so far as their dates tell."""
+def posts_before(posts: "Posts", timestamp: datetime) -> "Posts":
+    """Return the posts as they were just before a timestamp, so far as their dates show."""
     import polars as pl
 
     from askwho.sources import Posts
 
-    earlier = pl.col("created_at") < moment
+    earlier = pl.col("created_at") < timestamp
     later_events = pl.col("updated_at", "closed_at", "deleted_at")
-    table = posts.filter(earlier).with_columns(pl.when(later_events < moment).then(later_events))
+    table = posts.filter(earlier).with_columns(pl.when(later_events < timestamp).then(later_events))
     side = replace(
         posts.side, votes=posts.side.votes.filter(earlier), comments=posts.side.comments.filter(earlier)
     )
@@ -44,10 +44,17 @@ def posts_before(posts: "Posts", moment: datetime) -> "Posts":
 def build_index(
     posts: "Posts", start: datetime | None = None, language: str | None = None, votes: bool = False
 ) -> Index:
-    """An index of a posts table for evaluation, without self-descriptions, which are undated.
+    """Build an index of a posts table for evaluation. Self-descriptions are undated, so it has none.
 
-    It stands just before `start`, ready to advance through the later posts; by default after them all.
-    With `votes`, it also takes in the dated votes as reputation.
+    Args:
+        posts: The posts table.
+        start: The index stops just before this time, ready to advance through the later posts. By default it
+            includes all the posts.
+        language: The language of the stemmer and the stop words. By default it is detected.
+        votes: Whether to compute reputation from the dated votes.
+
+    Raises:
+        InputError: If there is no answer before `start`, or `votes` is set and there are no dated votes.
     """
     from askwho.store.frames import rows_of, tables_of
 
@@ -68,10 +75,10 @@ def build_index(
 
 
 def index_of_facts(facts: Facts, up_to_change: int, language: str | None, votes: bool) -> Index:
-    """An index of the live posts in the facts, as they stood at a change number.
+    """Build an index of the live posts in the facts, as they were at the change number `up_to_change`.
 
-    Its slow statistics follow the refresh schedule from the moment of the last `askwho index`, so an index
-    that is rebuilt gives the lists of the one that took in the same new posts through updates.
+    The refresh schedule starts at the last `askwho index`, so a rebuilt index gives the same lists as one
+    that received the later posts through updates. `language` and `votes` are as for `build_index`.
     """
     posts = (post for post in facts.scan_by_time(POSTS, up_to_change) if post.deleted_at is None)
     early = list(islice(posts, _POSTS_FOR_LANGUAGE))
@@ -92,9 +99,9 @@ def index_of_facts(facts: Facts, up_to_change: int, language: str | None, votes:
 
 
 def apply_changes(index: Index, facts: Facts, changes: Changes, votes: bool) -> int:
-    """Bring an index up to date with changed rows of the facts, without refreshing its slow statistics.
+    """Bring an index up to date with changed rows of the facts, without a refresh.
 
-    The text of replaced and deleted posts is erased from it. Returns how many such posts there were.
+    The text of replaced and deleted posts is erased from the index. The result is the number of such posts.
     """
     history, known_people = index.history, len(index.history.people)
     streams = [
@@ -120,7 +127,7 @@ def apply_changes(index: Index, facts: Facts, changes: Changes, votes: bool) -> 
 
 
 def _worth_applying(history: History, events: list[Post]) -> list[Post]:
-    """All but the deletions of events that the history never held."""
+    """Return the events, less the deletions of posts that the history never held."""
     is_gone = [bool(event.absent) or event.deleted_at is not None for event in events]
     if not any(is_gone):
         return events
@@ -144,6 +151,7 @@ def _has_answers(history: History, position: int) -> bool:
 
 
 def require_votes(posts: "Posts") -> None:
+    """Raise `InputError` if the posts come without dated votes."""
     if posts.side.votes.is_empty():
         raise InputError(
             "reputation is rebuilt from dated votes, and this source has none: leave that option out"
@@ -151,6 +159,7 @@ def require_votes(posts: "Posts") -> None:
 
 
 def nobody_to_ask(when: str = "") -> InputError:
+    """Return the error for posts without answers. `when` is a phrase such as " before 2020-01-01"."""
     return InputError(
         f"nobody to ask: the posts hold no answer{when} by a known author other than the asker; "
         "export the questions together with their answers and authors"

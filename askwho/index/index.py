@@ -1,110 +1,141 @@
-"""The community as of one moment. It moves forward by taking in the ledger's entries."""
+"""The index: a community as of one point in time. It moves forward by applying the events of the log."""
 
-from collections.abc import Iterator
-from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Generic
 
 import numpy as np
 
-from askwho._util.arrays import Array
-from askwho._util.parallel import release_memory
+from askwho._util.arrays import Int32Array, Int64Array
 from askwho._util.time import DAY
-from askwho.index.cache.serialisable import Serialisable
 from askwho.index.corpus.batch import VOTE
-from askwho.index.corpus.event_log import ANSWERED, ASKED, COMMENTED, VOTED, live_events
+from askwho.index.corpus.event_log import ANSWERED, VOTED
 from askwho.index.corpus.history import History
 from askwho.index.structures.growable import GrowableArray
-from askwho.index.structures.sparse import ForwardIndex, MutablePostings
 from askwho.index.structures.string_pool import ABSENT
-from askwho.index.views.activity import EVER, Activity
-from askwho.index.views.profiles import Profiles
+from askwho.index.views.activity import Activity
+from askwho.index.views.base import IndexState, ViewType
+from askwho.index.views.graph import Graph
+from askwho.index.views.profiles import AnswerProfiles, QuestionProfiles, TopicProfiles
 from askwho.index.views.question_index import QuestionIndex
-from askwho.index.views.topics import TOPICS, Topics
+from askwho.index.views.threads import QuestionAnswerers, QuestionTimes
+from askwho.index.views.tombstones import Tombstones
+from askwho.index.views.topics import Topics
 
-# Slow statistics refresh at the first of these: so much post time has passed and the ledger has so grown.
-# A retraction cancels an entry, so edits are no growth.
+# Pairs of (seconds of post time, growth factor of the event log) since the last refresh. The next refresh
+# is due as soon as both conditions of any pair are met. A retraction cancels an event, so an edit does not
+# count as growth.
 SCHEDULE = ((0.0, 2.0), (30 * DAY, 1.1), (365 * DAY, 1.0))
-ENTRIES_AT_ONCE = 500_000
-PARTS = (
-    "activity",
-    "tombstones",
-    "graph",
-    "answerers",
-    "asked_at",
-    "topics",
-    "question_index",
-    "question_profiles",
-    "answer_profiles",
-    "topic_profiles",
-)
-
-Part = TypeVar("Part")
 
 
-class News(NamedTuple):
-    """A stretch of the ledger, and those of its entries that are questions and answers."""
+class _ViewAttribute(Generic[ViewType]):
+    """Declares a view of `Index`. Reading the attribute gives the view."""
 
-    entries: Array
-    asked: Array
-    answered: Array
+    def __init__(self, kind: type[ViewType]) -> None:
+        self.kind = kind
+
+    def __get__(self, index: IndexState, owner: type) -> ViewType:
+        return self if index is None else index.view(self.kind)  # type: ignore[return-value]
 
 
-class Index(Serialisable):
-    """All that a method may read. The history may run further; nothing past `position` shows here.
+class Index(IndexState):
+    """Everything that a ranking method may read. Events beyond `position` have no effect on it.
 
-    Each of its `PARTS` is built when it is first read and kept up to date from then on. A part depends
-    on the ledger alone, so it is the same whenever that happens.
+    A view is built when it is first read, and `advance` keeps it up to date from then on. It depends on the
+    event log alone, so it is the same whenever it was built. A refresh drops all views, so that they are
+    built again with new collection statistics (IDF and the topic model).
+
+    To add a view, subclass `View` and declare it below. `IndexState` describes the other attributes.
+
+    Attributes:
+        clock: The timestamp of the latest post that has been applied. It never decreases.
     """
 
+    activity = _ViewAttribute(Activity)
+    graph = _ViewAttribute(Graph)
+    answerers = _ViewAttribute(QuestionAnswerers)
+    topics = _ViewAttribute(Topics)
+    question_index = _ViewAttribute(QuestionIndex)
+    question_profiles = _ViewAttribute(QuestionProfiles)
+    answer_profiles = _ViewAttribute(AnswerProfiles)
+    topic_profiles = _ViewAttribute(TopicProfiles)
+    _question_times = _ViewAttribute(QuestionTimes)
+    _tombstones = _ViewAttribute(Tombstones)
+
     def __init__(self, history: History, position: int, topics: Topics | None = None) -> None:
-        """With `topics`, the index is a rehearsal of the past: it keeps them and has no self-descriptions."""
-        self.history = history
-        self.position = self.slots = self.asked = 0
+        """Make an index of the first `position` events of the history, with a refresh at that position.
+
+        With `topics`, the index is a training replay. It keeps this topic model through every refresh, and
+        leaves out self-descriptions, because they are undated.
+        """
+        super().__init__(history, is_replay=topics is not None)
         self.clock = -np.inf
-        self.is_replay = topics is not None
         if topics is not None:
-            self.topics = topics
-        # The positions of the retractions among `entries`, in ascending order.
-        self.retractions: Array = np.flatnonzero(history.event_log.array["sign"][:position] < 0)
+            self.views[Topics.__name__] = topics
+        # The positions of the retractions among `events`, in ascending order.
+        self.retractions: Int64Array = np.flatnonzero(history.event_log.array["sign"][:position] < 0)
         self._refresh_at(position)
 
     @property
-    def events(self) -> Array:
-        return self.history.event_log.array[: self.position]
-
-    def person(self, identifier: str | None) -> int:
-        return ABSENT if identifier is None else self.history.people.number(identifier)
-
-    def slot(self, person: int) -> int:
-        slot = ABSENT if person == ABSENT else int(self.history.slot_of.array[person])
-        return slot if slot < self.slots else ABSENT
+    def asked_at(self) -> GrowableArray:
+        """The timestamp of each question, by its number."""
+        return self._question_times.times
 
     @property
-    def person_of(self) -> Array:
-        return self.history.person_of.array[: self.slots]
+    def tombstones(self) -> Int32Array:
+        """The slots of the people whose answers have all been deleted."""
+        return self._tombstones.slots
 
-    def complete(self) -> None:
-        """Build every part now: before saving, and before several threads read."""
-        for name in PARTS:
-            getattr(self, name)
+    @property
+    def last_post_at(self) -> float:
+        """The timestamp of the latest post or comment that is not deleted."""
+        posts = self.history.posts.array
+        return float(posts["time"].max(initial=-np.inf, where=posts["live"] & (posts["kind"] != VOTE)))
 
     @property
     def is_refresh_due(self) -> bool:
-        return self._refresh_after(self.refreshed) <= self.position
+        return self._next_refresh(self.refreshed) <= self.position
+
+    def person(self, identifier: str | None) -> int:
+        """Return the person number for a public id, or `ABSENT` if the id is unknown."""
+        return ABSENT if identifier is None else self.history.people.number(identifier)
+
+    def slot(self, person: int) -> int:
+        """Return the slot for a person number, or `ABSENT` if the person has not answered yet."""
+        slot = ABSENT if person == ABSENT else int(self.history.slot_of.array[person])
+        return slot if slot < self.slots else ABSENT
+
+    def complete(self) -> None:
+        """Build every view now. Call this before saving the index, and before several threads read it."""
+        for attribute in vars(Index).values():
+            if isinstance(attribute, _ViewAttribute):
+                self.view(attribute.kind)
 
     def advance(self, position: int, refresh: bool = True) -> None:
-        """Move on to this position in the ledger. However it is reached, the result is the same."""
-        if len(more := np.flatnonzero(self.history.event_log.array["sign"][self.position : position] < 0)):
-            self.retractions = np.concatenate([self.retractions, self.position + more])
+        """Apply the events up to a position. The result is the same for one large step as for many small.
+
+        Args:
+            position: The number of events of the log that are to have been applied.
+            refresh: Whether to carry out the refreshes that `SCHEDULE` makes due on the way.
+        """
+        retractions = np.flatnonzero(self.history.event_log.array["sign"][self.position : position] < 0)
+        if len(retractions):
+            self.retractions = np.concatenate([self.retractions, self.position + retractions])
         last_due = self.refreshed
-        while refresh and (due := self._refresh_after(last_due)) <= position:
+        while refresh and (due := self._next_refresh(last_due)) <= position:
             last_due = due
         if last_due > self.refreshed:
-            # A refresh depends on the ledger alone, so all but the last can be skipped.
+            # A refresh depends on the event log alone, so all but the last can be skipped.
             self._refresh_at(last_due)
-        self._move_to(position)
+        self._apply_until(position)
 
-    def _refresh_after(self, position: int) -> int:
+    def replace_descriptions(self, persons: Int32Array, old_rows: Int32Array) -> None:
+        """Update people's profiles after `History.set_descriptions`, which returns these two arguments."""
+        if QuestionProfiles.__name__ in self.views:
+            # An empty batch makes every view grow to hold the new terms.
+            self._apply_until(self.position)
+            self.question_profiles.replace_descriptions(self, persons, old_rows)
+
+    def _next_refresh(self, position: int) -> int:
+        """Return the position at which the refresh after one at `position` is due."""
         time = self.history.ingested_at.array[position - 1]
         return min(
             max(self.history.position_before(time + wait) + 1, self._grown(position, growth), position + 1)
@@ -112,194 +143,28 @@ class Index(Serialisable):
         )
 
     def _grown(self, start: int, growth: float) -> int:
-        """The first position where the ledger has grown by this factor since `start`, net of retractions."""
+        """Return the first position where the log is `growth` times as long as at `start`, net of edits."""
         end = target = int(start * growth)
         earlier = self.retractions.searchsorted(start)
+        # Neither a retraction nor the event that it cancels counts, so each one moves the end on by two.
         while (later := target + 2 * int(self.retractions.searchsorted(end) - earlier)) > end:
             end = later
         return end
 
     def _refresh_at(self, position: int) -> None:
-        for name in PARTS:
-            if not (name == "topics" and self.is_replay):
-                vars(self).pop(name, None)
-        self._move_to(position)
-        # The index may have moved past the refresh already.
-        slots = self.events["slot"][:position][self.events["role"][:position] == ANSWERED]
-        self.refreshed, self.slots_at_refresh = position, int(slots.max(initial=ABSENT)) + 1
+        self.views = {Topics.__name__: self.topics} if self.is_replay else {}
+        self._apply_until(position)
+        # The index may be past `position` already, if it was advanced without refreshing.
+        events = self.events[:position]
+        self.refreshed = position
+        self.slots_at_refresh = int(events["slot"][events["role"] == ANSWERED].max(initial=ABSENT)) + 1
 
-    def _move_to(self, position: int) -> None:
-        for news in self._news(self.position, max(position, self.position)):
-            self.position += len(news.entries)
-            self.clock = float(news.entries["time"][news.entries["role"] != VOTED].max(initial=self.clock))
-            self.slots = int(news.answered["slot"].max(initial=self.slots - 1)) + 1
-            self.asked = int(news.asked["question"].max(initial=self.asked - 1)) + 1
-            for name in PARTS:
-                if name in vars(self):
-                    getattr(self, f"_tell_{name}")(vars(self)[name], news)
-
-    def _news(self, start: int, end: int) -> Iterator[News]:
-        """At least one, even if empty, since a part must also grow with the history."""
-        for first in range(start, max(end, start + 1), ENTRIES_AT_ONCE):
-            entries = self.history.event_log.array[first : min(first + ENTRIES_AT_ONCE, end)]
-            roles = entries["role"]
-            yield News(entries, entries.compress(roles == ASKED), entries.compress(roles == ANSWERED))
-
-    def _caught_up(self, name: str, part: Part, start: int = 0) -> Part:
-        for news in self._news(start, self.position):
-            getattr(self, f"_tell_{name}")(part, news)
-        if self.position > ENTRIES_AT_ONCE:
-            release_memory()
-        return part
-
-    def _at_refresh(self, role: int, *fields: str) -> Array:
-        return live_events(self.events[: self.refreshed], role, *fields)
-
-    def _tally(self, roles: tuple[int, ...], *fields: str) -> Array:
-        """How often each number stands in these fields of the roles' entries: the room that its row needs."""
-        counts = np.zeros(0, np.int64)
-        for news in self._news(0, self.position):
-            chosen = np.isin(news.entries["role"], roles)
-            numbers = np.concatenate([news.entries[name][chosen] for name in fields]) + 1
-            more = np.bincount(numbers, minlength=len(counts))
-            more[: len(counts)] += counts
-            counts = more
-        return counts[1:]
-
-    @cached_property
-    def activity(self) -> Activity:
-        return self._caught_up("activity", Activity(self._tally((ASKED, ANSWERED, COMMENTED), "author")))
-
-    def _tell_activity(self, activity: Activity, news: News) -> None:
-        activity.grow_to(len(self.history.posts), len(self.history.people), self.slots, self.asked)
-        activity.take(news.entries, self.history)
-
-    @cached_property
-    def tombstones(self) -> Array:
-        """The slots of people whose every answer has been deleted."""
-        taken_back = self.events[self.events["sign"] < 0]
-        return self._without_answers(taken_back["slot"][taken_back["role"] == ANSWERED])
-
-    def _tell_tombstones(self, tombstones: Array, news: News) -> None:
-        if len(tombstones) or (news.answered["sign"] < 0).any():
-            self.tombstones = self._without_answers(np.r_[tombstones, news.answered["slot"]])
-
-    def _without_answers(self, slots: Array) -> Array:
-        return np.unique(slots[self.activity.answers.array[slots, EVER] == 0]) if len(slots) else slots
-
-    @cached_property
-    def graph(self) -> MutablePostings:
-        """Person -> (person, answers between them)."""
-        return self._caught_up("graph", MutablePostings(self._tally((ANSWERED,), "asker", "author")))
-
-    def _tell_graph(self, graph: MutablePostings, news: News) -> None:
-        graph.spans.grow_to(len(self.history.people))
-        linked = news.answered.compress(news.answered["asker"] != ABSENT)
-        graph.add(linked["asker"], linked["author"], linked["sign"])
-        graph.add(linked["author"], linked["asker"], linked["sign"])
-
-    @cached_property
-    def answerers(self) -> MutablePostings:
-        """Question -> (slot, `FIRST_ANSWERER` or `LATER_ANSWERER`)."""
-        return self._caught_up("answerers", MutablePostings(self._tally((ANSWERED,), "question")))
-
-    def _tell_answerers(self, answerers: MutablePostings, news: News) -> None:
-        answerers.spans.grow_to(self.asked)
-        answerers.add(
-            news.answered["question"], news.answered["slot"], news.answered["sign"] * news.answered["order"]
-        )
-
-    @cached_property
-    def asked_at(self) -> GrowableArray:
-        return self._caught_up("asked_at", GrowableArray(np.float64))
-
-    def _tell_asked_at(self, times: GrowableArray, news: News) -> None:
-        times.grow_to(self.asked)
-        times.array[news.asked["question"]] = news.asked["time"]
-
-    @cached_property
-    def topics(self) -> Topics:
-        topics = Topics(self.history, self._at_refresh(ASKED, "row")["row"])
-        return self._caught_up("topics", topics, self.position)
-
-    def _tell_topics(self, topics: Topics, _: News) -> None:
-        topics.cover(self.history)
-
-    @cached_property
-    def question_index(self) -> QuestionIndex:
-        asked = self._at_refresh(ASKED, "row", "question", "sign")
-        return self._caught_up(
-            "question_index", QuestionIndex(self.history.texts, asked, self._terms), self.refreshed
-        )
-
-    def _tell_question_index(self, questions: QuestionIndex, news: News) -> None:
-        questions.grow_to(self._terms)
-        questions.take(self.history.texts, news.asked)
-
-    @property
-    def _terms(self) -> int:
-        return len(self.history.analyser.terms)
-
-    def _profiles(self, terms: int, *sources: tuple[ForwardIndex, Array, Array]) -> Profiles:
-        # A replay goes on to the next refresh. Room for that spares moving every row; results do not change.
-        to_come = 0 if self.is_replay else min(len(self.history.event_log) / max(self.refreshed, 1) - 1, 0.11)
-        return Profiles(terms, self.slots_at_refresh, *sources, spare=to_come)
-
-    @cached_property
-    def question_profiles(self) -> Profiles:
-        """Of the questions that each person answered, and their self-description."""
-        answered = self._at_refresh(ANSWERED, "question_row", "slot")
-        sources = [(self.history.texts, answered["question_row"], answered["slot"])]
-        if not self.is_replay:
-            rows = self.history.description_of.array[self.person_of[: self.slots_at_refresh]]
-            sources.append((self.history.descriptions, rows[rows != ABSENT], np.flatnonzero(rows != ABSENT)))
-        return self._caught_up("question_profiles", self._profiles(self._terms, *sources), self.refreshed)
-
-    def replace_descriptions(self, persons: Array, old_rows: Array) -> None:
-        """Swap these people's old self-descriptions in their profiles for those that the history has now."""
-        if "question_profiles" not in vars(self):
-            return
-        slots = self.history.slot_of.array[persons]
-        self.question_profiles.grow_to(self._terms, self.slots)
-        for sign, rows in ((1, self.history.description_of.array[persons]), (-1, old_rows)):
-            chosen = (rows != ABSENT) & (slots != ABSENT) & (slots < self.slots_at_refresh)
-            signs = np.full(chosen.sum(), sign, np.int8)
-            self.question_profiles.add(self.history.descriptions, rows[chosen], slots[chosen], signs)
-        # The other views need room for any new terms.
-        self._move_to(self.position)
-
-    @property
-    def last_post_at(self) -> float:
-        """The time of the latest event that is not deleted. The clock itself never runs back."""
-        posts = self.history.posts.array
-        return float(posts["time"].max(initial=-np.inf, where=posts["live"] & (posts["kind"] != VOTE)))
-
-    def _tell_question_profiles(self, words: Profiles, news: News) -> None:
-        words.grow_to(self._terms, self.slots)
-        words.add(
-            self.history.texts, news.answered["question_row"], news.answered["slot"], news.answered["sign"]
-        )
-
-    @cached_property
-    def answer_profiles(self) -> Profiles:
-        """Of each person's answers themselves."""
-        answered = self._at_refresh(ANSWERED, "row", "slot")
-        source = self.history.texts, answered["row"], answered["slot"]
-        return self._caught_up("answer_profiles", self._profiles(self._terms, source), self.refreshed)
-
-    def _tell_answer_profiles(self, written: Profiles, news: News) -> None:
-        written.grow_to(self._terms, self.slots)
-        written.add(self.history.texts, news.answered["row"], news.answered["slot"], news.answered["sign"])
-
-    @cached_property
-    def topic_profiles(self) -> Profiles:
-        """Of the topics of the questions that each person answered."""
-        answered = self._at_refresh(ANSWERED, "question", "slot")
-        source = self.topics.of_questions, answered["question"], answered["slot"]
-        return self._caught_up("topic_profiles", self._profiles(TOPICS, source), self.refreshed)
-
-    def _tell_topic_profiles(self, subjects: Profiles, news: News) -> None:
-        subjects.grow_to(TOPICS, self.slots)
-        subjects.add(
-            self.topics.of_questions, news.answered["question"], news.answered["slot"], news.answered["sign"]
-        )
+    def _apply_until(self, position: int) -> None:
+        for batch in self.batches(self.position, max(position, self.position)):
+            events = batch.events
+            self.position += len(events)
+            self.clock = float(events["time"][events["role"] != VOTED].max(initial=self.clock))
+            self.slots = int(batch.answered["slot"].max(initial=self.slots - 1)) + 1
+            self.asked = int(batch.asked["question"].max(initial=self.asked - 1)) + 1
+            for view in self.views.values():
+                view.apply(self, batch)

@@ -1,1 +1,1 @@
-"""TODO"""
+"""Text analysis: tokenizing, case folding, stop words and stemming."""

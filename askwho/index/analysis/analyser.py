@@ -1,4 +1,8 @@
-"""Text to term counts. One analyser serves indexing and asking, and is saved with the index."""
+"""Turns text into term counts, by tokenizing, case folding, removing stop words and stemming.
+
+A surface form is a token as the tokenizer gives it, and a term is its stem. One analyser serves both indexing
+and queries, and is saved with the index.
+"""
 
 import re
 import unicodedata
@@ -9,7 +13,15 @@ from typing import NamedTuple
 import numpy as np
 import Stemmer
 
-from askwho._util.arrays import Array
+from askwho._util.arrays import (
+    Array,
+    BoolArray,
+    Float32Array,
+    Int32Array,
+    Int64Array,
+    UInt8Array,
+    UInt32Array,
+)
 from askwho._util.jit import i64, kernel
 from askwho.index.analysis.languages import NO_LANGUAGE, stop_words_of
 from askwho.index.analysis.tokenizer import TAG_MARK, character_classes, count_terms, tokenize
@@ -18,26 +30,39 @@ from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.sparse import Vector
 from askwho.index.structures.string_pool import ABSENT, StringPool, look_up, pack, select, unpack
 
-# Accents on Latin and Greek letters, Hebrew and Arabic vowel marks, and the Arabic stretch.
+# Accents on Latin and Greek letters, Hebrew and Arabic vowel marks, and the Arabic tatweel.
 _OPTIONAL_MARKS = re.compile("(?<=[a-zα-ω])[\u0300-\u036f]+|[\u0591-\u05bd\u05c1\u05c2\u064b-\u0652\u0640]")
 _UNSEEN = -2
 
 
 def fold(words: Sequence[str]) -> list[str]:
-    """Without letter case and accents."""
-    return [word.lower() if word.isascii() else _fold_wide(word) for word in words]
+    """Return the words in lower case and without accents."""
+    return [word.lower() if word.isascii() else _fold_unicode(word) for word in words]
 
 
-def _fold_wide(word: str) -> str:
+def _fold_unicode(word: str) -> str:
     bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", word).casefold())
     return unicodedata.normalize("NFC", bare).lower()
 
 
 @kernel
 def _find_terms(
-    text: Array, posts: int, classes: Array, table: Array, letters: Array, starts: Array, term_of: Array
+    text: UInt8Array,
+    posts: int,
+    classes: UInt8Array,
+    table: Int32Array,
+    letters: UInt8Array,
+    starts: Int64Array,
+    term_of: Int32Array,
 ) -> tuple[Array, Array, Array, Array]:
-    """Each word's term and weight, where each post ends, and the packed spellings that are `_UNSEEN`."""
+    """Tokenize packed posts, and look up each token's term.
+
+    `table`, `letters` and `starts` are the pool of surface forms, and `term_of` gives the term of each form.
+
+    Returns:
+        Each token's term (`_UNSEEN` if its form is not in the pool), each token's weight, the number of
+            tokens up to the end of each post, and the unseen tokens in packed form.
+    """
     words, weights, ends = tokenize(text, posts, classes)
     terms = look_up(words, table, letters, starts, len(term_of), i64(0))[0]
     start = size = 0
@@ -54,34 +79,34 @@ def _find_terms(
 
 
 class TokenCounts(NamedTuple):
-    """Posts as compressed rows over their own packed spellings, which needs no vocabulary."""
+    """Posts as a CSR matrix over their own packed surface forms, so that no vocabulary is needed."""
 
-    spellings: Array
-    ends: Array
-    keys: Array
-    counts: Array
+    surface_forms: UInt8Array
+    ends: Int64Array
+    keys: UInt32Array
+    counts: Float32Array
 
-    def only(self, chosen: Array) -> "TokenCounts":
-        """The posts at the true places of `chosen`, without the spellings that only the others use."""
+    def only(self, chosen: BoolArray) -> "TokenCounts":
+        """Return the posts for which `chosen` is true, without the forms that only the others use."""
         if chosen.all():
             return self
         sizes = np.diff(self.ends, prepend=0)
         cells = np.repeat(chosen, sizes)
-        is_used = np.zeros(np.count_nonzero(self.spellings == 0), bool)
+        is_used = np.zeros(np.count_nonzero(self.surface_forms == 0), bool)
         is_used[self.keys[cells]] = True
         keys = (np.cumsum(is_used) - 1)[self.keys[cells]].astype(np.uint32)
         return TokenCounts(
-            select(self.spellings, is_used), np.cumsum(sizes[chosen]), keys, self.counts[cells]
+            select(self.surface_forms, is_used), np.cumsum(sizes[chosen]), keys, self.counts[cells]
         )
 
 
-def with_given_counts(counted: TokenCounts, given: Mapping[int, Mapping[str, float]]) -> TokenCounts:
-    """Add words that are counted already to the posts at some places. Spellings are numbered by first use."""
-    spellings, sizes = unpack(counted.spellings), np.diff(counted.ends, prepend=0)
-    words = [spellings[key] for key in counted.keys.tolist()] + [
+def with_given_counts(tokens: TokenCounts, given: Mapping[int, Mapping[str, float]]) -> TokenCounts:
+    """Return a copy with more words. `given` maps a post's position to its word counts."""
+    surface_forms, sizes = unpack(tokens.surface_forms), np.diff(tokens.ends, prepend=0)
+    words = [surface_forms[key] for key in tokens.keys.tolist()] + [
         word for counts in given.values() for word in counts
     ]
-    weights = np.r_[counted.counts, [count for counts in given.values() for count in counts.values()]]
+    weights = np.r_[tokens.counts, [count for counts in given.values() for count in counts.values()]]
     owners = np.r_[
         np.repeat(np.arange(len(sizes)), sizes), np.repeat(list(given), list(map(len, given.values())))
     ]
@@ -91,21 +116,29 @@ def with_given_counts(counted: TokenCounts, given: Mapping[int, Mapping[str, flo
     return TokenCounts(pool.packed(), ends, keys, weights[order].astype(np.float32))
 
 
-def count_tokens(classes: Array, text: Array, posts: int) -> TokenCounts:
+def count_tokens(classes: UInt8Array, text: UInt8Array, posts: int) -> TokenCounts:
+    """Tokenize posts and count their tokens. The arguments are those of `tokenize`."""
     words, weights, ends = tokenize(text, posts, classes)
-    spellings = StringPool()
-    rows = count_terms(spellings.add(words), weights, ends)
-    return TokenCounts(spellings.packed(), *rows)
+    surface_forms = StringPool()
+    rows = count_terms(surface_forms.add(words), weights, ends)
+    return TokenCounts(surface_forms.packed(), *rows)
 
 
 class Analyser(Serialisable):
-    """Folds and stems each distinct spelling once; after that a word costs one table look-up."""
+    """The vocabulary. Each surface form is stemmed once, and after that costs one hash table look-up.
+
+    Attributes:
+        surface_forms: Every token that has been indexed.
+        term_of: The term of each surface form, or `ABSENT` for a stop word.
+        terms: The stems.
+        is_tag: Whether each term is a whole tag.
+    """
 
     def __init__(self, language: str = "english") -> None:
         self.language = language
         self.stop_words = sorted(set(fold(stop_words_of(language))))
         self.classes = character_classes()
-        self.spellings = StringPool()
+        self.surface_forms = StringPool()
         self.term_of = GrowableArray(np.int32)
         self.terms = StringPool()
         self.is_tag = GrowableArray(np.bool_)
@@ -114,23 +147,27 @@ class Analyser(Serialisable):
     def after_load(self) -> None:
         self._stop_words = frozenset(self.stop_words)
 
-    def learn(self, counted: TokenCounts) -> tuple[Array, Array, Array]:
-        """The compressed rows of posts, by term. Their new words join the vocabulary."""
-        spellings = self.spellings.add(counted.spellings)
-        self.term_of.extend(self.terms.add(self._stems(self.spellings.since(len(self.term_of)))))
+    def learn(self, tokens: TokenCounts) -> tuple[Array, Array, Array]:
+        """Add the posts' new words to the vocabulary, and return CSR arrays (row ends, terms, counts)."""
+        surface_forms = self.surface_forms.add(tokens.surface_forms)
+        self.term_of.extend(self.terms.add(self._stems(self.surface_forms.since(len(self.term_of)))))
         first_letters = self.terms.letters.array[self.terms.starts[len(self.is_tag) : len(self.terms)]]
         self.is_tag.extend(first_letters == ord(TAG_MARK))
-        return count_terms(self.term_of.array[spellings].take(counted.keys), counted.counts, counted.ends)
+        return count_terms(self.term_of.array[surface_forms].take(tokens.keys), tokens.counts, tokens.ends)
 
     def analyse(self, title: str, body: str = "", tags: Sequence[str] = ()) -> Vector:
-        """The counts of a question's known terms."""
+        """Return the counts of those of a question's terms that are in the vocabulary."""
         return self.analyse_many(pack([title, body, "\n".join(tags)]), 1)[0][0]
 
-    def analyse_many(self, text: Array, posts: int) -> list[tuple[Vector, int]]:
-        """For each post: its known terms, and how many terms it has, known or not."""
-        known = self.spellings
+    def analyse_many(self, text: UInt8Array, posts: int) -> list[tuple[Vector, int]]:
+        """Analyse posts that are packed as for `tokenize`, without changing the vocabulary.
+
+        Returns:
+            For each post, the counts of its known terms, and its number of distinct terms, known or not.
+        """
+        forms = self.surface_forms
         terms, weights, ends, unseen = _find_terms(
-            text, posts, self.classes, known.table, known.letters.array, known.starts, self.term_of.array
+            text, posts, self.classes, forms.table, forms.letters.array, forms.starts, self.term_of.array
         )
         if len(unseen):
             terms[terms == _UNSEEN] = self._number_unseen(self._stems(unpack(unseen)))
@@ -145,8 +182,8 @@ class Analyser(Serialisable):
             for start, end, length in zip([0, *ends], ends, lengths, strict=False)
         ]
 
-    def _number_unseen(self, stems: Array) -> list[int]:
-        """Stems that are not in the vocabulary get numbers beyond it."""
+    def _number_unseen(self, stems: UInt8Array) -> list[int]:
+        """Return the term of each packed stem. Unknown stems get numbers beyond the vocabulary."""
         first, new = len(self.terms), dict[str, int]()
         return [
             new.setdefault(stem, first + len(new)) if stem and term == ABSENT else term
@@ -154,14 +191,16 @@ class Analyser(Serialisable):
         ]
 
     def shown(self, term: int) -> str:
-        """A term as people write it: the shortest spelling that was seen."""
-        spellings = (self.spellings[int(number)] for number in np.flatnonzero(self.term_of.array == term))
-        return min(spellings, key=len).removeprefix(TAG_MARK)
+        """Return a term as people write it, which is its shortest surface form."""
+        surface_forms = (
+            self.surface_forms[int(number)] for number in np.flatnonzero(self.term_of.array == term)
+        )
+        return min(surface_forms, key=len).removeprefix(TAG_MARK)
 
-    def _stems(self, spellings: Sequence[str]) -> Array:
+    def _stems(self, surface_forms: Sequence[str]) -> Array:
         stop_words = self._stop_words
         # A stemmer is cheap to make and must not be shared between threads.
         stem = str if self.language == NO_LANGUAGE else Stemmer.Stemmer(self.language, 0).stemWord
         # The tokenizer has folded ASCII already.
-        words = [word if word.isascii() else _fold_wide(word) for word in spellings]
+        words = [word if word.isascii() else _fold_unicode(word) for word in surface_forms]
         return pack(["" if word in stop_words else stem(word) if word.isalpha() else word for word in words])

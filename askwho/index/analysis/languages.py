@@ -1,4 +1,4 @@
-"""Stop words by language, and telling a community's language from them."""
+"""Stop words by language, and the detection of a community's language from them."""
 
 import re
 from collections import Counter
@@ -22,6 +22,7 @@ were weren what when where which while who whom why will with won would wouldn y
 
 
 def known_languages() -> list[str]:
+    """Return the languages that have both a stemmer and a list of stop words."""
     import stop_words
 
     return sorted(set(Stemmer.algorithms()) & set(stop_words.AVAILABLE_LANGUAGES))
@@ -29,6 +30,7 @@ def known_languages() -> list[str]:
 
 @cache
 def stop_words_of(language: str) -> list[str]:
+    """Return a language's stop words, or raise `InputError` if the language is unknown."""
     if language == NO_LANGUAGE:
         return []
     if language == "english":
@@ -42,7 +44,10 @@ def stop_words_of(language: str) -> list[str]:
 
 
 def likeliest_language(texts: Iterable[str]) -> str:
-    """The language whose stop words fill most of these texts; English, the tongue of jargon, if none does."""
+    """Return the language whose stop words occur most often in these texts.
+
+    If they make up less than a tenth of the words, or fewer than 20, the result is English.
+    """
     counts = Counter(re.findall(r"\w{2,}", " ".join(texts).lower()))
 
     def coverage(language: str) -> int:

@@ -15,14 +15,14 @@ class Serialisable:
 
     @classmethod
     def stored_name(cls) -> str:
-        """The class's name in a snapshot. With its module, it cannot be a user's class's."""
+        """Return the class's name in a snapshot. It includes the module, so that names cannot clash."""
         return f"{cls.__module__}.{cls.__qualname__}"
 
     def after_load(self) -> None:
-        """Set the attributes that are not saved."""
+        """Set the attributes that are not saved. This is called after loading and unpickling."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Arrays that reach a cluster's worker are read-only, and numba would compile anew for those."""
+        """Unpickle with writable arrays, because numba would compile again for read-only ones."""
         for name, value in state.items():
             setattr(
                 self, name, np.require(value, requirements="W") if isinstance(value, np.ndarray) else value

@@ -140,7 +140,7 @@ class Snapshot:
         return content
 
     def _checksum(self, erased: list[list[int]], block: int) -> str:
-        """Each block is read through a mapping of its own, so that the whole file is never resident."""
+        """Hash one block. Each has a mapping of its own, so that the whole file is never in memory."""
         start, end = block * BLOCK_BYTES, (block + 1) * BLOCK_BYTES
         content = self._map([place for place in erased if place[0] < end and place[1] > start])
         return xxhash.xxh3_64_hexdigest(content[start:end].data)
@@ -211,7 +211,7 @@ def _blocks(start: int, end: int) -> range:
 
 @contextmanager
 def _manifest_lock(folder: Path) -> Iterator[None]:
-    """Held for moments, so that erasing need not wait for a writer that is training."""
+    """Lock the manifest briefly. This lock is separate so that erasing need not wait for training."""
     from filelock import FileLock
 
     with FileLock(folder / "manifest.lock"):

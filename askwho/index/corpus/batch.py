@@ -1,4 +1,4 @@
-"""Posts, comments and votes as plain arrays, in the batches that a history takes in."""
+"""Converts posts, comments and votes to the batches of arrays that `History.append` takes."""
 
 import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,17 +9,17 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from askwho._util.arrays import Array
+from askwho._util.arrays import StructArray, UInt8Array
 from askwho._util.time import DAY
 from askwho.index.structures.string_pool import pack
 from askwho.store.schema import Comment, Post, Vote, milliseconds
 
 QUESTION, REPLY, COMMENT, VOTE = range(4)
 POSTS_A_BATCH = 10_000
-# Stack Overflow's reputation points, as the dissertation lists them: on a question, and on an answer.
+# Stack Overflow's reputation points for each kind of vote: on a question, and on an answer.
 _POINTS = {"up": (5, 10), "down": (-2, -2), "accept": (15, 15)}
 
-FACTS = np.dtype(
+METADATA = np.dtype(
     [("kind", "i1"), ("accepted", "?"), ("closed", "?"), ("score", "f4"), ("time", "f8"), ("deleted", "f8")]
 )
 
@@ -37,24 +37,26 @@ class _VoteEvent(Post):
 
 
 class Batch(NamedTuple):
-    """Events in time order. Times are seconds since 1970, and `deleted` is NaN for a live event.
+    """Posts, comments and votes in time order.
 
-    `ids` to `urls` are packed texts, one for each event. `text` has three: title, body and tags.
-    `word_counts` gives, by position, the words of posts whose text is not known.
+    `metadata` has a `METADATA` record for each. Its times are seconds since 1970, and `deleted` is NaN for a
+    live post. `ids`, `parents`, `authors`, `titles` and `urls` are packed strings (see `string_pool`), one
+    for each post. `text` packs three for each: title, body and tags. `word_counts` maps the position of a
+    post whose text is not known to its word counts, as JSON.
     """
 
-    facts: Array
-    ids: Array
-    parents: Array
-    authors: Array
-    titles: Array
-    urls: Array
-    text: Array
+    metadata: StructArray
+    ids: UInt8Array
+    parents: UInt8Array
+    authors: UInt8Array
+    titles: UInt8Array
+    urls: UInt8Array
+    text: UInt8Array
     word_counts: Mapping[int, str]
 
 
 def comment_events(comments: Iterable[Comment]) -> Iterator[Post]:
-    """The dated ones among these comments, as events."""
+    """Yield the comments that have a date, in the shape of replies."""
     return (
         _CommentEvent(f"\x1fcomment {row.id}", row.post_id, row.author, row.created_at, absent=row.absent)
         for row in comments
@@ -63,9 +65,9 @@ def comment_events(comments: Iterable[Comment]) -> Iterator[Post]:
 
 
 def vote_events(votes: Iterable[Vote], posts: Mapping[str, Post]) -> list[Post]:
-    """The changes of reputation that these votes on these posts make, as events in time order.
+    """Return the changes of reputation that these votes cause, in the shape of replies and in time order.
 
-    A vote dated only to the day is known from the next midnight.
+    `posts` holds the voted posts by id. A vote that is dated only to the day counts from the next midnight.
     """
     day = milliseconds(DAY)
     events: list[Post] = [
@@ -73,7 +75,7 @@ def vote_events(votes: Iterable[Vote], posts: Mapping[str, Post]) -> list[Post]:
             f"\x1fvote {vote.id}",
             vote.post_id,
             post.author,
-            vote.created_at + day * (vote.created_at % day == 0),
+            vote.created_at + day if vote.created_at % day == 0 else vote.created_at,
             score=_POINTS[vote.kind][post.parent_id is not None],
             absent=vote.absent,
         )
@@ -93,21 +95,21 @@ def batches_of(*streams: Iterable[Post]) -> Iterator[Batch]:
 def _batch_of(events: Sequence[Post]) -> Batch:
     columns = dict(zip(Post._fields, zip(*events, strict=True), strict=True))
     other_kinds: dict[type, int] = {_CommentEvent: COMMENT, _VoteEvent: VOTE}
-    facts = np.empty(len(events), FACTS)
-    facts["kind"] = [
+    metadata = np.empty(len(events), METADATA)
+    metadata["kind"] = [
         other_kinds.get(type(event), QUESTION if event.parent_id is None else REPLY) for event in events
     ]
-    facts["accepted"] = list(map(bool, columns["accepted"]))
-    facts["closed"] = [time is not None for time in columns["closed_at"]]
-    facts["score"] = np.array(columns["score"], float)
-    facts["time"] = np.array(columns["created_at"], float) / 1000
+    metadata["accepted"] = list(map(bool, columns["accepted"]))
+    metadata["closed"] = [time is not None for time in columns["closed_at"]]
+    metadata["score"] = np.array(columns["score"], float)
+    metadata["time"] = np.array(columns["created_at"], float) / 1000
     deleted = np.array(columns["deleted_at"], float) / 1000
-    facts["deleted"] = np.where(columns["absent"], facts["time"], deleted)
+    metadata["deleted"] = np.where(columns["absent"], metadata["time"], deleted)
     ids, parents, authors = (
         pack([id or "" for id in columns[name]]) for name in ("id", "parent_id", "author")
     )
     return Batch(
-        facts,
+        metadata,
         ids,
         parents,
         authors,
@@ -119,7 +121,7 @@ def _batch_of(events: Sequence[Post]) -> Batch:
 
 
 def _indexed_text(post: Post) -> tuple[str, str, str]:
-    """The title, body and tags, one a line. A reply is indexed by its body alone."""
+    """Return the title, the body, and the tags with one on each line. A reply has only a body."""
     if post.word_counts is not None:
         return "", "", ""
     if post.parent_id is not None:

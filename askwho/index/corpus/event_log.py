@@ -1,52 +1,55 @@
-"""The ledger: posts as signed entries, in the order in which they became known.
+"""The event log: an append-only record of posts, in the order in which they were ingested.
 
-Everything else in an index is a sum over these entries. An edit, a deletion or a late arrival retracts
-the entries that it makes wrong and logs their replacements, so nothing downstream has a case for it.
-A reply's entry names the version of its question, so editing a question logs each of its replies again.
+Every view of the index is a sum over these events. An edit, a deletion or a late arrival retracts the events
+that it makes wrong, by repeating them with the sign -1, and then logs their replacements. So no view needs a
+special case for any of the three. A reply's event names the version of its question, so editing a question
+logs each of its replies again.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from askwho._util.arrays import Array
+from askwho._util.arrays import Array, Float64Array, Int8Array, Int32Array, Int64Array, StructArray
 from askwho._util.jit import i64, kernel
 from askwho.index.corpus.batch import QUESTION, REPLY, VOTE
 from askwho.index.structures.string_pool import ABSENT
 
-# An answer counts; a remark is any other reply or comment.
+# The roles of events. `COMMENTED` covers comments, and replies that do not count as answers.
 ASKED, ANSWERED, COMMENTED, VOTED = range(4)
 # The values of `order`. A person's answer is their earliest reply in a thread that somebody else began.
 NO_ANSWER, FIRST_ANSWERER, LATER_ANSWERER = range(3)
 
+# One version of a post, comment or vote. Its position in `History.posts` is called its row.
 POST = np.dtype(
     [
         ("time", "f8"),
-        ("digest", "u8"),
+        ("digest", "u8"),  # a hash of its text, parent and link, which shows whether it was edited
         ("id", "i4"),
         ("thread", "i4"),  # the id of its question
         ("author", "i4"),
         ("question", "i4"),  # a question's number among the questions
         ("earlier", "i4"),  # the row of the reply that reached its thread before it
-        ("question_row", "i4"),  # the version of the question that its entry names, while `logged`
-        ("title", "i4"),
+        ("question_row", "i4"),  # the version of the question that its event names, while `logged`
+        ("title", "i4"),  # a number in `History.labels`, as is `url`
         ("url", "i4"),
         ("score", "f4"),
-        ("length", "f4"),
+        ("length", "f4"),  # the number of distinct terms
         ("kind", "i1"),
         ("accepted", "?"),
         ("closed", "?"),
         ("live", "?"),
         ("listed", "?"),  # whether it is in its thread's chain of `earlier` rows
-        ("logged", "?"),  # whether the ledger has an entry for it that is not retracted
-        ("order", "i1"),  # as in that entry
+        ("logged", "?"),  # whether the log has an event for it that is not retracted
+        ("order", "i1"),  # as in that event
     ]
 )
 
-ENTRY = np.dtype(
+# One event of the log.
+EVENT = np.dtype(
     [
-        ("ingested_at", "f8"),
-        ("time", "f8"),
+        ("ingested_at", "f8"),  # when the index learned of it; this never decreases along the log
+        ("time", "f8"),  # when the post was written
         ("row", "i4"),
         ("question_row", "i4"),
         ("question", "i4"),
@@ -55,101 +58,106 @@ ENTRY = np.dtype(
         ("slot", "i4"),  # the author's number among those who have answered
         ("order", "i1"),
         ("role", "i1"),
-        ("sign", "i1"),
+        ("sign", "i1"),  # 1, or -1 for a retraction
     ]
 )
 
-# For each post id: its newest row, its live row if it is a question, and its thread's last reply to arrive.
+# The columns of `History.links`, which has a row for each post id: the row of the post's newest version, its
+# live row if it is a question, and the row of the last reply to arrive in its thread.
 NEWEST, LIVE_QUESTION, LAST_REPLY = range(3)
 
-# The columns of a draft entry. `_CAUSE` is the position of the change that led to it.
+# The columns of a draft event. `_CAUSE` is the position of the change that led to it.
 _CAUSE, _ROW, _QUESTION_ROW, _ORDER, _SIGN = range(5)
 
 
 class Changes(NamedTuple):
     """Posts to put into their threads or take out of them. Each array has one element a change."""
 
-    rows: Array  # int32: the post's row
-    signs: Array  # int8: 1 to put it in, -1 to take it out
-    ingested_at: Array  # float64: the ingestion time, which never decreases
+    rows: Int32Array  # the post's row
+    signs: Int8Array  # 1 to put it in, -1 to take it out
+    ingested_at: Float64Array  # the ingestion time, which never decreases
 
 
 class _Scratch(NamedTuple):
     """Working space for one thread at a time."""
 
-    replies: Array  # int32 (posts,): the rows of the thread's replies, in order of arrival
-    eligible: Array  # int32 (people,): at least the number of the person's eligible replies; 0 if none
-    earliest: Array  # int32 (people,): the row of the earliest of those, which is their answer
+    replies: Int32Array  # (posts,): the rows of the thread's replies, in order of arrival
+    eligible: Int32Array  # (people,): at least the number of the person's eligible replies; 0 if none
+    earliest: Int32Array  # (people,): the row of the earliest of those, which is their answer
 
 
-def enter_changes(posts: Array, links: Array, people: int, changes: Changes) -> Array:
-    """Apply changes to the threads, and return the `ENTRY` array that records them, without slots.
+def log_changes(posts: StructArray, links: Int32Array, people: int, changes: Changes) -> Array:
+    """Apply changes to the threads, and return the events that record them.
 
-    `posts` is the `POST` array and `links` has a row a post id; both are updated in place. `people` is
-    the number of authors. Entries come in the order of the changes that caused them.
+    Args:
+        posts: The history's `POST` records, which are updated in place.
+        links: `History.links`, of shape (post ids, 3), which is updated in place.
+        people: The number of authors.
+        changes: The posts to add and to remove.
+
+    Returns:
+        `EVENT` records in the order of the changes that caused them. `give_slots` has yet to fill in `slot`.
     """
     threads = _resolve_threads(posts, links, changes)
     scratch = _Scratch(np.empty(len(posts), np.int32), np.zeros(people, np.int32), np.empty(people, np.int32))
     drafts = _apply_by_thread(posts, links, changes, threads, threads.argsort(kind="stable"), scratch)
-    entries = np.zeros(len(drafts), ENTRY)
-    _fill_entries(entries, drafts, drafts[:, _CAUSE].argsort(kind="stable"), posts, changes.ingested_at)
-    return entries
+    return _events_of(drafts[drafts[:, _CAUSE].argsort(kind="stable")], posts, changes.ingested_at)
 
 
 @kernel
-def _resolve_threads(posts: Array, links: Array, changes: Changes) -> Array:
-    """Move each arriving reply to a reply into its parent's thread. Returns the thread of each change."""
+def _resolve_threads(posts: StructArray, links: Int32Array, changes: Changes) -> Array:
+    """Put each new reply in the thread of its parent, and return the thread of each change."""
     threads = np.empty(len(changes.rows), np.int32)
     for change in range(len(threads)):
         post = posts[changes.rows[change]]
-        parent = links[post.thread, NEWEST]
-        if changes.signs[change] > 0 and not post.listed and post.kind != QUESTION and parent != ABSENT:
-            post.thread = posts[parent].thread
-        threads[change] = post.thread
+        parent = links[post["thread"], NEWEST]
+        if changes.signs[change] > 0 and not post["listed"] and post["kind"] != QUESTION and parent != ABSENT:
+            post["thread"] = posts[parent]["thread"]
+        threads[change] = post["thread"]
     return threads
 
 
 @kernel
-def _is_eligible(posts: Array, row: int, question_row: int) -> bool:
+def _is_eligible(posts: StructArray, row: int, question_row: int) -> bool:
     """Whether a post is a live reply, by a known person other than the asker, and not before the question."""
     reply, question = posts[row], posts[question_row]
     return bool(
         question_row != ABSENT
-        and reply.live
-        and reply.kind == REPLY
-        and reply.author != ABSENT
-        and reply.author != question.author
-        and reply.time >= question.time
+        and reply["live"]
+        and reply["kind"] == REPLY
+        and reply["author"] != ABSENT
+        and reply["author"] != question["author"]
+        and reply["time"] >= question["time"]
     )
 
 
 @kernel
-def _count_reply(posts: Array, row: int, first: int, scratch: _Scratch) -> tuple[int, bool]:
+def _count_reply(posts: StructArray, row: int, first: int, scratch: _Scratch) -> tuple[int, bool]:
     """Count an eligible reply for its author. `first` is the row of the thread's first answer, or `ABSENT`.
 
     Returns the row of the first answer now, and whether the reply took the place of another answer.
     """
-    author, time = posts[row].author, posts[row].time
+    author, time = posts[row]["author"], posts[row]["time"]
     scratch.eligible[author] += 1
-    displaces = scratch.eligible[author] > 1 and time < posts[scratch.earliest[author]].time
+    displaces = scratch.eligible[author] > 1 and time < posts[scratch.earliest[author]]["time"]
     if displaces or scratch.eligible[author] == 1:
         scratch.earliest[author] = row
-    if first == ABSENT or time < posts[first].time:
+    if first == ABSENT or time < posts[first]["time"]:
         return row, first != ABSENT
     return first, displaces
 
 
 @kernel
-def _clear_counts(posts: Array, size: int, scratch: _Scratch) -> None:
+def _clear_counts(posts: StructArray, size: int, scratch: _Scratch) -> None:
     """Zero the counts of the authors of the first `size` of `scratch.replies`."""
     for place in range(size):
-        author = posts[scratch.replies[place]].author
+        author = posts[scratch.replies[place]]["author"]
         if author != ABSENT:
             scratch.eligible[author] = 0
 
 
 @kernel
-def _count_thread(posts: Array, size: int, question_row: int, scratch: _Scratch) -> int:
+def _count_thread(posts: StructArray, size: int, question_row: int, scratch: _Scratch) -> int:
     """Count the first `size` of `scratch.replies` anew. Returns the row of the first answer, or `ABSENT`."""
     _clear_counts(posts, size, scratch)
     first = i64(ABSENT)
@@ -161,30 +169,30 @@ def _count_thread(posts: Array, size: int, question_row: int, scratch: _Scratch)
 
 
 @kernel
-def _order_of(posts: Array, row: int, question_row: int, first: int, scratch: _Scratch) -> int:
-    """The `order` of a reply in a thread that has been counted."""
-    if not _is_eligible(posts, row, question_row) or scratch.earliest[posts[row].author] != row:
+def _order_of(posts: StructArray, row: int, question_row: int, first: int, scratch: _Scratch) -> int:
+    """Return the `order` of a reply, in a thread that `_count_thread` has counted."""
+    if not _is_eligible(posts, row, question_row) or scratch.earliest[posts[row]["author"]] != row:
         return NO_ANSWER
     return FIRST_ANSWERER if row == first else LATER_ANSWERER
 
 
 @kernel
-def _toggle(posts: Array, row: int, cause: int, drafts: Array, written: int) -> int:
-    """Draft a post's entry, or the retraction if it has one, at `drafts[written]`. Returns the next place."""
+def _toggle(posts: StructArray, row: int, cause: int, drafts: Int32Array, written: int) -> int:
+    """Draft a post's event at `drafts[written]`, or its retraction if it is logged. Returns `written + 1`."""
     post = posts[row]
-    post.logged = not post.logged
+    post["logged"] = not post["logged"]
     drafts[written, _CAUSE], drafts[written, _ROW] = cause, row
-    drafts[written, _QUESTION_ROW], drafts[written, _ORDER] = post.question_row, post.order
-    drafts[written, _SIGN] = 1 if post.logged else -1
+    drafts[written, _QUESTION_ROW], drafts[written, _ORDER] = post["question_row"], post["order"]
+    drafts[written, _SIGN] = 1 if post["logged"] else -1
     return written + 1
 
 
 @kernel
-def _load_thread(posts: Array, last_reply: int, replies: Array) -> int:
+def _load_thread(posts: StructArray, last_reply: int, replies: Int32Array) -> int:
     """Write the chain that ends at `last_reply` to `replies`, in order of arrival. Returns its length."""
     size = 0
     while last_reply != ABSENT:
-        replies[size], last_reply = last_reply, posts[last_reply].earlier
+        replies[size], last_reply = last_reply, posts[last_reply]["earlier"]
         size += 1
     for place in range(size // 2):
         replies[place], replies[size - 1 - place] = replies[size - 1 - place], replies[place]
@@ -192,19 +200,19 @@ def _load_thread(posts: Array, last_reply: int, replies: Array) -> int:
 
 
 @kernel
-def _store_thread(posts: Array, size: int, replies: Array) -> int:
+def _store_thread(posts: StructArray, size: int, replies: Int32Array) -> int:
     """Chain the live posts among the first `size` of `replies`. Returns the last one's row, or `ABSENT`."""
     last_reply = i64(ABSENT)
     for place in range(size):
         post = posts[replies[place]]
-        post.listed = post.live
-        if post.live:
-            post.earlier, last_reply = last_reply, replies[place]
+        post["listed"] = post["live"]
+        if post["live"]:
+            post["earlier"], last_reply = last_reply, replies[place]
     return last_reply
 
 
 @kernel
-def _with_room(drafts: Array, needed: int) -> Array:
+def _with_room(drafts: Int32Array, needed: int) -> Array:
     """A copy of the drafts with room for twice `needed` rows."""
     larger = np.empty((2 * needed, drafts.shape[1]), np.int32)
     for draft in range(len(drafts)):
@@ -215,9 +223,14 @@ def _with_room(drafts: Array, needed: int) -> Array:
 
 @kernel
 def _apply_by_thread(
-    posts: Array, links: Array, changes: Changes, threads: Array, by_thread: Array, scratch: _Scratch
+    posts: StructArray,
+    links: Int32Array,
+    changes: Changes,
+    threads: Int32Array,
+    by_thread: Int64Array,
+    scratch: _Scratch,
 ) -> Array:
-    """Apply the changes one thread at a time. Returns draft entries: int32 (entries, 5), grouped by thread.
+    """Apply the changes one thread at a time. Returns draft events: int32 (events, 5), grouped by thread.
 
     `threads` gives each change's thread, and `by_thread` is its stable argsort. A change that affects no
     other post takes constant time. Any other leaves the thread stale, and one pass over the thread then
@@ -239,27 +252,30 @@ def _apply_by_thread(
             drafts = _with_room(drafts, needed)
 
         post = posts[row]
-        if post.live != arrives:
-            post.live = arrives
-            if post.kind == QUESTION:
-                question_row = row if arrives else ABSENT if row == question_row else question_row
+        if post["live"] != arrives:
+            post["live"] = arrives
+            if post["kind"] == QUESTION:
+                if arrives:
+                    question_row = row
+                elif row == question_row:
+                    question_row = ABSENT
                 stale = True
             elif arrives:
-                if not post.listed:
-                    scratch.replies[size], post.listed = row, True
+                if not post["listed"]:
+                    scratch.replies[size], post["listed"] = row, True
                     size += 1
                 if not stale and _is_eligible(posts, row, question_row):
                     first, stale = _count_reply(posts, row, first, scratch)
                 if not stale and question_row != ABSENT:
-                    post.question_row = question_row
-                    post.order = _order_of(posts, row, question_row, first, scratch)
+                    post["question_row"] = question_row
+                    post["order"] = _order_of(posts, row, question_row, first, scratch)
                     written = _toggle(posts, row, change, drafts, written)
-            elif post.logged and not stale:
+            elif post["logged"] and not stale:
                 # Another reply may inherit the place of the first answer, or of its author's answer.
-                stale = row == first or (post.order != NO_ANSWER and scratch.eligible[post.author] > 1)
+                stale = row == first or (post["order"] != NO_ANSWER and scratch.eligible[post["author"]] > 1)
                 if not stale:
-                    if post.order != NO_ANSWER:
-                        scratch.eligible[post.author] = 0
+                    if post["order"] != NO_ANSWER:
+                        scratch.eligible[post["author"]] = 0
                     written = _toggle(posts, row, change, drafts, written)
 
         ends_thread = step + 1 == len(by_thread) or threads[by_thread[step + 1]] != thread
@@ -271,19 +287,19 @@ def _apply_by_thread(
                 row = i64(scratch.replies[place])
                 post = posts[row]
                 order = _order_of(posts, row, question_row, first, scratch)
-                if post.logged and not (
-                    post.live and post.question_row == question_row and post.order == order
+                if post["logged"] and not (
+                    post["live"] and post["question_row"] == question_row and post["order"] == order
                 ):
                     written = _toggle(posts, row, change, drafts, written)
-                post.question_row, post.order = question_row, order
+                post["question_row"], post["order"] = question_row, order
             if question_row != logged_question:
                 for row in (logged_question, question_row):
                     if row != ABSENT:
-                        posts[row].question_row = row
+                        posts[row]["question_row"] = row
                         written = _toggle(posts, row, change, drafts, written)
             for place in range(size):
                 row = i64(scratch.replies[place])
-                if question_row != ABSENT and posts[row].live and not posts[row].logged:
+                if question_row != ABSENT and posts[row]["live"] and not posts[row]["logged"]:
                     written = _toggle(posts, row, change, drafts, written)
             logged_question, stale = question_row, False
         if ends_thread:
@@ -293,43 +309,53 @@ def _apply_by_thread(
     return drafts[:written]
 
 
-@kernel
-def _fill_entries(entries: Array, drafts: Array, order: Array, posts: Array, known: Array) -> None:
-    """Write `drafts[order]` out as `entries`. `known` is the ingestion time of each change."""
-    for place in range(len(entries)):
-        entry, draft = entries[place], drafts[order[place]]
-        post, question = posts[draft[_ROW]], posts[draft[_QUESTION_ROW]]
-        entry.ingested_at, entry.time = known[draft[_CAUSE]], post.time
-        entry.row, entry.sign, entry.order = draft[_ROW], draft[_SIGN], draft[_ORDER]
-        entry.question_row, entry.question = draft[_QUESTION_ROW], question.question
-        entry.author, entry.asker = post.author, question.author
-        role = ANSWERED if entry.order != NO_ANSWER else VOTED if post.kind == VOTE else COMMENTED
-        entry.role = ASKED if post.kind == QUESTION else role
+def _events_of(drafts: Int32Array, posts: StructArray, ingested_at: Float64Array) -> StructArray:
+    """Turn drafts into `EVENT` records without slots. `ingested_at` has the time of each change."""
+    causes, rows, question_rows, orders, signs = drafts.T
+    events = np.zeros(len(drafts), EVENT)
+    events["ingested_at"] = ingested_at[causes]
+    events["row"], events["question_row"] = rows, question_rows
+    events["order"], events["sign"] = orders, signs
+    events["time"], events["author"] = posts["time"][rows], posts["author"][rows]
+    events["question"], events["asker"] = posts["question"][question_rows], posts["author"][question_rows]
+    kinds, roles = posts["kind"][rows], events["role"]
+    roles[:] = COMMENTED
+    roles[kinds == VOTE] = VOTED
+    roles[orders != NO_ANSWER] = ANSWERED
+    roles[kinds == QUESTION] = ASKED
+    return events
 
 
 @kernel
-def give_slots(entries: Array, slot_of: Array, slots: int) -> Array:
-    """Number people in the order of their first answer. Returns the newcomers."""
-    newcomers = np.empty(len(entries), np.int32)
+def give_slots(events: StructArray, slot_of: Int32Array, slots: int) -> Array:
+    """Fill in the events' `slot`, giving a new slot to each person at their first answer.
+
+    `slot_of` has each person's slot and is updated in place. `slots` is the number of slots so far. The
+    result holds the person numbers of the new slots.
+    """
+    newcomers = np.empty(len(events), np.int32)
     count = 0
-    for entry in entries:
-        if entry.role == ANSWERED and slot_of[entry.author] == ABSENT:
-            slot_of[entry.author], newcomers[count] = slots + count, entry.author
+    for event in events:
+        if event["role"] == ANSWERED and slot_of[event["author"]] == ABSENT:
+            slot_of[event["author"]], newcomers[count] = slots + count, event["author"]
             count += 1
-        entry.slot = ABSENT if entry.author == ABSENT else slot_of[entry.author]
+        event["slot"] = ABSENT if event["author"] == ABSENT else slot_of[event["author"]]
     return newcomers[:count]
 
 
-def live_events(entries: Array, role: int, *fields: str) -> Array:
-    """The entries of this role that were not taken back; with `fields`, only those of each."""
-    places = np.flatnonzero(entries["role"] == role)
-    if (entries["sign"] < 0).any():
-        _, from_end = np.unique(entries["row"][places[::-1]], return_index=True)
+def live_events(events: StructArray, role: int, *fields: str) -> Array:
+    """Return the events with this role that have not been retracted, in the order of the log.
+
+    If `fields` are named, the result has only those fields, which saves memory.
+    """
+    places = np.flatnonzero(events["role"] == role)
+    if (events["sign"] < 0).any():
+        _, from_end = np.unique(events["row"][places[::-1]], return_index=True)
         places = places[np.sort(len(places) - 1 - from_end)]
-        places = places[entries["sign"][places] > 0]
+        places = places[events["sign"][places] > 0]
     if not fields:
-        return entries.take(places)
-    chosen = np.empty(len(places), [(name, ENTRY[name]) for name in fields])
+        return events.take(places)
+    chosen = np.empty(len(places), [(name, EVENT[name]) for name in fields])
     for name in fields:
-        chosen[name] = entries[name][places]
+        chosen[name] = events[name][places]
     return chosen

@@ -1,4 +1,4 @@
-"""A community's posts as term counts, with its people and the event log. Rows are only ever added."""
+"""A community's posts as term counts, with its people and its event log. Rows are only ever added."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from askwho._util.arrays import Array
+from askwho._util.arrays import Array, BoolArray, Float64Array, Int8Array, Int32Array, UInt8Array, UInt64Array
 from askwho._util.parallel import spread
 from askwho.index.analysis.analyser import Analyser, TokenCounts, count_tokens, with_given_counts
 from askwho.index.cache.serialisable import Serialisable
 from askwho.index.corpus.batch import QUESTION, Batch
-from askwho.index.corpus.event_log import ENTRY, NEWEST, POST, Changes, enter_changes, give_slots
+from askwho.index.corpus.event_log import EVENT, NEWEST, POST, Changes, give_slots, log_changes
 from askwho.index.corpus.text_uses import TextUses
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.sparse import ForwardIndex
@@ -20,7 +20,9 @@ from askwho.index.structures.string_pool import ABSENT, ByteRange, StringPool, d
 
 # On a larger site ids are decoded as they are needed, so that opening it reads little.
 _IDS_DECODED_AT_ONCE = 100_000
-# These change in place, without a new row.
+# Changes are logged in chunks of this many, which bounds the working memory.
+CHANGES_AT_ONCE = 1_000_000
+# A change to one of these fields is made in place, and is not a new version of the post.
 _AMENDABLE = ("score", "accepted", "closed")
 _DIGEST_OFFSET = dict(POST.fields or {})["digest"][1]
 _NOTHING = np.zeros(0, np.int32)
@@ -29,23 +31,44 @@ _NOTHING = np.zeros(0, np.int32)
 class _Texts(NamedTuple):
     """The part of a batch that is sent to be analysed."""
 
-    text: Array
+    text: UInt8Array
     posts: int
     word_counts: Mapping[int, str]
 
 
-def _analysed(classes: Array, texts: _Texts) -> tuple[TokenCounts, Array]:
-    """The posts' words, and for each post a digest that changes with its text."""
+def _analysed(classes: UInt8Array, texts: _Texts) -> tuple[TokenCounts, Array]:
+    """Return the posts' token counts, and for each post a uint64 digest that changes with its text."""
     title, body, tags = digests(texts.text, 3 * texts.posts).reshape(texts.posts, 3).T
-    counted, digest = count_tokens(classes, texts.text, texts.posts), title + 3 * body + 5 * tags
+    tokens, digest = count_tokens(classes, texts.text, texts.posts), title + 3 * body + 5 * tags
     if given := texts.word_counts:
-        counted = with_given_counts(counted, {place: orjson.loads(json) for place, json in given.items()})
+        tokens = with_given_counts(tokens, {place: orjson.loads(json) for place, json in given.items()})
         digest[list(given)] = digests(pack(given.values()), len(given))
-    return counted, digest
+    return tokens, digest
 
 
 class History(Serialisable):
-    """A row is one version of a post. A slot is a person who has answered, in order of first answer."""
+    """Everything that has been ingested, from which an `Index` can be made at any position of the log.
+
+    A row is one version of a post. A person is any author, numbered in order of arrival. A slot numbers the
+    people who have answered, in the order of their first answer. `ABSENT` stands for none of each.
+
+    Attributes:
+        posts: A `POST` record for each row.
+        texts: The term counts of each row.
+        question_rows: The row of each question number.
+        ids: The posts' public ids.
+        links: For each post id, the columns `NEWEST`, `LIVE_QUESTION` and `LAST_REPLY`.
+        labels: The titles, links and names that are shown to users.
+        people: The authors' public ids, by person number.
+        name_of: Each person's name, as a number in `labels`.
+        description_of: Each person's row in `descriptions`.
+        descriptions: The term counts of self-descriptions.
+        slot_of: Each person's slot.
+        person_of: Each slot's person number.
+        event_log: The `EVENT` records.
+        ingested_at: A contiguous copy of the events' ingestion times, for binary search.
+        uses: Reference counts for terms and labels.
+    """
 
     def __init__(self, analyser: Analyser) -> None:
         self.analyser = analyser
@@ -61,7 +84,7 @@ class History(Serialisable):
         self.descriptions = ForwardIndex(np.uint16)
         self.slot_of = GrowableArray(np.int32, fill=ABSENT)
         self.person_of = GrowableArray(np.int32)
-        self.event_log = GrowableArray(ENTRY)
+        self.event_log = GrowableArray(EVENT)
         self.ingested_at = GrowableArray(np.float64)
         self.uses = TextUses()
         self.after_load()
@@ -71,14 +94,15 @@ class History(Serialisable):
         self._slots_decoded = 0
 
     def seal(self) -> None:
-        """Free what only taking in posts and finding them by id needs."""
+        """Free the memory that is needed only to append posts and to find them by id."""
         del self.links, self.ids.table, self.labels.table
 
     def position_before(self, time: float) -> int:
-        """How many entries were known strictly before this time."""
+        """Return the number of events that were ingested strictly before this timestamp."""
         return int(self.ingested_at.array.searchsorted(time))
 
     def ids_of(self, slots: Array) -> list[str]:
+        """Return the public id of the person in each of these slots."""
         if len(self._id_of_slot) < len(self.person_of):
             at_once = not len(self._id_of_slot) and len(self.people) <= _IDS_DECODED_AT_ONCE
             more = np.empty(len(self.person_of), object)
@@ -92,14 +116,15 @@ class History(Serialisable):
                 self._id_of_slot[slot] = ids[place] = ids[place] or self.people[self.person_of.array[slot]]
         return ids
 
-    def names(self, persons: Array) -> list[str]:
+    def names(self, persons: Int32Array) -> list[str]:
+        """Return the name to show for each person number, which is the id if there is no name."""
         names = self.labels.take(self.name_of.array.take(persons))
         if all(names):
             return names
         return [name or id for name, id in zip(names, self.people.take(persons), strict=True)]
 
     def titles(self, rows: Array) -> list[str]:
-        """Of questions; the empty text for `ABSENT`."""
+        """Return the title of the question in each row, or the empty string for `ABSENT`."""
         posts = self.posts.array
         titles = self.labels.take(posts["title"][rows])
         return [
@@ -108,13 +133,13 @@ class History(Serialisable):
         ]
 
     def append(self, batches: Iterable[Batch]) -> Array:
-        """Take in the latest versions of some events. Returns the rows that they replace or delete."""
+        """Ingest the latest versions of some posts, and return the rows that they replace or delete."""
         waiting: deque[Batch] = deque()
 
         def texts() -> Iterator[_Texts]:
             for batch in batches:
                 waiting.append(batch)
-                yield _Texts(batch.text, len(batch.facts), batch.word_counts)
+                yield _Texts(batch.text, len(batch.metadata), batch.word_counts)
 
         analysed = spread(_analysed, texts(), self.analyser.classes)
         parts = [self._store(waiting.popleft(), *words) for words in analysed]
@@ -123,18 +148,18 @@ class History(Serialisable):
         rows, signs, times = map(np.concatenate, zip(*parts, strict=True))
         parts.clear()
         replaced: Array = rows[signs < 0]
-        self._enter(rows, signs, times)
+        self._log(rows, signs, times)
         return replaced
 
-    def _store(self, batch: Batch, counted: TokenCounts, digest: Array) -> Changes:
-        """Add a row for each event that is new or edited, and amend the rows of the others."""
+    def _store(self, batch: Batch, tokens: TokenCounts, digest: UInt64Array) -> Changes:
+        """Add a row for each post that is new or edited, and amend the rows of the others."""
         rows = self._rows_of(batch, digest)
         old_rows = self.links.array[rows["id"], NEWEST]
         seen = old_rows != ABSENT
         old = np.zeros(len(rows), POST)
         old[seen] = self.posts.array[old_rows[seen]]
 
-        deleted = ~np.isnan(batch.facts["deleted"])
+        deleted = ~np.isnan(batch.metadata["deleted"])
         differs = np.any([rows[name] != old[name] for name in ("digest", "author", "time", "kind")], axis=0)
         edited = old["live"] & differs & ~deleted
         fresh = ~seen | edited | (~old["live"] & ~deleted)
@@ -143,21 +168,21 @@ class History(Serialisable):
             self.posts.array[name][old_rows[unchanged]] = rows[name][unchanged]
 
         new_rows = np.full(len(rows), ABSENT, np.int32)
-        new_rows[fresh] = self._add_rows(rows.compress(fresh), batch, counted.only(fresh), fresh)
+        new_rows[fresh] = self._add_rows(rows.compress(fresh), batch, tokens.only(fresh), fresh)
         # In an evaluation, a post that is deleted later on counts until then.
         gone = deleted & (old["live"] | ~seen)
-        deleted_at = np.maximum(batch.facts["deleted"], rows["time"])
+        deleted_at = np.maximum(batch.metadata["deleted"], rows["time"])
         return Changes(
             np.concatenate([old_rows[edited], new_rows[fresh], np.where(seen, old_rows, new_rows)[gone]]),
             np.repeat(np.array([-1, 1, -1], np.int8), [edited.sum(), fresh.sum(), gone.sum()]),
             np.concatenate([rows["time"][edited], rows["time"][fresh], deleted_at[gone]]),
         )
 
-    def _rows_of(self, batch: Batch, digest: Array) -> Array:
-        count = len(batch.facts)
+    def _rows_of(self, batch: Batch, digest: UInt64Array) -> Array:
+        count = len(batch.metadata)
         rows = np.zeros(count, POST)
         for name in ("kind", "time", *_AMENDABLE):
-            rows[name] = batch.facts[name]
+            rows[name] = batch.metadata[name]
         rows["id"] = self.ids.add(batch.ids)
         rows["thread"] = np.where(rows["kind"] == QUESTION, rows["id"], self.ids.add(batch.parents))
         rows["author"] = self.people.add(batch.authors)
@@ -167,10 +192,13 @@ class History(Serialisable):
             of_person.grow_to(len(self.people))
         return rows
 
-    def _add_rows(self, rows: Array, batch: Batch, counted: TokenCounts, chosen: Array) -> Array:
-        """Add the chosen events of a batch, whose `rows` and words are given. Returns their row numbers."""
+    def _add_rows(self, rows: Array, batch: Batch, tokens: TokenCounts, chosen: BoolArray) -> Array:
+        """Add the posts of a batch where `chosen` is true, and return their row numbers.
+
+        `rows` and `tokens` hold the records and token counts of those posts only.
+        """
         numbers = np.arange(len(self.posts), len(self.posts) + len(rows))
-        ends, terms, counts = self.analyser.learn(counted)
+        ends, terms, counts = self.analyser.learn(tokens)
         self.texts.extend(ends, terms, counts)
         rows["length"] = np.diff(ends, prepend=0)
         rows["title"], rows["url"] = (
@@ -193,11 +221,11 @@ class History(Serialisable):
             starts = (rows.astype(np.int64) * POST.itemsize + _DIGEST_OFFSET).tolist()
             self.uses.erase(ByteRange(self.posts, start, start + POST["digest"].itemsize) for start in starts)
 
-    def _release(self, terms: Array, labels: Array) -> None:
+    def _release(self, terms: Array, labels: Int32Array) -> None:
         self.uses.release(terms, self.analyser, labels, self.labels)
 
     def set_names(self, names: Mapping[str, str | None]) -> None:
-        """Give people, by id, the names to show. Ids that have written nothing are passed over."""
+        """Set the names to show, by people's public ids. Ids that have written nothing are ignored."""
         persons = self.people.find(pack(names))
         labels = self.labels.add(select(pack(name or "" for name in names.values()), persons != ABSENT))
         persons = persons[persons != ABSENT]
@@ -206,9 +234,10 @@ class History(Serialisable):
         self.name_of.array[persons] = labels
 
     def set_descriptions(self, texts: Mapping[str, str | None]) -> tuple[Array, Array]:
-        """Give people, by id, their self-descriptions. Ids that have written nothing are passed over.
+        """Set self-descriptions, by people's public ids. Ids that have written nothing are ignored.
 
-        Returns those people's numbers, and the rows of `descriptions` that they had before, or `ABSENT`.
+        Returns:
+            Those people's numbers, and the rows of `descriptions` that they had before, or `ABSENT`.
         """
         persons = self.people.find(pack(texts))
         known = [text or "" for text, person in zip(texts.values(), persons, strict=True) if person != ABSENT]
@@ -225,24 +254,22 @@ class History(Serialisable):
         self._release(self.descriptions.cells(old_rows[old_rows != ABSENT])[1], _NOTHING)
         return persons, old_rows
 
-    def _enter(self, rows: Array, signs: Array, times: Array) -> None:
+    def _log(self, rows: Array, signs: Int8Array, times: Float64Array) -> None:
         if not len(rows):
             return
         if (times[1:] < times[:-1]).any():
             order = np.argsort(times, kind="stable")
             rows, signs, times = rows[order], signs[order], times[order]
-        # The clock follows posts alone: it never runs back, and a deletion does not move it on.
+        # Ingestion time never decreases, and only a new post moves it on. A deletion does not.
         clock = self.ingested_at.array[-1] if len(self.ingested_at) else -np.inf
-        known = np.clip(times, clock, times.max(initial=clock, where=signs > 0), out=times)
+        ingested_at = np.clip(times, clock, times.max(initial=clock, where=signs > 0), out=times)
         if not len(self.event_log):
             self.event_log.reserve(len(rows) * 9 // 8)
             self.ingested_at.reserve(len(rows) * 9 // 8)
-        # Working memory follows the number of changes that are entered at once.
-        at_once = 1_000_000
-        for start in range(0, len(rows), at_once):
-            part = slice(start, start + at_once)
-            changes = Changes(rows[part].astype(np.int32), signs[part].astype(np.int8), known[part])
-            entries = enter_changes(self.posts.array, self.links.array, len(self.people), changes)
-            self.person_of.extend(give_slots(entries, self.slot_of.array, len(self.person_of)))
-            self.event_log.extend(entries)
-            self.ingested_at.extend(entries["ingested_at"])
+        for start in range(0, len(rows), CHANGES_AT_ONCE):
+            part = slice(start, start + CHANGES_AT_ONCE)
+            changes = Changes(rows[part].astype(np.int32), signs[part].astype(np.int8), ingested_at[part])
+            events = log_changes(self.posts.array, self.links.array, len(self.people), changes)
+            self.person_of.extend(give_slots(events, self.slot_of.array, len(self.person_of)))
+            self.event_log.extend(events)
+            self.ingested_at.extend(events["ingested_at"])

@@ -12,7 +12,7 @@ from askwho.index.structures.string_pool import ABSENT, ERASED, ByteRange, Strin
 
 
 class TextUses(Serialisable):
-    """How many live posts and people use each term, and each label (a title, link or name)."""
+    """Counts the live posts and people that use each term, and each label (a title, link or name)."""
 
     def __init__(self) -> None:
         self.of_terms = GrowableArray(np.int32)
@@ -28,11 +28,11 @@ class TextUses(Serialisable):
         _count(self.of_labels, labels, 1)
 
     def release(self, terms: Array, analyser: Analyser, labels: Array, label_pool: StringPool) -> None:
-        """Take uses back, and erase the texts that have none left: a term with all of its spellings."""
+        """Subtract uses, and erase the strings that have none left. A term's surface forms go with it."""
         self._erase(label_pool, _unused_after_release(self.of_labels, labels))
         if len(unused := _unused_after_release(self.of_terms, terms)):
             self._erase(analyser.terms, unused)
-            self._erase(analyser.spellings, np.flatnonzero(np.isin(analyser.term_of.array, unused)))
+            self._erase(analyser.surface_forms, np.flatnonzero(np.isin(analyser.term_of.array, unused)))
 
     def _erase(self, pool: StringPool, numbers: Array) -> None:
         self.erase(map(pool.byte_range, numbers.tolist()))
@@ -46,7 +46,7 @@ class TextUses(Serialisable):
                 self._erased.append(place)
 
     def take_erased(self) -> list[ByteRange]:
-        """The bytes that were erased in memory since the last call, so that they can be erased on disk."""
+        """Return the byte ranges erased since the last call, so that they can be erased on disk too."""
         erased, self._erased = self._erased, []
         return erased
 

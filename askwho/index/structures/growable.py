@@ -1,4 +1,4 @@
-"""An array that can grow."""
+"""A NumPy array that can be appended to."""
 
 from typing import Any
 
@@ -10,7 +10,11 @@ from askwho.index.cache.serialisable import Serialisable
 
 
 class GrowableArray(Serialisable):
-    """An array that takes new rows at a cost that follows their number."""
+    """An array whose capacity doubles when it is full, so that appending takes amortised constant time.
+
+    `array` is the part that is in use, and is replaced whenever the size changes. `room` is the whole buffer.
+    `width` gives the shape of one row, and new rows are set to `fill`.
+    """
 
     def __init__(self, dtype: DTypeLike, *width: int, fill: int = 0) -> None:
         self.room: Array = np.zeros((0, *width), dtype)
@@ -28,12 +32,14 @@ class GrowableArray(Serialisable):
         return self.size
 
     def reserve(self, rows: int) -> None:
+        """Move the array to a buffer with room for this many rows."""
         room = np.zeros((rows, *self.room.shape[1:]), self.room.dtype)
         room[: self.size] = self.array
         self.room = room
         self.after_load()
 
     def grow_to(self, size: int) -> None:
+        """Append rows of `fill` until there are at least `size`."""
         if size <= self.size:
             return
         if size > len(self.room):

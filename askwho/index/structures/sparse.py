@@ -1,4 +1,7 @@
-"""Sparse matrices: one that only gains rows, and one whose cells change in place."""
+"""Sparse matrices: an append-only forward index, and posting lists that can be changed in place.
+
+A cell is one stored (key, value) pair of either. In an inverted index, it is a posting.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,21 +9,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from askwho._util.arrays import Array, Float32Array, Int64Array, UInt32Array
+from askwho._util.arrays import Array, Float32Array, Int8Array, Int64Array, UInt32Array
 from askwho._util.jit import inlined, kernel, prefetch, u64
 from askwho.index.cache.serialisable import Serialisable
 from askwho.index.structures.growable import GrowableArray
 
+# The columns of `MutablePostings.spans`: where a row starts in the pool, how many postings it has, how many
+# it has room for, and how many of them are in its tail.
 START, SIZE, ROOM, TAIL = range(4)
-# A cell that would push more than this many aside goes into its row's tail.
+# A posting whose insertion would shift more than this many others goes into its row's tail instead.
 _LONG_SHIFT = 1024
+# Rows of a forward index are read in chunks of this many, which bounds the working memory.
 ROWS_AT_ONCE = 5_000
 
 
 class Vector(NamedTuple):
-    """One sparse row: the terms or topics of a text, and how much of each."""
+    """A sparse vector: the terms or topics of a text, and the count or share of each."""
 
-    keys: Array
+    keys: UInt32Array
     values: Array
 
 
@@ -33,7 +39,8 @@ class PostingArrays(NamedTuple):
 
 
 @kernel
-def _gather(starts: Array, keys: Array, values: Array, rows: Array) -> tuple[Array, Array, Array]:
+def _gather(starts: Int64Array, keys: UInt32Array, values: Array, rows: Array) -> tuple[Array, Array, Array]:
+    """Implement `ForwardIndex.cells` on the CSR arrays `starts`, `keys` and `values`."""
     total = 0
     for row in rows:
         total += starts[row + 1] - starts[row]
@@ -53,7 +60,13 @@ def _gather(starts: Array, keys: Array, values: Array, rows: Array) -> tuple[Arr
 
 @kernel
 def _net_cells(
-    starts: Array, keys: Array, values: Array, rows: Array, targets: Array, signs: Array, sums: Array
+    starts: Int64Array,
+    keys: UInt32Array,
+    values: Array,
+    rows: Array,
+    targets: Array,
+    signs: Int8Array,
+    sums: Array,
 ) -> tuple[Array, Array, Array]:
     """Sum signed rows of a CSR matrix by target. Returns key, target and amount of each sum that is not 0.
 
@@ -83,7 +96,8 @@ def _net_cells(
 
 
 @kernel
-def _count_holders(starts: Array, keys: Array, rows: Array, groups: Array, width: int) -> Array:
+def _count_doc_freq(starts: Int64Array, keys: UInt32Array, rows: Array, groups: Array, width: int) -> Array:
+    """Implement `ForwardIndex.doc_freq` on the CSR arrays `starts` and `keys`."""
     counts = np.zeros(width, np.int64)
     last_group = np.full(width, -1, np.int32)
     for place in range(len(rows)):
@@ -97,13 +111,16 @@ def _count_holders(starts: Array, keys: Array, rows: Array, groups: Array, width
 
 
 class ForwardIndex(Serialisable):
-    """A vector a text, in compressed rows."""
+    """An append-only matrix in compressed sparse row (CSR) form, with a row for each text.
 
-    def __init__(self, kept_as: DTypeLike = np.float32) -> None:
+    Row `n` has the cells from `starts[n]` up to `starts[n + 1]` of `keys` and `values`.
+    """
+
+    def __init__(self, dtype: DTypeLike = np.float32) -> None:
         self.starts = GrowableArray(np.int64)
         self.starts.grow_to(1)
         self.keys = GrowableArray(np.uint32)
-        self.values = GrowableArray(kept_as)
+        self.values = GrowableArray(dtype)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -112,45 +129,52 @@ class ForwardIndex(Serialisable):
         start, end = self.starts.array[row : row + 2]
         return Vector(self.keys.array[start:end], self.values.array[start:end].astype(np.float32))
 
-    def extend(self, ends: Array, keys: Array, values: Array) -> None:
+    def extend(self, ends: Int64Array, keys: UInt32Array, values: Array) -> None:
+        """Append rows. `ends` gives the offset in `keys` and `values` at which each row ends."""
         self.starts.extend(ends + len(self.keys))
         self.keys.extend(keys)
         self.values.extend(values)
 
     def cells(self, rows: Array) -> tuple[Array, Array, Array]:
-        """Every cell of these rows: its row's place in `rows`, its key and its value."""
+        """Return three arrays over these rows' cells: the position in `rows`, the key and the value."""
         return _gather(self.starts.array, self.keys.array, self.values.array, rows.astype(np.int64))
 
-    def cells_in_parts(
-        self, rows: Array, targets: Array, signs: Array
+    def postings_in_chunks(
+        self, rows: Array, targets: Array, signs: Int8Array
     ) -> Iterator[tuple[Array, Array, Array]]:
-        """The cells of these rows as key, its row's target and signed value, a bounded number at a time."""
+        """Yield these rows' cells as arguments for `MutablePostings.add`, a chunk at a time.
+
+        Each row has a target, such as a slot, and a sign. A cell becomes (key, target, value * sign).
+        """
         for start in range(0, len(rows), ROWS_AT_ONCE):
             owners, keys, values = self.cells(rows[start : start + ROWS_AT_ONCE])
             yield keys, targets[start:][owners].astype(np.uint32), values * signs[start:][owners]
 
-    def net_cells_in_parts(
-        self, rows: Array, targets: Array, signs: Array, width: int
+    def net_postings_in_chunks(
+        self, rows: Array, targets: Array, signs: Int8Array, width: int
     ) -> Iterator[tuple[Array, Array, Array]]:
-        """As `cells_in_parts` for whole-number values, but summed by target and key, less what cancels.
+        """Yield what `postings_in_chunks` does, but summed by target and key, and without zero sums.
 
-        Targets come in ascending order. `width` is the number of keys.
+        The values must be whole numbers. `width` is the number of keys. Targets come in ascending order.
         """
         matrix, sums = (self.starts.array, self.keys.array, self.values.array), np.zeros(width, np.int32)
         by_target = np.argsort(targets, kind="stable")
         for start in range(0, len(rows), ROWS_AT_ONCE):
-            part = by_target[start : start + ROWS_AT_ONCE]
-            yield _net_cells(*matrix, rows[part], targets[part], signs[part], sums)
+            chunk = by_target[start : start + ROWS_AT_ONCE]
+            yield _net_cells(*matrix, rows[chunk], targets[chunk], signs[chunk], sums)
 
     def doc_freq(self, rows: Array, groups: Array, width: int) -> Array:
-        """For each key, the number of groups with a row that holds it. Groups come in runs."""
+        """Return the document frequency of each of `width` keys.
+
+        `groups` gives the document that each of `rows` belongs to. A document's rows must be adjacent.
+        """
         rows, groups = rows.astype(np.int64), groups.astype(np.int32)
-        return _count_holders(self.starts.array, self.keys.array, rows, groups, width)
+        return _count_doc_freq(self.starts.array, self.keys.array, rows, groups, width)
 
 
 @inlined
-def seek(keys: Array, low: int, high: int, key: int) -> int:
-    """The first place between low and high whose key is not below `key`."""
+def seek(keys: UInt32Array, low: int, high: int, key: int) -> int:
+    """Binary search: return the first position from `low` up to `high` whose key is at least `key`."""
     while low < high:
         middle = (low + high) >> 1
         if keys[middle] < key:
@@ -161,8 +185,8 @@ def seek(keys: Array, low: int, high: int, key: int) -> int:
 
 
 @inlined
-def find_cell(spans: Array, keys: Array, row: int, key: int) -> int:
-    """Its place in the pool, or -1."""
+def find_cell(spans: Int64Array, keys: UInt32Array, row: int, key: int) -> int:
+    """Return the position in the pool of a row's posting with this key, or -1 if it has none."""
     end = spans[row, START] + spans[row, SIZE]
     tail = end - spans[row, TAIL]
     place = seek(keys, spans[row, START], tail, key)
@@ -173,7 +197,8 @@ def find_cell(spans: Array, keys: Array, row: int, key: int) -> int:
 
 
 @kernel
-def _move(keys: Array, values: Array, source: int, target: int, count: int) -> None:
+def _move(keys: UInt32Array, values: Array, source: int, target: int, count: int) -> None:
+    """Move `count` postings within the pool. The source and the target may overlap."""
     old, new = np.uint64(source), np.uint64(target)
     for step in range(count):
         offset = np.uint64(step if target < source else count - 1 - step)
@@ -181,7 +206,8 @@ def _move(keys: Array, values: Array, source: int, target: int, count: int) -> N
 
 
 @kernel
-def _merge_tail(keys: Array, values: Array, start: int, tail: int, end: int) -> None:
+def _merge_tail(keys: UInt32Array, values: Array, start: int, tail: int, end: int) -> None:
+    """Merge the sorted runs `start:tail` and `tail:end` of the pool in place."""
     tail_keys, tail_values = keys[tail:end].copy(), values[tail:end].copy()
     for last in range(len(tail_keys) - 1, -1, -1):
         place = seek(keys, start, tail, tail_keys[last])
@@ -191,7 +217,7 @@ def _merge_tail(keys: Array, values: Array, start: int, tail: int, end: int) -> 
 
 @kernel
 def _merge_tails(postings: PostingArrays, rows: Array) -> None:
-    """Put each of these rows wholly in key order. `parts` is `SparseRows.parts`; rows may repeat."""
+    """Merge the tail of each of these rows into the rest of the row. Rows may repeat."""
     spans, keys, values = postings
     for row in rows:
         if spans[row, TAIL]:
@@ -202,7 +228,7 @@ def _merge_tails(postings: PostingArrays, rows: Array) -> None:
 
 @kernel
 def _drop_zeros(postings: PostingArrays, rows: Array) -> None:
-    """Remove the cells that are zero from these rows, in one pass each. `parts` is `SparseRows.parts`."""
+    """Remove the postings whose value is zero from these rows, in one pass over each."""
     spans, keys, values = postings
     for row in rows:
         kept = start = spans[row, START]
@@ -219,12 +245,15 @@ def _drop_zeros(postings: PostingArrays, rows: Array) -> None:
 
 @kernel
 def _add(
-    postings: PostingArrays, used: int, rows: Array, at: Array, amounts: Array, before: Array
+    postings: PostingArrays, used: int, rows: Array, at: UInt32Array, amounts: Array, before: Float32Array
 ) -> tuple[int, int]:
-    """Add `amounts` to the cells (`rows`, `at`), and write their former values to `before`.
+    """Add `amounts` to the postings with keys `at` in `rows`, and write their former values to `before`.
 
-    Cells that reach zero stay, and a long row may gain a tail. Returns how many cells it changed before
-    the pool ran out, and how much of the pool is in use.
+    Those four arrays have one element for each change. `used` is the size of the pool's occupied part.
+    Postings that reach zero stay, and a long row may gain a tail.
+
+    Returns:
+        The number of changes that were made before the pool ran out of room, and the new `used`.
     """
     spans, keys, values = postings
     for cell in range(len(rows)):
@@ -237,12 +266,18 @@ def _add(
         start, size, tail_size = spans[row, START], spans[row, SIZE], spans[row, TAIL]
         end = start + size
         is_last = tail_size == 0 and (size == 0 or keys[end - 1] < key)
-        place = -1 if is_last else end - 1 if keys[end - 1] == key else find_cell(spans, keys, row, key)
+        if is_last:
+            place = -1
+        elif keys[end - 1] == key:
+            place = end - 1
+        else:
+            place = find_cell(spans, keys, row, key)
         if place >= 0:
             before[cell] = values[place]
             values[place] += amounts[cell]
             continue
         if size == spans[row, ROOM]:
+            # The row is full, so it moves to the end of the pool.
             room = size + min(size // 2, size // 8 + 64) + 2
             if used + room > len(keys):
                 return cell, used
@@ -265,9 +300,11 @@ def _add(
 
 
 class MutablePostings(Serialisable):
-    """Rows of (key, value) in key order, each contiguous in one pool. A cell that reaches zero goes.
+    """Posting lists that can be changed in place. Each is a row of (key, value) pairs in key order.
 
-    With `tails`, a long row may end in a short second run of keys, which keeps insertions cheap.
+    All rows lie in one pool, each contiguous and with some room to grow. A posting whose value reaches zero
+    is removed. With `tails`, a long row may end in a short second sorted run, its tail, which keeps
+    insertions cheap. `count` is the total number of postings.
     """
 
     def __init__(self, expected: Array | None = None, tails: bool = False) -> None:
@@ -279,7 +316,8 @@ class MutablePostings(Serialisable):
         self.used = self.count = 0
         if expected is not None:
             room = expected + expected // 32
-            self.spans.extend(np.column_stack([np.cumsum(room) - room, 0 * room, room, 0 * room]))
+            zeros = np.zeros_like(room)
+            self.spans.extend(np.column_stack([np.cumsum(room) - room, zeros, room, zeros]))
             self.used = int(room.sum())
             for pool in (self.keys, self.values):
                 # Memory that is never written costs nothing, and spares a copy of the pool later.
@@ -288,7 +326,7 @@ class MutablePostings(Serialisable):
 
     @property
     def arrays(self) -> PostingArrays:
-        """What a kernel needs to read the rows with `row_of`."""
+        """The arrays that a kernel needs in order to read rows with `row_of`."""
         return PostingArrays(self.spans.array, self.keys.array, self.values.array)
 
     @property
@@ -300,14 +338,14 @@ class MutablePostings(Serialisable):
         return Vector(self.keys.array[start : start + size], self.values.array[start : start + size])
 
     def cells(self, rows: Array | slice = slice(None)) -> tuple[Array, Array, Array]:
-        """Every cell of these rows: its row's place among them, its key and its value."""
+        """Return three arrays over these rows' postings: the position in `rows`, the key and the value."""
         starts, sizes = self.spans.array[rows, :ROOM].T
         owners = np.repeat(np.arange(len(sizes)), sizes)
         places = np.arange(len(owners)) + (starts - (np.cumsum(sizes) - sizes))[owners]
         return owners, self.keys.array[places], self.values.array[places]
 
-    def add(self, rows: Array, keys: Array, amounts: Array) -> Array:
-        """Add to cells, one after the other. Returns the value that each had just before."""
+    def add(self, rows: Array, keys: UInt32Array, amounts: Array) -> Array:
+        """Add amounts to the postings (row, key) in order, and return the value that each had before."""
         rows, keys = np.ascontiguousarray(rows, np.uint32), np.ascontiguousarray(keys, np.uint32)
         amounts = np.ascontiguousarray(amounts, np.float32)
         before = np.empty(len(rows), np.float32)
@@ -334,6 +372,7 @@ class MutablePostings(Serialisable):
 
 @inlined
 def row_of(postings: PostingArrays, row: int) -> tuple[Array, Array]:
+    """Return the keys and the values of one row, without copying them."""
     spans, keys, values = postings
     start = spans[row, START]
     end = start + spans[row, SIZE]
@@ -342,7 +381,7 @@ def row_of(postings: PostingArrays, row: int) -> tuple[Array, Array]:
 
 @inlined
 def prefetch_rows(postings: PostingArrays, rows: Array) -> None:
-    """Start fetching the first cells of all these rows at once."""
+    """Start to load the first postings of all these rows into the processor's cache."""
     spans, keys, values = postings
     for row in rows:
         for cell in range(spans[row, START], spans[row, START] + min(spans[row, SIZE], 128), 16):

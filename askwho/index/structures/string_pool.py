@@ -1,6 +1,7 @@
-"""Texts as numbers, in arrays that can be memory-mapped.
+"""A string pool: distinct strings with consecutive numbers, kept in arrays that can be memory-mapped.
 
-Lists of texts travel "packed": as UTF-8 bytes with a zero byte after each text.
+Kernels take a list of strings in packed form, which is one uint8 array of their UTF-8 bytes with a zero byte
+after each string.
 """
 
 from collections.abc import Iterable
@@ -8,22 +9,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askwho._util.arrays import Array
+from askwho._util.arrays import Array, BoolArray, Int32Array, Int64Array, UInt8Array
 from askwho._util.jit import i64, inlined, kernel, prefetch, u64
 from askwho.index.cache.serialisable import Serialisable
 from askwho.index.structures.growable import GrowableArray
 
+# The number that stands for no string, person, slot or row.
 ABSENT = -1
 # The byte that overwrites an erased text. It is not valid in UTF-8, so no look-up matches it.
 ERASED = 0xFF
 _HASH_START = np.uint64(0xCBF29CE484222325)
 _HASH_FACTOR = np.uint64(0x100000001B3)
-_STIR = np.uint64(0x9E3779B97F4A7C15)
-# Texts are looked up in groups of this many, so that their waits for memory overlap.
+_MIX_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+# Strings are looked up in groups of this many, so that their cache misses overlap.
 _AHEAD = 32
 
 
 def pack(texts: Iterable[str]) -> Array:
+    """Return the strings in packed form. A NUL character within a string becomes a space."""
     listed = [*texts, ""]
     joined = "\0".join(listed)
     if joined.count("\0") >= len(listed):
@@ -31,12 +34,13 @@ def pack(texts: Iterable[str]) -> Array:
     return np.frombuffer(bytearray(joined, "utf-8", "replace"), np.uint8)
 
 
-def unpack(packed: Array) -> list[str]:
+def unpack(packed: UInt8Array) -> list[str]:
+    """Return the strings of a packed array. An erased string comes out empty."""
     return packed.tobytes().decode(errors="ignore").split("\0")[:-1]
 
 
-def select(packed: Array, chosen: Array) -> Array:
-    """The texts at the true places of `chosen`."""
+def select(packed: UInt8Array, chosen: BoolArray) -> Array:
+    """Return, in packed form, the packed strings for which `chosen` is true."""
     if chosen.all():
         return packed
     sizes = np.diff(np.flatnonzero(packed == 0), prepend=-1)
@@ -44,8 +48,8 @@ def select(packed: Array, chosen: Array) -> Array:
 
 
 @inlined
-def _hash_from(packed: Array, start: int) -> tuple[np.uint64, int]:
-    """The FNV-1a hash of the text that begins at `start`, and where it ends."""
+def _hash_from(packed: UInt8Array, start: int) -> tuple[np.uint64, int]:
+    """Return the FNV-1a hash of the string that begins at `start`, and the offset of its end."""
     code = _HASH_START
     end = start
     while packed[end]:
@@ -56,12 +60,12 @@ def _hash_from(packed: Array, start: int) -> tuple[np.uint64, int]:
 
 @inlined
 def _bucket(code: np.uint64, mask: int) -> int:
-    # FNV barely stirs its last byte, and ids often differ in nothing else.
-    return i64((code ^ code >> np.uint64(29)) * _STIR >> np.uint64(32)) & mask
+    # FNV hardly mixes in the last byte, and ids often differ in nothing else.
+    return i64((code ^ code >> np.uint64(29)) * _MIX_FACTOR >> np.uint64(32)) & mask
 
 
 @kernel
-def _rehash(table: Array, letters: Array, starts: Array, count: int) -> None:
+def _rehash(table: Int32Array, letters: UInt8Array, starts: Int64Array, count: int) -> None:
     """Enter the first `count` texts, apart from the erased ones, in an empty hash table."""
     mask = len(table) - 1
     for number in range(count):
@@ -73,7 +77,8 @@ def _rehash(table: Array, letters: Array, starts: Array, count: int) -> None:
 
 
 @kernel
-def digests(packed: Array, count: int) -> Array:
+def digests(packed: UInt8Array, count: int) -> Array:
+    """Return the uint64 hash of each of the first `count` packed strings."""
     codes = np.empty(count, np.uint64)
     start = 0
     for text in range(count):
@@ -84,11 +89,16 @@ def digests(packed: Array, count: int) -> Array:
 
 @kernel
 def look_up(
-    packed: Array, table: Array, letters: Array, starts: Array, count: int, room: int
+    packed: UInt8Array, table: Int32Array, letters: UInt8Array, starts: Int64Array, count: int, room: int
 ) -> tuple[Array, int, int]:
-    """Number the packed texts. With `room`, unknown ones are added, and it stops when that runs out.
+    """Find packed strings in a pool, and add the unknown ones unless `room` is 0.
 
-    Returns the numbers, the bytes read and the new count.
+    `table`, `letters`, `starts` and `count` are the attributes of a `StringPool`. `room` is the number of
+    strings that the pool can hold. The function stops early when the pool is full.
+
+    Returns:
+        The int32 number of each string that was read (`ABSENT` if it is empty or was not found), the number
+            of bytes that were read, and the new `count`.
     """
     numbers = np.empty(len(packed), np.int32)
     mask = len(table) - 1
@@ -110,9 +120,9 @@ def look_up(
         place, end = places[done % _AHEAD], ends[done % _AHEAD]
         number = ABSENT
         while end > start and table[place]:
-            held = starts[table[place] - 1]
+            stored = starts[table[place] - 1]
             same = 0
-            while same <= end - start and letters[held + same] == packed[start + same]:
+            while same <= end - start and letters[stored + same] == packed[start + same]:
                 same += 1
             if same > end - start:
                 number = table[place] - 1
@@ -134,12 +144,8 @@ def look_up(
 
 
 @kernel
-def _number(packed: Array, table: Array, letters: Array, starts: Array, count: int) -> int:
-    return look_up(packed, table, letters, starts, count, i64(0))[0][0]
-
-
-@kernel
-def _gather(letters: Array, starts: Array, numbers: Array) -> Array:
+def _gather(letters: UInt8Array, starts: Int64Array, numbers: Array) -> Array:
+    """Return the pool's strings with these numbers in packed form. `ABSENT` gives an empty string."""
     size = 0
     for number in numbers:
         size += 1 if number == ABSENT else starts[number + 1] - starts[number]
@@ -162,7 +168,14 @@ class ByteRange(NamedTuple):
 
 
 class StringPool(Serialisable):
-    """Distinct texts, numbered in order of arrival. The empty text is `ABSENT`."""
+    """Distinct strings, numbered in order of arrival. The empty string has the number `ABSENT`.
+
+    Attributes:
+        count: The number of strings.
+        letters: The strings in packed form.
+        starts: The offset of each string in `letters`, followed by the end of the last.
+        table: A hash table with linear probing. A bucket holds a string's number plus 1, or 0 if it is free.
+    """
 
     def __init__(self) -> None:
         self.count = 0
@@ -179,29 +192,34 @@ class StringPool(Serialisable):
         return self.letters.array[start:end].tobytes().decode(errors="ignore")
 
     def extent(self, number: int) -> tuple[int, int]:
-        """Where a text starts and ends in `letters`."""
+        """Return the offsets in `letters` at which a string starts and ends."""
         return int(self.starts[number]), int(self.starts[number + 1] - 1)
 
     def byte_range(self, number: int) -> ByteRange:
-        """Where a text lies. Once that is overwritten with `ERASED`, its number reads as the empty text."""
+        """Return a string's bytes. Once they are overwritten with `ERASED`, it reads as empty."""
         return ByteRange(self.letters, *self.extent(number))
 
     def take(self, numbers: Array) -> list[str]:
+        """Return the strings with these numbers."""
         return unpack(_gather(self.letters.array, self.starts, numbers.astype(np.int32, copy=False)))
 
     def packed(self, first: int = 0) -> Array:
+        """Return the strings from number `first` on, in packed form."""
         return self.letters.array[self.starts[first] : self.starts[self.count]]
 
     def since(self, number: int) -> list[str]:
+        """Return the strings from this number on."""
         return unpack(self.packed(number))
 
-    def find(self, packed: Array) -> Array:
+    def find(self, packed: UInt8Array) -> Array:
+        """Return the number of each packed string, or `ABSENT` for one that is not in the pool."""
         return look_up(packed, self.table, self.letters.array, self.starts, self.count, 0)[0]
 
     def number(self, text: str) -> int:
-        return _number(pack([text]), self.table, self.letters.array, self.starts, self.count)
+        return int(self.find(pack([text]))[0])
 
-    def add(self, packed: Array) -> Array:
+    def add(self, packed: UInt8Array) -> Array:
+        """Return the number of each packed string, adding those that are not in the pool."""
         parts = []
         while True:
             room = len(self.starts) - 1
@@ -220,6 +238,6 @@ class StringPool(Serialisable):
         starts = np.zeros(room + 1, np.int64)
         if self.count:
             starts[: self.count + 1] = self.starts[: self.count + 1]
-        self.starts: Array = starts
-        self.table: Array = np.zeros(2 * room, np.int32)
+        self.starts: Int64Array = starts
+        self.table: Int32Array = np.zeros(2 * room, np.int32)
         _rehash(self.table, self.letters.array, self.starts, self.count)

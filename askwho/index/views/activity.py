@@ -1,36 +1,42 @@
-"""Who has been active, when, and on what sort of question.
+"""Time-decayed counts of who has posted, when, and in answer to what sort of question.
 
-A decayed count is kept as a sum of weights that grow with time from a common epoch. So an entry
-changes one person alone, may come late or be taken back, and reading is one multiplication.
+The counts use forward decay: an event adds a weight that grows exponentially with its time since a common
+epoch. An event therefore changes one person's row only, and may arrive late or be retracted. Reading a count
+as of some time takes one multiplication.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from askwho._util.arrays import Array, Float32Array, Float64Array, StructRow
+from askwho._util.arrays import Array, Float32Array, Float64Array, Int32Array, StructArray, StructRow
 from askwho._util.jit import i64, inlined, kernel
 from askwho._util.time import DAY, HOUR, MINUTE
-from askwho.index.cache.serialisable import Serialisable
 from askwho.index.corpus.event_log import ANSWERED, ASKED, COMMENTED, FIRST_ANSWERER, VOTED
-from askwho.index.corpus.history import History
 from askwho.index.structures.growable import GrowableArray
-from askwho.index.structures.sparse import MutablePostings, row_of
+from askwho.index.structures.sparse import MutablePostings
 from askwho.index.structures.string_pool import ABSENT
+from askwho.index.views.base import EventBatch, IndexState, View
 
 ANSWER_HALF_LIVES = np.array([HOUR, 6 * HOUR, DAY, 3 * DAY, 10 * DAY, 30 * DAY, 180 * DAY, np.inf])
+# The columns of `answers` with half-lives of 3, 30 and 180 days, and the one that does not decay.
 LAST_DAYS, LAST_MONTH, LAST_HALF_YEAR, EVER = 3, 5, 6, 7
 
-# The columns of `presence`: any post at four half-lives, then remarks, questions and reputation.
+# The columns of `presence`. Four count posts of any kind, two count comments and two count questions, each
+# with its own half-life. Then come the undecayed number of questions, and reputation.
 PRESENCE_HALF_LIVES = np.array(
     [15 * MINUTE, 2 * HOUR, DAY, 30 * DAY, 7 * DAY, 180 * DAY, 7 * DAY, 180 * DAY, np.inf, np.inf]
 )
 POSTS, REMARKS, QUESTIONS, QUESTIONS_EVER, REPUTATION = 0, 4, 6, 8, 9
+# The columns of `times`.
 FIRST_POST, LAST_POST, FIRST_ANSWER, LAST_ANSWER = range(4)
 
-# A question's traits: whether its asker is new, their questions and answers so far, and its length.
+# The number of features that describe a question and its asker. `traits_of` lists them.
 TRAITS = 4
-# The columns of `habits`, each a sum over a person's answers.
+# The columns of `habits`. Each is a time-decayed sum, over a person's answers, of: 1 (`WEIGHT`); the log of
+# the response time (`DELAY`); whether that was under an hour (`PROMPT`); whether the answer came first
+# (`FIRST`); the log of its length (`LENGTH`); the question's traits and their squares; and one-hot codes of
+# the question's hour and weekday, and of the answer's hour.
 HABIT_HALF_LIFE = 120 * DAY
 WEIGHT, DELAY, PROMPT, FIRST, LENGTH = range(5)
 TRAIT_SUMS = 5
@@ -40,7 +46,7 @@ ASKED_DAYS = ASKED_HOURS + 24
 POSTED_HOURS = ASKED_DAYS + 7
 HABITS = POSTED_HOURS + 24
 
-# Short enough that the weight of the shortest half-life fits a float.
+# The epoch moves on after this long, before the weight for the shortest half-life can overflow a float.
 _EPOCH_LENGTH = 8 * DAY
 
 
@@ -68,7 +74,14 @@ def day_of(time: float) -> int:
 
 
 @kernel
-def traits_of(asker: int, length: float, presence: Array, answers: Array, slot_of: Array) -> Array:
+def traits_of(
+    asker: int, length: float, presence: Float64Array, answers: Float64Array, slot_of: Int32Array
+) -> Array:
+    """Return four float32 features of a question, given its asker's person number and its number of terms.
+
+    They are whether the asker is new, and log1p of the asker's questions, of the asker's answers and of the
+    length. `presence` and `answers` are as in `ActivityArrays`, and `slot_of` gives each person's slot.
+    """
     traits = np.zeros(TRAITS, np.float32)
     if asker != ABSENT:
         traits[1] = np.log1p(max(presence[asker, QUESTIONS_EVER], 0))
@@ -80,7 +93,8 @@ def traits_of(asker: int, length: float, presence: Array, answers: Array, slot_o
 
 
 @kernel
-def _fade(sums: Array, half_lives: Array, elapsed: float) -> None:
+def _decay(sums: Array, half_lives: Float64Array, elapsed: float) -> None:
+    """Decay `sums` (rows, columns) in place by `elapsed` seconds. Each column has its own half-life."""
     factors = np.exp2(-elapsed / half_lives)
     for row in range(len(sums)):
         for column in range(len(factors)):
@@ -88,13 +102,17 @@ def _fade(sums: Array, half_lives: Array, elapsed: float) -> None:
 
 
 @kernel
-def _count(counts: Array, sign: int, lead: float) -> None:
+def _add_decayed(counts: Float64Array, sign: int, since_epoch: float) -> None:
+    """Add an event to one row of counts with the `ANSWER_HALF_LIVES`, or subtract it if `sign` is -1."""
     for column in range(len(ANSWER_HALF_LIVES)):
-        counts[column] = max(counts[column] + sign * np.exp2(lead / ANSWER_HALF_LIVES[column]), 0)
+        counts[column] = max(counts[column] + sign * np.exp2(since_epoch / ANSWER_HALF_LIVES[column]), 0)
 
 
 @kernel
-def _add_habits(habits: Array, weight: float, time: float, question: StructRow, traits: Array) -> None:
+def _add_habits(
+    habits: Float32Array, weight: float, time: float, question: StructRow, traits: Float32Array
+) -> None:
+    """Add an answer, given at `time` to a question with these `traits`, to one row of `habits`."""
     delay = time - question["time"]
     habits[WEIGHT] += weight
     habits[DELAY] += weight * np.log1p(delay / MINUTE)
@@ -108,71 +126,62 @@ def _add_habits(habits: Array, weight: float, time: float, question: StructRow, 
 
 
 @kernel
-def _take(entries: Array, posts: Array, slot_of: Array, epoch: float, arrays: tuple) -> float:
+def _apply_events(
+    events: StructArray, posts: StructArray, slot_of: Int32Array, epoch: float, arrays: ActivityArrays
+) -> float:
+    """Add `EVENT` records to the arrays in place, and return the new epoch.
+
+    `posts` holds the history's `POST` records, and `slot_of` gives each person's slot.
+    """
     answers, presence, times, habits, all_answers, all_questions, all_habits, traits = arrays
-    for entry in entries:
-        if not entry.ingested_at < epoch + _EPOCH_LENGTH:
-            elapsed = entry.ingested_at - epoch if epoch > -np.inf else 0.0
-            _fade(answers, ANSWER_HALF_LIVES.copy(), elapsed)
-            _fade(all_answers, ANSWER_HALF_LIVES.copy(), elapsed)
-            _fade(all_questions, ANSWER_HALF_LIVES.copy(), elapsed)
-            _fade(presence, PRESENCE_HALF_LIVES.copy(), elapsed)
-            _fade(habits, np.full(HABITS, HABIT_HALF_LIFE), elapsed)
-            _fade(all_habits, np.full(HABITS, HABIT_HALF_LIFE), elapsed)
-            epoch = entry.ingested_at
-        person, post, lead = i64(entry.author), posts[entry.row], entry.time - epoch
-        if entry.role == ASKED and entry.sign > 0:
-            found = traits_of(person, np.float64(post.length), presence, answers, slot_of)
+    for event in events:
+        if not event["ingested_at"] < epoch + _EPOCH_LENGTH:
+            elapsed = event["ingested_at"] - epoch if epoch > -np.inf else 0.0
+            _decay(answers, ANSWER_HALF_LIVES.copy(), elapsed)
+            _decay(all_answers, ANSWER_HALF_LIVES.copy(), elapsed)
+            _decay(all_questions, ANSWER_HALF_LIVES.copy(), elapsed)
+            _decay(presence, PRESENCE_HALF_LIVES.copy(), elapsed)
+            _decay(habits, np.full(HABITS, HABIT_HALF_LIFE), elapsed)
+            _decay(all_habits, np.full(HABITS, HABIT_HALF_LIFE), elapsed)
+            epoch = event["ingested_at"]
+        person, post, since_epoch = i64(event["author"]), posts[event["row"]], event["time"] - epoch
+        if event["role"] == ASKED and event["sign"] > 0:
+            found = traits_of(person, np.float64(post["length"]), presence, answers, slot_of)
             for trait in range(TRAITS):
-                traits[entry.question, trait] = found[trait]
-        if entry.role == ASKED:
-            _count(all_questions[0], entry.sign, lead)
+                traits[event["question"], trait] = found[trait]
+        if event["role"] == ASKED:
+            _add_decayed(all_questions[0], event["sign"], since_epoch)
         if person == ABSENT:
             continue
-        if entry.role == VOTED:
-            presence[person, REPUTATION] += entry.sign * post.score
+        if event["role"] == VOTED:
+            presence[person, REPUTATION] += event["sign"] * post["score"]
             continue
         for column in range(REPUTATION):
-            if column < REMARKS or entry.role == (COMMENTED if column < QUESTIONS else ASKED):
-                change = entry.sign * np.exp2(lead / PRESENCE_HALF_LIVES[column])
+            if column < REMARKS or event["role"] == (COMMENTED if column < QUESTIONS else ASKED):
+                change = event["sign"] * np.exp2(since_epoch / PRESENCE_HALF_LIVES[column])
                 presence[person, column] = max(presence[person, column] + change, 0)
-        if entry.sign > 0:
+        if event["sign"] > 0:
             for first in (FIRST_POST, FIRST_ANSWER):
-                if first == FIRST_POST or entry.role == ANSWERED:
-                    times[person, first] = min(times[person, first] or np.inf, entry.time)
-                    times[person, first + 1] = max(times[person, first + 1] or -np.inf, entry.time)
-        if entry.role == ANSWERED:
-            _count(answers[entry.slot], entry.sign, lead)
-            _count(all_answers[0], entry.sign, lead)
-            weight = entry.sign * np.exp2(lead / HABIT_HALF_LIFE)
-            for sums in (habits[entry.slot], all_habits[0]):
-                _add_habits(sums, weight, entry.time, posts[entry.question_row], traits[entry.question])
-                sums[FIRST] += weight * (entry.order == FIRST_ANSWERER)
-                sums[LENGTH] += weight * np.log1p(post.length)
+                if first == FIRST_POST or event["role"] == ANSWERED:
+                    times[person, first] = min(times[person, first] or np.inf, event["time"])
+                    times[person, first + 1] = max(times[person, first + 1] or -np.inf, event["time"])
+        if event["role"] == ANSWERED:
+            _add_decayed(answers[event["slot"]], event["sign"], since_epoch)
+            _add_decayed(all_answers[0], event["sign"], since_epoch)
+            weight = event["sign"] * np.exp2(since_epoch / HABIT_HALF_LIFE)
+            for sums in (habits[event["slot"]], all_habits[0]):
+                _add_habits(
+                    sums, weight, event["time"], posts[event["question_row"]], traits[event["question"]]
+                )
+                sums[FIRST] += weight * (event["order"] == FIRST_ANSWERER)
+                sums[LENGTH] += weight * np.log1p(post["length"])
     return epoch
 
 
-@kernel
-def _reset_times(times: Array, people: Array, timeline: tuple, time_of: Array) -> None:
-    """Read these people's first and last post and answer off their timelines, as 0 where there is none.
+class Activity(View):
+    """Everybody's activity. `ActivityArrays` describes the arrays, and `timeline` lists people's posts."""
 
-    `times` is (people, 4), `timeline` is `Activity.timeline.arrays`, and `time_of` has a time for each row.
-    """
-    for person in people:
-        rows, roles = row_of(timeline, person)
-        for first in (FIRST_POST, FIRST_ANSWER):
-            earliest, latest = np.inf, -np.inf
-            for place in range(len(rows)):
-                if first == FIRST_POST or roles[place] == ANSWERED + 1:
-                    earliest, latest = min(earliest, time_of[rows[place]]), max(latest, time_of[rows[place]])
-            times[person, first] = earliest if earliest <= latest else 0.0
-            times[person, first + 1] = latest if earliest <= latest else 0.0
-
-
-class Activity(Serialisable):
-    """`answers` and `habits` have a row a slot; `presence`, `times` and `timeline` a row a person."""
-
-    def __init__(self, posts_by_person: Array) -> None:
+    def __init__(self, index: IndexState) -> None:
         self.epoch = -np.inf
         self.answers = GrowableArray(np.float64, len(ANSWER_HALF_LIVES))
         self.presence = GrowableArray(np.float64, len(PRESENCE_HALF_LIVES))
@@ -182,20 +191,12 @@ class Activity(Serialisable):
         self.all_questions = np.zeros((1, len(ANSWER_HALF_LIVES)))
         self.all_habits = np.zeros((1, HABITS), np.float32)
         self.traits = GrowableArray(np.float32, TRAITS)
-        # A person's posts: row -> role + 1.
-        self.timeline = MutablePostings(posts_by_person)
-        # By row, kept apart from the history's wide records because timelines are read at random.
+        # A person's row holds (post row, role + 1) for each of their live posts.
+        self.timeline = MutablePostings(index.count_values((ASKED, ANSWERED, COMMENTED), "author"))
+        # These two are indexed by post row. They are copies of fields of the history's wide records, which
+        # would be slow to read in random order.
         self.question_of = GrowableArray(np.int32)
         self.time_of = GrowableArray(np.float64)
-
-    def grow_to(self, rows: int, people: int, slots: int, questions: int) -> None:
-        self.question_of.grow_to(rows)
-        self.time_of.grow_to(rows)
-        for of_person in (self.presence, self.times, self.timeline.spans):
-            of_person.grow_to(people)
-        self.answers.grow_to(slots)
-        self.habits.grow_to(slots)
-        self.traits.grow_to(questions)
 
     @property
     def arrays(self) -> ActivityArrays:
@@ -204,20 +205,41 @@ class Activity(Serialisable):
             self.all_answers, self.all_questions, self.all_habits, self.traits.array,
         )  # fmt: skip
 
-    def take(self, entries: Array, history: History) -> None:
-        posts = history.posts.array
-        self.epoch = _take(entries, posts, history.slot_of.array, self.epoch, self.arrays)
-        self.question_of.array[entries["row"]] = entries["question"]
-        self.time_of.array[entries["row"]] = entries["time"]
-        written = entries[(entries["author"] != ABSENT) & (entries["role"] != VOTED)]
-        self.timeline.add(written["author"], written["row"], written["sign"] * (written["role"] + 1))
-        if len(retracted := written["author"][written["sign"] < 0]):
-            _reset_times(self.times.array, np.unique(retracted), self.timeline.arrays, self.time_of.array)
+    def apply(self, index: IndexState, batch: EventBatch) -> None:
+        history, events = index.history, batch.events
+        for by_row in (self.question_of, self.time_of):
+            by_row.grow_to(len(history.posts))
+        for by_person in (self.presence, self.times, self.timeline.spans):
+            by_person.grow_to(len(history.people))
+        for by_slot in (self.answers, self.habits):
+            by_slot.grow_to(index.slots)
+        self.traits.grow_to(index.asked)
+
+        self.epoch = _apply_events(
+            events, history.posts.array, history.slot_of.array, self.epoch, self.arrays
+        )
+        self.question_of.array[events["row"]] = events["question"]
+        self.time_of.array[events["row"]] = events["time"]
+        posts = events[(events["author"] != ABSENT) & (events["role"] != VOTED)]
+        self.timeline.add(posts["author"], posts["row"], posts["sign"] * (posts["role"] + 1))
+        if len(retracted := posts["author"][posts["sign"] < 0]):
+            self._recompute_times(np.unique(retracted))
+
+    def _recompute_times(self, persons: Int32Array) -> None:
+        """Read these people's `times` from their timelines, because a retraction cannot undo a maximum."""
+        for person in persons.tolist():
+            rows, answered_rows = self.timeline[person].keys, self.answered_rows(person)
+            for column, chosen in ((FIRST_POST, rows), (FIRST_ANSWER, answered_rows)):
+                times = self.time_of.array[chosen]
+                self.times.array[person, column : column + 2] = (
+                    (times.min(), times.max()) if len(times) else 0
+                )
 
     def answer_counts(self, column: int, time: float) -> Array:
-        """Every slot's answers, each halved for every half-life between it and this time."""
+        """Return each slot's number of answers, decayed to `time` by `ANSWER_HALF_LIVES[column]`."""
         return self.answers.array[:, column] * 2 ** ((self.epoch - time) / ANSWER_HALF_LIVES[column])
 
     def answered_rows(self, person: int) -> Array:
+        """Return the post rows of a person's live answers."""
         rows, roles = self.timeline[person]
         return rows[roles == ANSWERED + 1]

@@ -1,12 +1,13 @@
-"""Each person's profile: the sum of the texts they answered, searchable by TF-IDF and BM25."""
+"""People's profiles as inverted indexes, which are searched with BM25 or TF-IDF cosine similarity."""
 
-from typing import NamedTuple
+from abc import abstractmethod
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from askwho._util.arrays import Array, Float32Array, Float64Array, Int32Array
+from askwho._util.arrays import Array, Float32Array, Float64Array, Int8Array, Int32Array, UInt32Array
 from askwho._util.jit import f32, inlined, kernel
-from askwho.index.cache.serialisable import Serialisable
+from askwho.index.corpus.event_log import ANSWERED
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.sparse import (
     ForwardIndex,
@@ -16,8 +17,13 @@ from askwho.index.structures.sparse import (
     prefetch_rows,
     row_of,
 )
+from askwho.index.structures.string_pool import ABSENT
+from askwho.index.views.base import EventBatch, IndexState, View
+from askwho.index.views.topics import TOPICS, Topics
 
-K1, B = 1.5, 0.75
+K1, B = 1.5, 0.75  # BM25's parameters
+# Profiles reserve room to grow by at most this share, which is about the growth between two refreshes.
+_MAX_SPARE = 0.11
 
 
 class ProfileSums(NamedTuple):
@@ -38,61 +44,78 @@ class ProfileArrays(NamedTuple):
     total: float  # the number of tokens in all profiles
 
 
+class _Source(NamedTuple):
+    """Rows of a forward index, and for each row the slot whose profile it belongs to."""
+
+    vectors: ForwardIndex
+    rows: Int32Array
+    slots: Array
+
+
 @inlined
 def bm25_idf(people: int, doc_freq: int) -> float:
-    """Lucene's IDF, which unlike Robertson's is never negative."""
+    """Return Lucene's IDF for BM25, which unlike Robertson's is never negative."""
     return np.log(1 + (people - doc_freq + 0.5) / (doc_freq + 0.5))
 
 
 @inlined
 def bm25_saturation(count: float, length: float, per_length: float) -> float:
+    """Return BM25's saturated term frequency. `per_length` is K1 * B / (mean profile length)."""
     return count / (count + f32(K1 * (1 - B)) + per_length * length)
 
 
 @kernel
-def bm25_scores(profiles: tuple, terms: Array, counts: Array) -> Array:
-    rows, (lengths, _, _), doc_freq, people, total = profiles
+def bm25_scores(profiles: ProfileArrays, terms: UInt32Array, counts: Float32Array) -> Array:
+    """Return the float32 BM25 score of each slot, for a query's distinct `terms` and their `counts`."""
+    postings, sums, doc_freq, people, total = profiles
+    lengths = sums.lengths
     scores = np.zeros(len(lengths), np.float32)
     per_length = f32(K1 * B * len(lengths) / max(total, 1.0))
     gains = np.empty(len(lengths), np.float32)
-    prefetch_rows(rows, terms)
+    prefetch_rows(postings, terms)
     for place in range(len(terms)):
-        slots, held = row_of(rows, terms[place])
+        slots, term_freqs = row_of(postings, terms[place])
         weight = f32(counts[place] * (K1 + 1) * bm25_idf(people, doc_freq[terms[place]]))
-        # Apart from the additions, the divisions run many at once.
-        for cell in range(len(slots)):
-            gains[cell] = weight * bm25_saturation(held[cell], lengths[slots[cell]], per_length)
-        for cell in range(len(slots)):
-            scores[slots[cell]] += gains[cell]
+        # In a loop of their own, the divisions can be vectorised.
+        for posting in range(len(slots)):
+            gains[posting] = weight * bm25_saturation(
+                term_freqs[posting], lengths[slots[posting]], per_length
+            )
+        for posting in range(len(slots)):
+            scores[slots[posting]] += gains[posting]
     return scores
 
 
 @inlined
 def classic_idf(people: int, doc_freq: int) -> float:
-    """The dissertation's IDF. A term that is new since the last refresh is as rare as can be."""
+    """Return log(N / df). A term that is new since the last refresh counts as being in one profile."""
     return np.log(people / max(doc_freq, 1))
 
 
 @kernel
-def _cosine(rows: tuple, squared_norms: Array, doc_freq: Array, people: int, query: tuple) -> Array:
+def _cosine(
+    postings: PostingArrays, squared_norms: Float64Array, doc_freq: Int32Array, people: int, query: Vector
+) -> Array:
+    """Return each slot's float32 cosine with the query. The arrays are those of `ProfileArrays`."""
     scores = np.zeros(len(squared_norms), np.float32)
     terms, counts = query
     query_square = 0.0
     for place in range(len(terms)):
-        slots, held = row_of(rows, terms[place])
+        slots, term_freqs = row_of(postings, terms[place])
         if len(slots):
             idf = classic_idf(people, doc_freq[terms[place]])
             query_square += (counts[place] * idf) ** 2
             weight = f32(counts[place] * idf * idf)
-            for cell in range(len(slots)):
-                scores[slots[cell]] += weight * held[cell]
+            for posting in range(len(slots)):
+                scores[slots[posting]] += weight * term_freqs[posting]
     for slot in range(len(scores)):
         scores[slot] /= np.sqrt(f32(max(squared_norms[slot] * query_square, 1e-12)))
     return scores
 
 
 @inlined
-def _account_cell(sums: tuple, term: int, slot: int, before: float, amount: float, idf: float) -> None:
+def _add_to_sums(sums: ProfileSums, term: int, slot: int, before: float, amount: float, idf: float) -> None:
+    """Update the sums for one posting, whose term frequency was `before` and has grown by `amount`."""
     lengths, squared_norms, term_totals = sums
     lengths[slot] += amount
     term_totals[term] += amount
@@ -100,85 +123,170 @@ def _account_cell(sums: tuple, term: int, slot: int, before: float, amount: floa
 
 
 @kernel
-def _account(
-    sums: tuple, doc_freq: Array, people: int, terms: Array, slots: Array, before: Array, amounts: Array
+def _update_sums(
+    sums: ProfileSums,
+    doc_freq: Int32Array,
+    people: int,
+    terms: UInt32Array,
+    slots: Array,
+    before: Float32Array,
+    amounts: Float32Array,
 ) -> float:
+    """Update the sums for changed postings, and return the change in the total number of tokens.
+
+    `terms`, `slots`, `before` and `amounts` have one element for each change.
+    """
     total = 0.0
-    for cell in range(len(terms)):
-        idf = classic_idf(people, doc_freq[terms[cell]])
-        _account_cell(sums, terms[cell], slots[cell], before[cell], amounts[cell], idf)
-        total += amounts[cell]
+    for posting in range(len(terms)):
+        idf = classic_idf(people, doc_freq[terms[posting]])
+        _add_to_sums(sums, terms[posting], slots[posting], before[posting], amounts[posting], idf)
+        total += amounts[posting]
     return total
 
 
 @kernel
-def _account_all(sums: tuple, rows: tuple, people: int) -> None:
-    for term in range(len(rows[0])):
-        slots, counts = row_of(rows, term)
+def _compute_sums(sums: ProfileSums, postings: PostingArrays, people: int) -> None:
+    """Fill the sums, which are zero, from all the postings."""
+    for term in range(len(postings.spans)):
+        slots, counts = row_of(postings, term)
         idf = classic_idf(people, len(slots))
-        for cell in range(len(slots)):
-            _account_cell(sums, term, slots[cell], 0.0, counts[cell], idf)
+        for posting in range(len(slots)):
+            _add_to_sums(sums, term, slots[posting], 0.0, counts[posting], idf)
 
 
-class Profiles(Serialisable):
-    """For each term, who holds it and how often. Counts are live; IDF is as of the last build."""
+class Profiles(View):
+    """An inverted index with one document for each slot: the sum of one vector for each of its answers.
 
-    def __init__(
-        self, terms: int, slots: int, *sources: tuple[ForwardIndex, Array, Array], spare: float = 0
-    ) -> None:
-        """Each source is texts, rows of them, and the slot whose profile each of those rows joins.
+    Term frequencies and lengths are always up to date. Document frequencies, and so IDF, are as of the last
+    refresh. `ProfileArrays` and `ProfileSums` describe the attributes. A subclass chooses the vectors.
+    """
 
-        `spare` is the share by which the profiles are expected to grow.
-        """
-        by_slot = [(texts, rows[np.argsort(of)], np.sort(of)) for texts, rows, of in sources]
-        expected = sum(texts.doc_freq(rows, of, terms) for texts, rows, of in by_slot)
-        self.postings = MutablePostings((np.asarray(expected) * (1 + spare)).astype(int), tails=True)
-        for texts, rows, of in by_slot:
-            for cells in texts.cells_in_parts(rows, of, np.ones(len(rows), np.int8)):
-                self.postings.add(*cells)
+    built_at_refresh = True
+    # The field of an answer's event that gives the row of its vector.
+    row_field: ClassVar[str]
+
+    @abstractmethod
+    def _vectors(self, index: IndexState) -> ForwardIndex:
+        """Return the forward index that holds the vectors."""
+
+    def _width(self, index: IndexState) -> int:
+        """Return the number of dimensions of the vectors."""
+        return index.vocabulary_size
+
+    def _sources(self, index: IndexState) -> list[_Source]:
+        """Return what the profiles consist of at the last refresh."""
+        answers = index.live_at_refresh(ANSWERED, self.row_field, "slot")
+        return [_Source(self._vectors(index), answers[self.row_field], answers["slot"])]
+
+    def __init__(self, index: IndexState) -> None:
+        width = self._width(index)
+        sources = [
+            _Source(vectors, rows[np.argsort(slots)], np.sort(slots))
+            for vectors, rows, slots in self._sources(index)
+        ]
+        sizes = sum(vectors.doc_freq(rows, slots, width) for vectors, rows, slots in sources)
+        # Room for the events that are still to come saves moving every posting list when they are applied.
+        to_come = len(index.history.event_log) / max(index.refreshed, 1) - 1
+        spare = 0 if index.is_replay else min(to_come, _MAX_SPARE)
+        self.postings = MutablePostings((np.asarray(sizes) * (1 + spare)).astype(int), tails=True)
+        for vectors, rows, slots in sources:
+            for chunk in vectors.postings_in_chunks(rows, slots, np.ones(len(rows), np.int8)):
+                self.postings.add(*chunk)
         self.doc_freq = GrowableArray(np.int32)
         self.doc_freq.extend(self.postings.sizes)
         self.lengths = GrowableArray(np.float32)
         self.squared_norms = GrowableArray(np.float64)
         self.term_totals = GrowableArray(np.float64)
-        self.grow_to(terms, slots)
-        self.people = max(slots, 1)
-        _account_all(self._sums, self.postings.arrays, self.people)
+        self._grow_to(width, index.slots_at_refresh)
+        self.people = max(index.slots_at_refresh, 1)
+        _compute_sums(self._sums, self.postings.arrays, self.people)
         self.total = float(self.term_totals.array.sum())
+
+    def apply(self, index: IndexState, batch: EventBatch) -> None:
+        self._grow_to(self._width(index), index.slots)
+        answers = batch.answered
+        self._add(self._vectors(index), answers[self.row_field], answers["slot"], answers["sign"])
+
+    @property
+    def arrays(self) -> ProfileArrays:
+        return ProfileArrays(self.postings.arrays, self._sums, self.doc_freq.array, self.people, self.total)
+
+    def bm25(self, query: Vector) -> Float32Array:
+        """Return the BM25 score of each slot's profile for a query's term counts."""
+        return bm25_scores(self.arrays, *query)
+
+    def cosine(self, query: Vector) -> Float32Array:
+        """Return the TF-IDF cosine similarity of each slot's profile with a query's term counts."""
+        return _cosine(
+            self.postings.arrays, self.squared_norms.array, self.doc_freq.array, self.people, query
+        )
 
     @property
     def _sums(self) -> ProfileSums:
         return ProfileSums(self.lengths.array, self.squared_norms.array, self.term_totals.array)
 
-    @property
-    def arrays(self) -> ProfileArrays:
-        """What a kernel needs to match texts with these profiles."""
-        return ProfileArrays(self.postings.arrays, self._sums, self.doc_freq.array, self.people, self.total)
-
-    def grow_to(self, terms: int, slots: int) -> None:
-        for of_term in (self.postings.spans, self.doc_freq, self.term_totals):
-            of_term.grow_to(terms)
+    def _grow_to(self, terms: int, slots: int) -> None:
+        for by_term in (self.postings.spans, self.doc_freq, self.term_totals):
+            by_term.grow_to(terms)
         self.lengths.grow_to(slots)
         self.squared_norms.grow_to(slots)
 
-    def add(self, texts: ForwardIndex, rows: Array, slots: Array, signs: Array) -> None:
-        """Add these rows of the texts to the slots' profiles (sign 1), or subtract them (-1)."""
-        # An edit retracts and adds mostly the same counts. Fractions are not netted, because their
-        # rounding would then depend on how many entries are taken in at once.
-        if texts.values.array.dtype.kind == "u" and signs.min(initial=0) < 0:
-            parts = texts.net_cells_in_parts(rows, slots, signs, len(self.doc_freq))
+    def _add(self, vectors: ForwardIndex, rows: Int32Array, slots: Int32Array, signs: Int8Array) -> None:
+        """Add these rows of `vectors` to these slots' profiles (sign 1), or subtract them (sign -1)."""
+        # An edit retracts and adds mostly the same counts, so it pays to cancel them first. Fractions are
+        # not cancelled, because their rounding would then depend on the size of the batch.
+        if vectors.values.array.dtype.kind == "u" and signs.min(initial=0) < 0:
+            chunks = vectors.net_postings_in_chunks(rows, slots, signs, len(self.doc_freq))
         else:
-            parts = texts.cells_in_parts(rows, slots, signs)
-        for terms, targets, amounts in parts:
+            chunks = vectors.postings_in_chunks(rows, slots, signs)
+        for terms, targets, amounts in chunks:
             before = self.postings.add(terms, targets, amounts)
-            self.total += _account(
+            self.total += _update_sums(
                 self._sums, self.doc_freq.array, self.people, terms, targets, before, amounts
             )
 
-    def bm25(self, query: Vector) -> Array:
-        return bm25_scores(self.arrays, *query)
 
-    def cosine(self, query: Vector) -> Array:
-        return _cosine(
-            self.postings.arrays, self.squared_norms.array, self.doc_freq.array, self.people, (*query,)
-        )
+class QuestionProfiles(Profiles):
+    """The terms of the questions that each person has answered, and of the person's self-description."""
+
+    row_field = "question_row"
+
+    def _vectors(self, index: IndexState) -> ForwardIndex:
+        return index.history.texts
+
+    def _sources(self, index: IndexState) -> list[_Source]:
+        sources = super()._sources(index)
+        if not index.is_replay:
+            rows = index.history.description_of.array[index.person_of[: index.slots_at_refresh]]
+            slots = np.flatnonzero(rows != ABSENT)
+            sources.append(_Source(index.history.descriptions, rows[slots], slots))
+        return sources
+
+    def replace_descriptions(self, index: IndexState, persons: Int32Array, old_rows: Int32Array) -> None:
+        """Add these people's current self-descriptions, and subtract those at `old_rows`."""
+        history = index.history
+        slots = history.slot_of.array[persons]
+        for sign, rows in ((1, history.description_of.array[persons]), (-1, old_rows)):
+            chosen = (rows != ABSENT) & (slots != ABSENT) & (slots < index.slots_at_refresh)
+            self._add(history.descriptions, rows[chosen], slots[chosen], np.full(chosen.sum(), sign, np.int8))
+
+
+class AnswerProfiles(Profiles):
+    """The terms of each person's own answers."""
+
+    row_field = "row"
+
+    def _vectors(self, index: IndexState) -> ForwardIndex:
+        return index.history.texts
+
+
+class TopicProfiles(Profiles):
+    """The topics of the questions that each person has answered. Topics take the place of terms."""
+
+    row_field = "question"
+
+    def _vectors(self, index: IndexState) -> ForwardIndex:
+        return index.view(Topics).of_questions
+
+    def _width(self, index: IndexState) -> int:
+        return TOPICS
