@@ -31,7 +31,7 @@ class TrainingQueries(NamedTuple):
         asked = entries[(entries["role"] == ASKED) & (entries["sign"] > 0)]
         asked = asked[np.unique(posts["id"][asked["row"]], return_index=True)[1]]
         # The index never stood just before a question that arrived long after it was asked.
-        asked = asked[asked["known"] - asked["time"] < DAY]
+        asked = asked[asked["ingested_at"] - asked["time"] < DAY]
         asked = asked[np.lexsort((asked["row"], asked["time"]))]
 
         answers = live_events(entries, ANSWERED)

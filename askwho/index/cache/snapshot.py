@@ -48,8 +48,8 @@ class Snapshot:
     def write(cls, folder: Path, state: dict[str, Any], stamp: Mapping[str, Any]) -> "Snapshot":
         """Replace the folder's snapshot. The caller keeps other writers out.
 
-        `state` holds arrays, JSON values, `Serialisable` objects and dicts of these. `stamp` is any JSON object
-        that describes what made them.
+        `state` holds arrays, JSON values, `Serialisable` objects and dicts of these. `stamp` is any JSON
+        object that describes what made them.
         """
         folder.mkdir(exist_ok=True)
         snapshot = cls(folder, f"arrays-{uuid.uuid4().hex}.bin")

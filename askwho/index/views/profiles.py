@@ -44,12 +44,8 @@ class ProfileArrays(NamedTuple):
     total: float  # the number of tokens in all profiles
 
 
-class _Source(NamedTuple):
-    """Rows of a forward index, and for each row the slot whose profile it belongs to."""
-
-    vectors: ForwardIndex
-    rows: Int32Array
-    slots: Array
+# A forward index, some of its rows, and for each of those the slot whose profile it belongs to.
+_Source = tuple[ForwardIndex, Int32Array, Array]
 
 
 @inlined
@@ -154,6 +150,20 @@ def _compute_sums(sums: ProfileSums, postings: PostingArrays, people: int) -> No
             _add_to_sums(sums, term, slots[posting], 0.0, counts[posting], idf)
 
 
+def sum_by_slot(width: int, *sources: _Source, spare: float = 0) -> MutablePostings:
+    """Sum vectors by slot, and return the postings (slot, sum) of each of their `width` dimensions.
+
+    Each posting list gets room to grow by the share `spare`.
+    """
+    by_slot = [(vectors, rows[np.argsort(slots)], np.sort(slots)) for vectors, rows, slots in sources]
+    sizes = sum(vectors.doc_freq(rows, slots, width) for vectors, rows, slots in by_slot)
+    postings = MutablePostings((np.asarray(sizes) * (1 + spare)).astype(int), tails=True)
+    for vectors, rows, slots in by_slot:
+        for chunk in vectors.postings_in_chunks(rows, slots, np.ones(len(rows), np.int8)):
+            postings.add(*chunk)
+    return postings
+
+
 class Profiles(View):
     """An inverted index with one document for each slot: the sum of one vector for each of its answers.
 
@@ -176,22 +186,14 @@ class Profiles(View):
     def _sources(self, index: IndexState) -> list[_Source]:
         """Return what the profiles consist of at the last refresh."""
         answers = index.live_at_refresh(ANSWERED, self.row_field, "slot")
-        return [_Source(self._vectors(index), answers[self.row_field], answers["slot"])]
+        return [(self._vectors(index), answers[self.row_field], answers["slot"])]
 
     def __init__(self, index: IndexState) -> None:
         width = self._width(index)
-        sources = [
-            _Source(vectors, rows[np.argsort(slots)], np.sort(slots))
-            for vectors, rows, slots in self._sources(index)
-        ]
-        sizes = sum(vectors.doc_freq(rows, slots, width) for vectors, rows, slots in sources)
         # Room for the events that are still to come saves moving every posting list when they are applied.
         to_come = len(index.history.event_log) / max(index.refreshed, 1) - 1
         spare = 0 if index.is_replay else min(to_come, _MAX_SPARE)
-        self.postings = MutablePostings((np.asarray(sizes) * (1 + spare)).astype(int), tails=True)
-        for vectors, rows, slots in sources:
-            for chunk in vectors.postings_in_chunks(rows, slots, np.ones(len(rows), np.int8)):
-                self.postings.add(*chunk)
+        self.postings = sum_by_slot(width, *self._sources(index), spare=spare)
         self.doc_freq = GrowableArray(np.int32)
         self.doc_freq.extend(self.postings.sizes)
         self.lengths = GrowableArray(np.float32)
@@ -259,7 +261,7 @@ class QuestionProfiles(Profiles):
         if not index.is_replay:
             rows = index.history.description_of.array[index.person_of[: index.slots_at_refresh]]
             slots = np.flatnonzero(rows != ABSENT)
-            sources.append(_Source(index.history.descriptions, rows[slots], slots))
+            sources.append((index.history.descriptions, rows[slots], slots))
         return sources
 
     def replace_descriptions(self, index: IndexState, persons: Int32Array, old_rows: Int32Array) -> None:

@@ -79,7 +79,7 @@ def _plan(lessons: TrainingQueries, index: Index) -> tuple[Pace, Array]:
     window = np.arange(
         np.flatnonzero(answered)[-int(share * MAX_FRESH) :].min(initial=len(times)), len(times)
     )
-    window = window[times[window] > lessons.answers["known"].min(initial=np.inf)]
+    window = window[times[window] > lessons.answers["ingested_at"].min(initial=np.inf)]
     known = history.ingested_at.array
     pace = Pace(times[window] - known[known.searchsorted(times[window]) - 1])
     if not len(window):

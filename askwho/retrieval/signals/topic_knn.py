@@ -16,7 +16,7 @@ class TopicNeighbours:
 
         subjects = index.topic_profiles
         self.rarities = np.log(subjects.people / np.maximum(subjects.doc_freq.array, 1)).astype(np.float32)
-        topics, slots, shares = subjects.rows.cells()
+        topics, slots, shares = subjects.postings.cells()
         self.vectors = np.zeros((index.slots, TOPICS), np.float32)
         self.vectors[slots, topics] = shares * self.rarities[topics]
         faiss.normalize_L2(self.vectors)
