@@ -11,7 +11,7 @@ from distributed import LocalCluster, WorkerPlugin
 import askwho
 from askwho.cli import main
 from askwho.index.corpus import batch
-from askwho.sources.files import xml_file as xml_rows
+from askwho.sources.files import xml_file
 
 
 class DieOnce(WorkerPlugin):
@@ -47,7 +47,7 @@ def test_reading_a_dump_gives_the_same_posts(scheduler, tmp_path, monkeypatch):
         '  <row Id="{0}" PostTypeId="1" CreationDate="2020-01-01T00:00:00" Title="t {0}" OwnerUserId="1" />\n'
     )
     (tmp_path / "Posts.xml").write_text(f"<posts>\n{''.join(map(row.format, range(1, 500)))}</posts>")
-    monkeypatch.setattr(xml_rows, "CHUNK_SIZE", 8000)
+    monkeypatch.setattr(xml_file, "CHUNK_SIZE", 8000)
     before = tasks_done(scheduler)
     with askwho.cluster(scheduler.scheduler_address):
         posts = askwho.read(tmp_path)

@@ -21,7 +21,7 @@ from askwho.index.structures.string_pool import ABSENT, pack
 from askwho.retrieval.query import Query
 from askwho.router import Router
 from askwho.sources import read_questions, write_table
-from askwho.sources.normalise.index_sites import remembered
+from askwho.sources.normalise.index_sites import sites_of
 from askwho.sources.normalise.site_ids import site_called
 
 # One question's ranked people: `Answerer` objects for a table, or only their ids for a TREC run.
@@ -52,9 +52,9 @@ def questions_from(router: Router, path: str) -> list[OpenQuestion]:
         frame = read_topics(path)
     else:
         posts = read_questions(path)
-        site = site_called(remembered(posts)[0].name or None, router.sites)
+        site = site_called(sites_of(posts)[0].name or None, router.sites)
         # In an index of several sites, people's ids begin with their site's.
-        prefix = "" if remembered(posts)[0].people_prefix else site.people_prefix
+        prefix = "" if sites_of(posts)[0].people_prefix else site.people_prefix
         frame = posts.filter(pl.col("parent_id").is_null()).with_columns(author=prefix + pl.col("author"))
     if frame.is_empty():
         raise InputError(f"{path}: holds no question to route")

@@ -27,11 +27,11 @@ if TYPE_CHECKING:
 
 def stage_update(facts: Facts, posts: "Posts") -> tuple[IngestCounts, Changes]:
     """Stage a source's new, edited and deleted posts. Returns their counts and the rows that change."""
-    from askwho.sources.normalise.index_sites import joining
+    from askwho.sources.normalise.index_sites import with_index_ids
     from askwho.store.frames import HeldPosts, incoming_of, without_future_dates
 
     held, known = HeldPosts(facts), facts.state("sites")
-    posts, sites = joining(without_future_dates(posts), known, held.posts, held.names)
+    posts, sites = with_index_ids(without_future_dates(posts), known, held.posts, held.names)
     if list(map(list, sites)) != known:
         facts.set_state("sites", list(map(list, sites)))
     counts, changes = update_facts(facts, incoming_of(posts, sites))
@@ -66,7 +66,7 @@ def update_directory(path: str | os.PathLike[str], posts: "Posts") -> tuple[Inge
 
 def import_whole(facts: Facts, posts: "Posts", until: date | str | None, settings: Settings) -> None:
     """Replace a store's posts with a source's, or with those before `until`. Later posts are kept."""
-    from askwho.sources.normalise.index_sites import is_same_community, remembered
+    from askwho.sources.normalise.index_sites import is_same_community, sites_of
     from askwho.store.frames import HeldPosts, incoming_of, without_future_dates
 
     posts = without_future_dates(posts)
@@ -79,7 +79,7 @@ def import_whole(facts: Facts, posts: "Posts", until: date | str | None, setting
         require_votes(posts)
     if settings.language is not None:
         stop_words_of(settings.language)  # An unknown language is refused before anything is written.
-    held, known, sites = HeldPosts(facts), facts.state("sites"), list(map(list, remembered(posts)))
+    held, known, sites = HeldPosts(facts), facts.state("sites"), list(map(list, sites_of(posts)))
     is_same = known is not None and is_same_community(posts, known, held.posts, held.names)
     replace_and_publish(
         facts, incoming_of(posts), is_same, covers_until, {"settings": vars(settings), "sites": sites}

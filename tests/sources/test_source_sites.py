@@ -4,7 +4,7 @@ import pytest
 from askwho import Router
 from askwho.errors import InputError
 from askwho.sources import read
-from askwho.sources.normalise.index_sites import is_same_community, joining, remembered
+from askwho.sources.normalise.index_sites import is_same_community, sites_of, with_index_ids
 
 HEADER = "id,parent_id,author,created_at,title\n"
 TEA = HEADER + "1,,7,2024-01-02,Bitter tea\n2,1,8,2024-01-03,\n"
@@ -24,14 +24,14 @@ def table(tmp_path):
 def index_of(held):
     names = dict(held.select("author", "author_name").drop_nulls().rows())
     return (
-        remembered(held),
+        sites_of(held),
         lambda ids: held.filter(pl.col("id").is_in(ids.implode())),
         lambda ids: {id: names[id] for id in ids if id in names},
     )
 
 
 def joined(held, new):
-    return joining(new, *index_of(held))[0].select("id", "parent_id", "author").rows()
+    return with_index_ids(new, *index_of(held))[0].select("id", "parent_id", "author").rows()
 
 
 def test_plainly_different_tables_are_kept_apart(table):
@@ -126,7 +126,7 @@ def given(request, table):
 @pytest.mark.parametrize("others", [[], NEW], ids=["alone", "with new posts"])
 def test_a_change_is_no_contradiction(given, change, others):
     rows = CHANGES[change] + others
-    posts, sites = joining(read(given[0](rows)), *index_of(read(HELD)))
+    posts, sites = with_index_ids(read(given[0](rows)), *index_of(read(HELD)))
     assert sorted(posts["id"]) == sorted(row["id"] for row in rows)
     assert len(sites) == 1
 
@@ -135,9 +135,9 @@ def test_a_change_is_no_contradiction(given, change, others):
 def test_a_contradiction_is_refused_until_its_site_is_named(given, example):
     source, index = given[0](CONTRADICTIONS[example]), index_of(read(HELD))
     with pytest.raises(InputError, match=f"{given[1]}: contradicts the index, as {example}.*--site NAME"):
-        joining(read(source), *index)
+        with_index_ids(read(source), *index)
     assert not is_same_community(read(source), *index)
-    posts, sites = joining(read(source, site="other"), *index)
+    posts, sites = with_index_ids(read(source, site="other"), *index)
     assert [site.prefix for site in sites] == ["", "other:"]
     assert posts["id"].str.starts_with("other:").all()
 
@@ -187,4 +187,4 @@ def test_whole_sites_have_their_final_prefixes(tmp_path, table):
     both = read(ale, tea)
     assert both.summary.whole_sites == ["ale:"]
     for posts, held, prefix in (ale, tea, "ale:"), (ale, both, "ale:"), (both, ale, ""), (ale, ale, ""):
-        assert joining(posts, *index_of(held))[0].summary.whole_sites == [prefix]
+        assert with_index_ids(posts, *index_of(held))[0].summary.whole_sites == [prefix]

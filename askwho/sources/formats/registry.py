@@ -3,8 +3,7 @@
 from typing import Protocol
 
 from askwho.sources.files.file import File
-from askwho.sources.formats import table as posts_table
-from askwho.sources.formats import yahoo
+from askwho.sources.formats import table, yahoo
 from askwho.sources.formats.discourse import export as discourse
 from askwho.sources.formats.github import export as github
 from askwho.sources.formats.mail import mbox as mail
@@ -33,5 +32,5 @@ FORMATS: tuple[Format, ...] = (
     yahoo,
     stackexchange_dump,
     stackexchange_api,
-    posts_table,
+    table,
 )

@@ -14,12 +14,12 @@ from askwho.sources.summary import Summary
 from askwho.sources.tabular.frames import from_posts
 
 
-def remembered(posts: Posts) -> list[Site]:
+def sites_of(posts: Posts) -> list[Site]:
     """Return the sites that an index of these posts must store."""
     return sites_in(posts.side.sites) or [Site()]
 
 
-def joining(
+def with_index_ids(
     posts: Posts, known: Sequence[Sequence[str]], held: Lookup, names: Names
 ) -> tuple[Posts, list[Site]]:
     """Return the posts under the ids that the index has for their site, and the index's sites with theirs.
