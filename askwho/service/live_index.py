@@ -73,11 +73,15 @@ class LiveIndex:
         finally:
             self.database.wait_for_writers(BUSY_TIMEOUT_SECONDS)
 
+    def _version(self) -> tuple[object, ...]:
+        """Return a value that changes whenever another process writes to the facts or the snapshot."""
+        return self.database.value("PRAGMA data_version"), self.cached.snapshot_status()
+
     def _catch_up(self) -> None:
+        if self._version() == self._last_version:
+            return
         with self.database.transaction(writing=False):
-            version = self.database.value("PRAGMA data_version"), self.cached.snapshot_status()
-            if version == self._last_version:
-                return
+            version = self._version()
             if self._needs_reload or self.cached.is_replaced:
                 self.is_cache_unusable = not self.cached.try_snapshot()
                 if not self.is_cache_unusable:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -25,11 +26,13 @@ class Metrics(Collector):
             buckets=_BUCKETS,
             registry=self.registry,
         )
+        # Looking a series up by its labels costs more than recording in it.
+        self._series = cache(self._requests.labels)
         ProcessCollector(registry=self.registry)
         self.registry.register(self)
 
     def observe(self, route: str, status: int, seconds: float) -> None:
-        self._requests.labels(route, status).observe(seconds)
+        self._series(route, status).observe(seconds)
 
     def collect(self) -> Iterator[Metric]:
         live, dispatcher = self.maintenance.live, self.outbox.dispatcher
