@@ -27,7 +27,7 @@ def growth(router, posts):
 
 
 def contents(router):
-    """The ledger's live entries and the sums over them, keyed by public ids."""
+    """The live events and the sums over them, keyed by public ids."""
     index, history = router.index, router.index.history
     people, terms, ids = history.people.since(0), history.analyser.terms.since(0), history.ids.since(0)
     answerers, id_of = history.ids_of(np.arange(index.slots)), history.posts.array["id"]

@@ -17,7 +17,7 @@ QUESTION = ("My bread dough will not rise, and the bike chain slips", "Bread aga
 
 @pytest.fixture(scope="module")
 def profiles(router, posts):
-    """Each slot's terms, with repeats, put together without the index's ledger."""
+    """Each slot's terms, with repeats, put together without the index's event log."""
     analyse = router.index.history.analyser.analyse
     words = {
         row["id"]: analyse(row["title"], row["body"] or "", row["tags"] or ())

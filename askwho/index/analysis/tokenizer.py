@@ -220,10 +220,10 @@ def tokenize(text: UInt8Array, posts: int, classes: UInt8Array) -> tuple[Array, 
                 point, after = _read_entity(text, at, classes)
             if point < 0x10000:
                 kind = classes[point]
+            elif 0x20000 <= point < 0x40000:  # These planes hold rare Han characters.
+                kind = UNSPACED
             else:
-                kind = (
-                    UNSPACED if 0x20000 <= point < 0x40000 else GAP
-                )  # These planes hold rare Han characters.
+                kind = GAP
 
             if run and kind != UNSPACED:
                 if run == 1:
