@@ -1,22 +1,23 @@
 """Every task's list and charts, on one page that needs no other file."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from askwho._util.html import render
 from askwho._util.progress import track
 from askwho.community.evaluation.config import ExperimentConfig
 from askwho.community.evaluation.protocols import ExperimentRunner
 from askwho.community.evaluation.results import EvaluationResult
-from askwho.community.findings import Finding
+from askwho.community.findings import Findings
 from askwho.community.model import Model
 from askwho.community.tasks import TASKS
+from askwho.community.tasks.base import Task
 from askwho.errors import InputError
 from askwho.eval.report import charts
-from askwho.eval.report.page import link, page, paragraph, table
 from askwho.eval.trec.io import open_output
 
 if TYPE_CHECKING:
@@ -33,52 +34,53 @@ HEADINGS = {
 _FEATURES_DRAWN = 8
 
 
+@dataclass
+class _Section:
+    """One task's part of the page. `error` says why the findings or the result are missing."""
+
+    task: Task
+    heading: str
+    findings: Findings | None = None
+    result: EvaluationResult | None = None
+    charts: Sequence[str] = ()
+    error: str | None = None
+
+
 def report(posts: "Source", path: str | os.PathLike[str], k: int = 10) -> None:
-    """A task that the source lacks the labels for says so in its place."""
+    """Write every task's findings and evaluation to one self-contained HTML page.
+
+    If the source lacks the labels for a task, that task's section says so.
+
+    Args:
+        posts: Anything that `askwho.read` takes.
+        path: The file to write.
+        k: The greatest length of each task's list.
+    """
     runner = ExperimentRunner(posts)
     end = datetime.fromtimestamp(runner.dataset(TASKS["answers"]()).end, UTC)
-    parts = [
-        paragraph(
-            f"{len(runner.posts):,} posts, to {end:%Y-%m-%d}. The lists are guesses, for a person to review."
-        ),
-        "<p>" + " · ".join(f'<a href="#{name}">{heading}</a>' for name, heading in HEADINGS.items()) + "</p>",
-    ]
-    for name, heading in track(HEADINGS.items(), "tasks"):
-        parts.append(f'<h2 id="{name}">{heading}</h2>')
-        try:
-            parts += _section(runner, name, k)
-        except InputError as error:
-            parts.append(paragraph(f"Not available: {error}."))
+    page = render(
+        "askwho.community",
+        "report.html",
+        title="askwho community report",
+        post_count=len(runner.posts),
+        end=end.date(),
+        sections=[_section(runner, name, k) for name in track(HEADINGS, "tasks")],
+    )
     with open_output(Path(path)) as file:
-        file.write(page("askwho community report", parts).encode())
+        file.write(page.encode())
 
 
-def _section(runner: ExperimentRunner, name: str, k: int) -> Iterator[str]:
+def _section(runner: ExperimentRunner, name: str, k: int) -> _Section:
     task = TASKS[name]()
-    findings = Model.on(task, runner.dataset(task)).findings(k=k)
-    yield paragraph(" ".join([f"Likely to be {findings.label}.", *findings.notes]))
-    if findings:
-        yield table(["who" if task.about_people else "post", "chance", "why"], map(_row, findings), "list")
-    else:
-        yield paragraph("There is nobody to list at present.")
-    yield from _measured(runner.run(task, ExperimentConfig()))
-
-
-def _row(finding: Finding) -> list[str]:
-    chance = "" if finding.chance is None else f"{finding.chance:.0%}"
-    name = f"{link(finding.name, finding.url)}<small>id {escape(finding.id)}</small>"
-    return [name, chance, "<br>".join(map(escape, finding.reasons))]
-
-
-def _measured(result: EvaluationResult) -> Iterator[str]:
-    yield "<h3>How far to trust it</h3>"
-    yield paragraph(" ".join([f"{result.heading()}.", *result["notes"]]))
+    section = _Section(task, HEADINGS[name])
+    try:
+        section.findings = Model.on(task, runner.dataset(task)).findings(k=k)
+        section.result = result = runner.run(task, ExperimentConfig())
+    except InputError as error:
+        section.error = str(error)
+        return section
     if result["auc"] is not None:
-        header, *rows = result.rows()
-        yield table(header, ([escape(cell) for cell in row] for row in rows))
         curves = {"model": result["roc"], "best single feature": result["baseline"]["roc"]}
-        weights = dict(list(result["importance"].items())[:_FEATURES_DRAWN])
-        drawn = charts.roc(curves) + charts.bars(weights, "share of the model's say")
-        yield f'<div class="pair">{drawn}</div>'
-    if absent := "; ".join(result["absent"]):
-        yield f"<details><summary>Features absent from this source</summary>{paragraph(absent)}</details>"
+        importance = dict(list(result["importance"].items())[:_FEATURES_DRAWN])
+        section.charts = charts.roc(curves), charts.bars(importance, "feature importance")
+    return section

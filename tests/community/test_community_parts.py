@@ -17,7 +17,7 @@ from askwho.community.tasks.stars import arima_forecast
 
 
 @given(st.lists(st.tuples(st.integers(-1, 3), st.integers(-5, 5), st.integers(-3, 3))), st.integers(-6, 6))
-def test_a_tally_sums_what_came_strictly_before(events, timestamp):
+def test_an_event_counter_sums_what_came_strictly_before(events, timestamp):
     owners, times, amounts = np.array(events, int).reshape(-1, 3).T
     sums = EventCounter(owners, times * 1.0, amount=amounts).before(np.arange(-1, 5), timestamp)
     for position, owner in enumerate(range(-1, 5)):
@@ -49,13 +49,13 @@ def test_network_measures_match_networkx(seed):
         )
 
 
-def test_the_network_holds_no_link_from_the_moment_on():
+def test_the_network_holds_no_link_from_the_query_time_on():
     contacts = ContactGraph(np.zeros(3, int), np.arange(1, 4), np.array([1.0, 2.0, 3.0]))
     assert contacts.measures(np.zeros(4, int), np.arange(1.0, 5.0))["contacts"].tolist() == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_measures_match_scikit_learn_with_ties(seed):
+def test_metrics_match_scikit_learn_with_ties(seed):
     random = np.random.default_rng(seed)
     labels = (random.random(400) < 0.2).astype(int)
     scores = (labels / 4 + random.random(400)).round(1)

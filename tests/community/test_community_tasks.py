@@ -97,7 +97,7 @@ def test_the_paper_protocol_is_balanced_and_explained(judged, name, options):
     assert "ours" not in found["groups"] and len(found["groups"]) >= 2
 
 
-def test_stars_are_the_top_of_their_first_year_and_have_rivals(judged):
+def test_stars_are_the_top_of_their_first_year_and_have_baselines(judged):
     slow = askwho.read(
         judged.with_columns(pl.from_epoch(pl.col("created_at").dt.epoch("ms") * 4 - 5 * 10**12, "ms"))
     )

@@ -14,6 +14,7 @@ from askwho.community.data.event_counter import NOBODY, EventCounter
 from askwho.community.data.hashed_text import HashedTexts, QuestionPostings
 from askwho.errors import InputError
 from askwho.sources import Posts
+from askwho.sources.answers import IS_QUESTION, eligible_replies
 
 _VOTES = ("up", "down", "accept", "favorite", "spam")
 # Stack Exchange used to write this into a question on closing it, so it gives the label away.
@@ -54,6 +55,8 @@ class Dataset:
         person: The author of each post.
         thread: The row of each post's question, or `NOBODY` if the source lacks it.
         asker: The author of that question.
+        is_answer: Whether the post is a reply in a known thread. Any such reply can be deleted or voted down,
+            so this includes the asker's own replies and anonymous ones, unlike `is_eligible_reply`.
         is_tombstone: Whether the post is what remains of a forgotten person's question.
         removed: When the post was first closed or deleted.
         end: The time of the last post.
@@ -69,7 +72,7 @@ class Dataset:
         self.person = _positions_of(table["author"], self.people)
         self.time = seconds_of(table["created_at"])
         self.end = float(self.time[-1])
-        self.is_question = table["parent_id"].is_null().to_numpy()
+        self.is_question = table.select(IS_QUESTION).to_series().to_numpy()
         self.is_tombstone = table.select(IS_TOMBSTONE).to_series().to_numpy()
         self.thread = _positions_of(table["parent_id"].fill_null(table["id"]), table["id"])
         self.is_answer = ~self.is_question & (self.thread != NOBODY)
@@ -99,6 +102,11 @@ class Dataset:
     def _text_columns(self) -> dict[str, pl.Series]:
         table = self.table.with_columns(pl.col("body").str.replace(_DUPLICATE_NOTICE, ""))
         return {name: table[name].rechunk() for name in ("id", "title", "body", "tags", "author", "url")}
+
+    @cached_property
+    def is_eligible_reply(self) -> Array:
+        """Whether each post is an answer to somebody else, by the rule that routing uses."""
+        return self.table["id"].is_in(eligible_replies(self.table)["id"].implode()).to_numpy()
 
     @cached_property
     def row_of(self) -> dict[str, int]:

@@ -81,9 +81,7 @@ class Stars(Task):
         persons = np.flatnonzero(first + YEAR <= (last if dataset.leaky else dataset.end))
         if self.size < 1:
             persons = persons[np.random.default_rng(0).random(len(persons)) < self.size]
-        merit = (
-            dataset.score if dataset.has("score") else dataset.is_answer & (dataset.person != dataset.asker)
-        )
+        merit = dataset.score if dataset.has("score") else dataset.is_eligible_reply
         counter = EventCounter(dataset.person, dataset.time, merit=merit)
         earned = counter.before(persons, first[persons] + YEAR)["merit"]
         threshold = np.quantile(earned, 1 - self.top / 100) if len(earned) else 0
@@ -150,9 +148,7 @@ class Stars(Task):
         on_thread = dataset.reception(dataset.answer_votes, threads, until)["score"]
         groups[ADDED_FEATURES] = {
             "answers": answers,
-            "answers to other people": grouped.total(
-                (is_answer & (dataset.asker[rows] != keys[positions])) * 1.0
-            ),
+            "answers to other people": grouped.total(dataset.is_eligible_reply[rows] * 1.0),
             "score": grouped.total(votes["score"]),
             "answers' score": grouped.total(votes["score"] * is_answer),
             "best score": grouped.maximum(votes["score"]),
