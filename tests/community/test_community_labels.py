@@ -55,3 +55,10 @@ def test_the_report_shows_users_text_as_text(tmp_path):
     assert "<script>" not in page
     assert "javascript:" not in page
     assert "Not available: this source has no questions with `views`" in page
+
+
+def test_the_bootstrap_scores_tied_instances_as_scikit_learn_does():
+    # With every score equal, each resample is the sample itself.
+    found = metrics.ranking(np.repeat([1, 0], [25, 75]), np.zeros(100))
+    assert (found["auc"], found["average_precision"]) == (0.5, 0.25)
+    assert (found["auc_interval"], found["average_precision_interval"]) == ([0.5, 0.5], [0.25, 0.25])

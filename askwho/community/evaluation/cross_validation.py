@@ -13,7 +13,7 @@ from askwho.community.evaluation.splits import Folds
 from askwho.community.features.matrix import FeatureMatrix
 from askwho.community.models import paper
 from askwho.community.models.ensemble import TEXT_FEATURE, Ensemble
-from askwho.community.models.paper import ClassifierInputs
+from askwho.community.models.inputs import ClassifierInputs, Scorer
 from askwho.community.tasks.base import Instances, Task
 
 _EXPLAINED = 1000
@@ -42,7 +42,7 @@ class CrossValidation(NamedTuple):
     def _classifier(self) -> str:
         return self.config.classifier_for(self.task)
 
-    def _train(self, inputs: ClassifierInputs, train_rows: Array) -> paper.Scorer:
+    def _train(self, inputs: ClassifierInputs, train_rows: Array) -> Scorer:
         labels = self.instances.labels[train_rows].astype(int)
         return paper.train(
             self._classifier, inputs.rows(train_rows), labels, self.config.optimiser, self.config.seed

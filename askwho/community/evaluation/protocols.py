@@ -17,7 +17,7 @@ from askwho.community.evaluation.results import EvaluationResult
 from askwho.community.evaluation.splits import Split
 from askwho.community.features import embeddings
 from askwho.community.features.matrix import FeatureMatrix
-from askwho.community.models.paper import ClassifierInputs
+from askwho.community.models.inputs import ClassifierInputs
 from askwho.community.tasks.base import MIN_PER_CLASS, Instances, Task, can_learn, fallback_scores, ids_of
 from askwho.errors import InputError
 from askwho.sources import read

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho.community.models.paper import ClassifierInputs, Scorer
+from askwho.community.models.inputs import ClassifierInputs, Scorer
 from askwho.errors import InputError
 
 try:

@@ -1,43 +1,17 @@
 """The classifiers that the papers compare, with one function to train any of them."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from askwho._util.arrays import Array
 from askwho.community.features.matrix import Scaler
+from askwho.community.models.inputs import ClassifierInputs, Scorer
 
 NAMES = ("logistic", "svm", "tree", "forest", "adaboost", "mlp", "lstm")
 NETWORKS = ("mlp", "lstm")
 # A kernel machine's cost grows with the square of its examples.
 _MAX_SVM_INSTANCES = 5000
-
-
-class ClassifierInputs(NamedTuple):
-    """What a classifier reads. Either `features` or `sequences` may have no columns.
-
-    Attributes:
-        features: Floats, (instances, features).
-        sequences: int64, (instances, words). Rows of `vectors`, padded with 0.
-        vectors: Floats, (vocabulary + 1, dimensions). The word embeddings, of which the first is zero.
-    """
-
-    features: Array
-    sequences: Array
-    vectors: Array
-
-    def rows(self, chosen: Array) -> "ClassifierInputs":
-        return ClassifierInputs(self.features[chosen], self.sequences[chosen], self.vectors)
-
-    def mean_vectors(self) -> Array:
-        total = np.zeros((len(self.sequences), self.vectors.shape[1]))
-        for position in self.sequences.T:
-            total += self.vectors[position]
-        return total / np.maximum((self.sequences > 0).sum(axis=1, keepdims=True), 1)
-
-
-Scorer = Callable[[ClassifierInputs], Array]
 
 
 def _estimator(name: str, seed: int) -> Any:
