@@ -1,14 +1,15 @@
 """Compiles hot loops ("kernels") with numba, and caches the machine code on disk.
 
 With `NUMBA_DISABLE_JIT=1`, kernels run as plain Python, so that they can be stepped through and measured for
-coverage. To run both ways, a kernel reads a record's field as `row["name"]`, and widens a small integer
-with `i64` before doing arithmetic on it.
+coverage. To run both ways, a kernel widens a small integer with `i64` before doing arithmetic on it, and
+never divides a Python number by zero.
 
 numba recompiles a kernel only when the kernel's own file changes. After editing a kernel, constant or named
 tuple that kernels in other files use, delete the cached code: `find askwho -name '*.nb[ic]' -delete`.
 """
 
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -42,8 +43,7 @@ def kernel(function: Function, **options: Any) -> Function:
     can be trusted, every process compiles it again.
     """
     if _config.DISABLE_JIT:
-        # Compiled code wraps integers around and divides by zero without a warning.
-        return np.errstate(all="ignore")(function)
+        return cast(Function, _interpreted(function))
     options |= {"nogil": True, "error_model": "numpy"}
     compiled = _with_trusted_cache(function, options)
     if compiled is None and (folder := temporary_folder()):
@@ -52,6 +52,23 @@ def kernel(function: Function, **options: Any) -> Function:
         compiled = _with_trusted_cache(function, options)
         _config.CACHE_DIR = original
     return cast(Function, compiled or numba.njit(**options)(function))
+
+
+def _interpreted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a kernel so that NumPy behaves in it as it does in compiled code.
+
+    There, a record's fields can be read as attributes, and integers wrap around without a warning.
+    """
+
+    def as_records(value: Any) -> Any:
+        return value.view(np.recarray) if type(value) is np.ndarray and value.dtype.names else value
+
+    @wraps(function)
+    def run(*arguments: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return function(*map(as_records, arguments))
+
+    return run
 
 
 def _with_trusted_cache(function: Callable[..., Any], options: dict[str, Any]) -> Any:

@@ -33,7 +33,7 @@ class _ViewAttribute(Generic[ViewType]):
         self.kind = kind
 
     def __get__(self, index: IndexState, owner: type) -> ViewType:
-        return self if index is None else index.view(self.kind)  # type: ignore[return-value]
+        return self if index is None else index.view(self.kind)
 
 
 class Index(IndexState):

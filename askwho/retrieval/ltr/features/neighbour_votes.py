@@ -93,7 +93,7 @@ def _precedents(
     for term in terms:
         if is_tag[term]:
             uses = row_of(postings, term)[0]
-            rarity = np.log((first + len(similarities) + 1) / len(uses))
+            rarity = np.log((first + len(similarities) + 1) / max(len(uses), 1))
             for question in uses[-USES_OF_A_TAG:]:
                 questions[u64(count)], likeness[u64(count)] = question, rarity
                 count += 1
