@@ -27,7 +27,7 @@ from askwho.retrieval.people.profile import Person, describe
 from askwho.retrieval.query import Query
 from askwho.retrieval.results import Answerers
 from askwho.retrieval.settings import Settings
-from askwho.sources.normalise.dates import parse_moment
+from askwho.sources.dates import parse_moment
 from askwho.store.directory import Directory
 from askwho.store.ingest import IngestCounts
 

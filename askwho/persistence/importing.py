@@ -13,7 +13,7 @@ from askwho.index.analysis.languages import stop_words_of
 from askwho.index.build import nobody_to_ask, posts_before, require_votes
 from askwho.persistence.cached_index import CachedIndex
 from askwho.retrieval.settings import Settings
-from askwho.sources.normalise.dates import parse_moment
+from askwho.sources.dates import parse_moment
 from askwho.store.database import Database
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts

@@ -14,7 +14,7 @@ from askwho.index.index import Index
 from askwho.index.structures.sparse import Vector
 from askwho.index.structures.string_pool import ABSENT, pack
 from askwho.retrieval.signals.pagerank import PersonalisedPageRank
-from askwho.sources.normalise.dates import parse_moment
+from askwho.sources.dates import parse_moment
 
 # A common term's older uses say little, and would take most of the time.
 USES_READ = 4000

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from askwho._util.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from askwho.sources.normalise.dates import parse_moment
+    from askwho.sources.dates import parse_moment
     from askwho.sources.reader import Source, read, read_questions
     from askwho.sources.schema import Posts, SideTables
     from askwho.sources.summary import Summary
@@ -33,7 +33,7 @@ _HOMES = {
     "SideTables": "schema",
     "Source": "reader",
     "Summary": "summary",
-    "parse_moment": "normalise.dates",
+    "parse_moment": "dates",
     "read": "reader",
     "read_questions": "reader",
     "write": "writer",

@@ -1,1 +1,1 @@
-"""The steps that all formats share: parsing dates, prefixing ids by site, and merging into one table."""
+"""The steps that all formats share: prefixing ids by site and merging into one table."""

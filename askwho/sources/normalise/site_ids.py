@@ -14,10 +14,9 @@ import polars as pl
 from askwho.errors import InputError
 from askwho.sources.normalise.agreement import Agreement, Lookup, Names, refusal, with_index, with_posts
 from askwho.sources.rows import Export
-from askwho.sources.schema import SIDE_SCHEMAS, TEXT
-from askwho.sources.tabular.coerce import typed
+from askwho.sources.schema import SIDE_SCHEMAS
+from askwho.sources.tabular.threads import with_marked_answers
 
-_ANSWER_PREFIX = "a"
 _POST_COLUMNS = {"posts": ["id", "parent_id"], "votes": ["post_id"], "comments": ["id", "post_id"]}
 _PEOPLE_COLUMNS = {
     "posts": ["author"],
@@ -210,16 +209,6 @@ def _give_prefixes(groups: list[_SiteGroup]) -> None:
         accounts = group.site.accounts
         people = by_accounts.setdefault(accounts, f"{accounts}:") if accounts else prefix
         group.site = group.site._replace(prefix=prefix, people_prefix=people)
-
-
-def with_marked_answers(export: Export) -> Export:
-    """Prefix the ids of answers, for a site that numbers answers and questions separately."""
-    if export.answer_prefix:
-        return export
-    keys = typed(export.posts, {"id": TEXT, "parent_id": TEXT}).frame
-    ids = pl.when(keys["parent_id"].is_null()).then(keys["id"]).otherwise(_ANSWER_PREFIX + keys["id"])
-    posts = export.posts.with_frame(export.posts.frame.with_columns(id=ids))
-    return replace(export, posts=posts, answer_prefix=_ANSWER_PREFIX)
 
 
 def _prefixed(export: Export, site: Site) -> Export:

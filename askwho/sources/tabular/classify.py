@@ -8,7 +8,6 @@ from functools import partial
 import polars as pl
 
 from askwho.errors import InputError
-from askwho.sources.normalise.site_ids import with_marked_answers
 from askwho.sources.options import Columns
 from askwho.sources.rows import Export, Rows, Table, column_key, excerpt, joined
 from askwho.sources.schema import POSTS_SCHEMA, REQUIRED_COLUMNS, SIDE_KEYS, SIDE_SCHEMAS, TEXT
@@ -16,7 +15,7 @@ from askwho.sources.summary import Summary
 from askwho.sources.tabular import stackexchange
 from askwho.sources.tabular.coerce import typed
 from askwho.sources.tabular.column_names import TableNames
-from askwho.sources.tabular.threads import with_parents
+from askwho.sources.tabular.threads import with_marked_answers, with_parents
 
 _QUESTIONS = re.compile("questions?|topics|threads", re.IGNORECASE)
 _ANSWERS = re.compile("answers?|replies|comments", re.IGNORECASE)

@@ -7,9 +7,9 @@ from functools import cache
 import polars as pl
 
 from askwho.errors import InputError
-from askwho.sources.normalise.date_columns import as_times
 from askwho.sources.rows import PLACE, Rows
 from askwho.sources.schema import COUNT, ID_COLUMNS, TEXT, TIME, Schema
+from askwho.sources.tabular.date_columns import as_times
 
 NULL_WORDS = ("", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "<na>", "\\n", "-")
 _LONGEST_NULL_WORD = max(map(len, NULL_WORDS))

@@ -93,7 +93,7 @@ class TableNames:
         self._keys = {ours: list(map(column_key, names)) for ours, names in self.chosen.items()}
 
     def table_of(self, stem: str, header: Sequence[str]) -> str:
-        """Return "posts", or the name of the side table that a file or sheet with this name and header holds."""
+        """Return "posts", or the name of the side table that a table with this name and header holds."""
         keys = set(map(column_key, header))
         if keys & {*_LINKS, *self._keys.get("parent_id", ()), "title"}:
             return "posts"

@@ -1,13 +1,16 @@
 """Works out which rows of a user's table are questions, and what each other row replies to."""
 
+from dataclasses import replace
+
 import polars as pl
 
-from askwho.sources.rows import Rows
+from askwho.sources.rows import Export, Rows
 from askwho.sources.schema import COUNT, TEXT, TIME
 from askwho.sources.tabular.coerce import typed
 
 _QUESTION_WORDS = ("question", "q", "topic", "thread", "ticket", "issue")
 _ANSWER_WORDS = ("answer", "a", "reply", "comment", "response")
+_ANSWER_PREFIX = "a"
 _NO_PARENT = ("0", "-1")
 
 
@@ -44,6 +47,16 @@ def with_parents(rows: Rows, holds: str | None) -> Rows:
         "is a reply, but nothing tells to what; name the column that does with --column parent_id=NAME",
     )
     return rows.with_frame(rows.frame.with_columns(id=ids, parent_id=pl.when(~is_question).then(stems)))
+
+
+def with_marked_answers(export: Export) -> Export:
+    """Prefix the ids of answers, for a site that numbers answers and questions separately."""
+    if export.answer_prefix:
+        return export
+    keys = typed(export.posts, {"id": TEXT, "parent_id": TEXT}).frame
+    ids = pl.when(keys["parent_id"].is_null()).then(keys["id"]).otherwise(_ANSWER_PREFIX + keys["id"])
+    posts = export.posts.with_frame(export.posts.frame.with_columns(id=ids))
+    return replace(export, posts=posts, answer_prefix=_ANSWER_PREFIX)
 
 
 def _ids(rows: Rows, name: str) -> pl.Series:

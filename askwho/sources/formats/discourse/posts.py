@@ -78,7 +78,7 @@ def _likes(post: Json) -> Any:
 
 
 def _tags(post: Json, topic: Json) -> list[str]:
-    """Return the topic's tags and its category. The category is given by number, as most JSON lacks its name."""
+    """Return the topic's tags and its category. A category goes by number, as most JSON lacks its name."""
     category = topic.get("category_id") or post.get("category_id")
     tags = [tag["name"] if isinstance(tag, dict) else tag for tag in topic.get("tags") or []]
     return [*tags, f"category-{whole_number(category)}"] if category else tags

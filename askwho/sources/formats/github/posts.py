@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from askwho.sources.dates import parse_moment
 from askwho.sources.formats.builder import Row, Vote
 from askwho.sources.formats.quotes import without_attributions
-from askwho.sources.normalise.dates import parse_moment
 
 Json = Mapping[str, Any]
 

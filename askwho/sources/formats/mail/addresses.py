@@ -33,7 +33,7 @@ class Sender(NamedTuple):
 
     @property
     def mailbox(self) -> str | None:
-        """The part before the @, shown for a sender who gives no name. It is None if the address is masked."""
+        """The part before the @, shown for a sender who gives no name. None if the address is masked."""
         mailbox, *domain = _AT.sub("@", self.address).split("@")
         return mailbox if len(domain) == 1 else None
 

@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 from email import message_from_bytes, policy
 from email.utils import parsedate_to_datetime
 
+from askwho.sources.dates import parse_moment
 from askwho.sources.formats.builder import Row
 from askwho.sources.formats.mail.addresses import Sender, digest, parse_sender, shown_name
 from askwho.sources.formats.mail.text import own_words, split_subject
 from askwho.sources.formats.mail.threads import Mail
-from askwho.sources.normalise.dates import parse_moment
 from askwho.sources.summary import Summary
 
 MAX_HEADER_SIZE = 1000

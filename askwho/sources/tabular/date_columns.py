@@ -3,7 +3,7 @@
 import polars as pl
 
 from askwho.errors import InputError
-from askwho.sources.normalise.dates import HOW_TO_WRITE, AmbiguousDate, parse_spelling, shows_day_first
+from askwho.sources.dates import HOW_TO_WRITE, AmbiguousDate, parse_spelling, shows_day_first
 from askwho.sources.rows import Rows
 from askwho.sources.schema import TIME
 
