@@ -4,51 +4,64 @@ To save time, all variants are trained once, at the cut, on the same last 8,000 
 """
 
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
+from askwho.retrieval.ltr.features.base import GROUPS
+from askwho.retrieval.ltr.features.extract import extract_features
 from communities import cut_and_posts, markdown, parser
 from threadpoolctl import threadpool_limits
 
 import askwho
-from askwho.retrieval.ltr import training as examples
-from askwho.retrieval.ltr.features.schema import GROUPS, WIDTH, columns_of
-from askwho.retrieval.ltr.first_stage import candidates_for
+from askwho.retrieval.ltr.explain import Reranked
+from askwho.retrieval.ltr.features.schema import WIDTH, group_columns
+from askwho.retrieval.ltr.first_stage import select_candidates
 from askwho.retrieval.ltr.pipeline import LearningToRank
-from askwho.retrieval.ltr.reranker import Ranker
+from askwho.retrieval.ltr.reranker import Reranker
+from askwho.retrieval.ltr.training import Split, replay_history
 
-examples.MAX_FRESH, examples.MAX_STALE = 8000, 0
-rehearse = cache(examples.rehearse)
+TRAINING_SIZES = {
+    "askwho.retrieval.ltr.training.MAX_FRESH": 8000,
+    "askwho.retrieval.ltr.training.MAX_STALE": 0,
+}
+# All variants train on the same examples.
+replay_once = cache(replay_history)
 
 
 class Without(LearningToRank):
-    """The group's features are zero, in training and in use. The candidates stay the same."""
+    """The router with one group's features set to zero, in training and ranking, on the same candidates."""
 
     def __init__(self, group: str | None) -> None:
+        super().__init__()
         self.name = f"without {group}" if group else "all features"
-        self.kept = np.ones(WIDTH, np.float32)
-        self.kept[columns_of(group) if group else []] = 0
+        self.mask = np.ones(WIDTH, np.float32)
+        if group:
+            self.mask[group_columns(group)] = 0
 
     def fit(self, index) -> None:
         if not hasattr(self, "fresh"):
-            self.pace, course, _ = rehearse(index, False)
-            masked = (part._replace(features=part.features * self.kept) for part in course)
-            self.fresh = self.stale = Ranker(examples.Course(*masked))
+            self.staleness, split, _ = replay_once(index, False)
+            masked = (part._replace(features=part.features * self.mask) for part in split)
+            self.fresh = Reranker(Split(*masked))
 
-    def scored(self, query):
-        if not query.cache:
-            query.cache["shared"] = candidates_for(query, self.pace.now(query))
-        found = query.cache["shared"]
-        found = found._replace(features=found.features * self.kept)
-        return found, self.fresh.scores(found.features)
+    def rerank(self, query) -> Reranked:
+        if Without not in query.cache:
+            candidates = select_candidates(query, self.staleness.feature_time(query))
+            query.cache[Without] = candidates, extract_features(query, candidates)
+        candidates, features = query.cache[Without]
+        features = features * self.mask
+        return Reranked(candidates, features, self.fresh, self.fresh.scores(features))
 
 
 if __name__ == "__main__":
     options = parser(__doc__).parse_args()
     threadpool_limits(1)
+    for constant, value in TRAINING_SIZES.items():
+        patch(constant, value).start()
     results = {}
     for name in options.only:
         cut, posts = cut_and_posts(options.folder, name)
         evaluation = askwho.evaluate(posts, [Without(group) for group in (None, *GROUPS)], cut=cut)
         results[name] = {method: metrics["mrr"] for method, metrics in evaluation.items()}
-        rehearse.cache_clear()
+        replay_once.cache_clear()
     print(markdown("mrr", results))

@@ -7,17 +7,18 @@ from communities import cut_and_posts, markdown, parser
 
 import askwho
 
-LEARNED = "askwho.retrieval.learned"
-# As 200,000 questions are of the simulated Stack Overflow's 1.3M.
+LTR = "askwho.retrieval.ltr"
+# The index keeps 200,000 questions, which is this share of the simulated Stack Overflow's 1.3M.
 SHARE_KEPT = 0.15
 
 
 def variants(questions: int) -> dict[str, dict[str, int]]:
+    """Return, for each variant, the module constants to patch and their values."""
     return {
         "as shipped": {},
-        "every use of a term is read": {"askwho.retrieval.query.USES_READ": questions},
-        "candidates come from a pool": {f"{LEARNED}.candidates.MAX_POOL": 0},
-        "a quarter of the training questions": {f"{LEARNED}.examples.MAX_POOL": 0},
+        "every posting of a term is read": {"askwho.retrieval.query.POSTINGS_READ": questions},
+        "candidates come from a pool": {f"{LTR}.first_stage.MAX_POOL": 0},
+        "a quarter of the training questions": {f"{LTR}.training.MAX_POOL": 0},
         "only the latest questions are compared": {
             "askwho.index.views.question_index.QUESTIONS_KEPT": int(SHARE_KEPT * questions)
         },
@@ -36,7 +37,6 @@ if __name__ == "__main__":
                     stack.enter_context(patch(constant, value))
                 found[f"router, {variant}"] = askwho.evaluate(posts, "router", cut=cut)["router"]["mrr"]
         for variant, shortlist in (("as shipped", 0), ("--shortlist 200", 200)):
-            found[f"qrec, {variant}"] = askwho.evaluate(posts, "qrec", cut=cut, shortlist=shortlist)["qrec"][
-                "mrr"
-            ]
+            evaluation = askwho.evaluate(posts, "qrec", cut=cut, shortlist=shortlist)
+            found[f"qrec, {variant}"] = evaluation["qrec"]["mrr"]
     print(markdown("mrr", results))
