@@ -22,7 +22,8 @@ from askwho.index.views.activity import EVER
 from askwho.persistence.cached_index import CachedIndex
 from askwho.persistence.saving import Saver
 from askwho.retrieval.base import Method, rank, slots_of
-from askwho.retrieval.people.experts import TopicCoverage, experts_on, thin_topics
+from askwho.retrieval.people.coverage import TopicCoverage, thin_topics
+from askwho.retrieval.people.experts import experts_on
 from askwho.retrieval.people.profile import Person, describe
 from askwho.retrieval.query import Query
 from askwho.retrieval.results import Answerers
@@ -225,13 +226,13 @@ class Router:
             One list of people for each question, in the same order.
         """
         chosen, history = self.method(method), self.index.history
-        queries = Query.many(self.index, list(questions))
-        if self.preferences:
-            return [self.answerers(query, k, method) for query in queries]
-        return [
-            Answerers(history, slots, scores, partial(_reasons, chosen, query), chosen.chances(scores))
-            for query, (slots, scores) in zip(queries, chosen.rank_many(queries, _checked_k(k)), strict=True)
-        ]
+        k, lists = _checked_k(k), []
+        for query in Query.many(self.index, list(questions)):
+            # Ranking and reasons each use a copy, so that the lists do not keep every query's signals alive.
+            slots, scores = rank(chosen, query.copy(), k, self._excluded(query, None))
+            reasons = partial(_reasons, chosen, query)
+            lists.append(Answerers(history, slots, scores, reasons, chosen.chances(scores)))
+        return lists
 
     def answerers(
         self,
@@ -255,10 +256,7 @@ class Router:
         """
         chosen = self.method(method)
         query.only = self._slots(only)
-        if self.preferences:
-            day = day_at(max(query.time, time.time()))
-            exclude = [*listed(exclude), *Limits(people=self.preferences).unavailable(day, query.tags())]
-        slots, scores = rank(chosen, query, _checked_k(k), self._slots(exclude))
+        slots, scores = rank(chosen, query, _checked_k(k), self._excluded(query, exclude))
         return Answerers(
             self.index.history, slots, scores, partial(chosen.reasons, query), chosen.chances(scores)
         )
@@ -293,6 +291,13 @@ class Router:
         return assigning(
             Directory(folder), self.index, waiting, chosen, limits or Limits(), seconds(now), slots
         )
+
+    def _excluded(self, query: Query, exclude: People | None) -> Array | None:
+        """Return the slots of `exclude`, and of the people whose own limits rule this question out."""
+        if self.preferences:
+            day = day_at(max(query.time, time.time()))
+            exclude = [*listed(exclude), *Limits(people=self.preferences).unavailable(day, query.tags())]
+        return self._slots(exclude)
 
     def _slots(self, people: People | None) -> Array | None:
         return None if people is None else slots_of(self.index, listed(people))

@@ -10,7 +10,7 @@ from askwho import InputError, Router, read
 from askwho._util.progress import logger
 from askwho._util.text import MAX_LINE, MAX_TITLE
 from askwho.community.findings import Finding
-from askwho.retrieval.people.experts import thin_topics
+from askwho.retrieval.people.coverage import thin_topics
 from askwho.retrieval.people.profile import describe
 
 LONG = " " + "x" * 100_000

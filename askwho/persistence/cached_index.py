@@ -15,7 +15,7 @@ from askwho.index.cache.snapshot import (
 )
 from askwho.index.cache.stamp import code_stamp
 from askwho.retrieval.fitted import FittedIndex
-from askwho.retrieval.ltr.features.schema import FEATURES
+from askwho.retrieval.ltr.features.schema import ROW
 from askwho.retrieval.settings import Settings
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
@@ -106,7 +106,7 @@ class CachedIndex:
     def _stamp(self) -> dict[str, Any]:
         return {
             "code": code_stamp("index", "retrieval"),
-            "features": list(FEATURES.names or ()),
+            "features": list(ROW.names or ()),
             "store": self.facts.state("store_id"),
         }
 

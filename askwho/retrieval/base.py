@@ -1,12 +1,11 @@
-"""What every way of ranking people has in common."""
+"""The interface of all methods, and the step from a method's scores to a ranked list."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho._util.jit import kernel
 from askwho.index.cache.serialisable import Serialisable
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT, pack
@@ -16,58 +15,57 @@ from askwho.retrieval.topk import top
 
 
 class Method(Serialisable):
-    """Subclass this, give it a `name` and write `scores`. The rest is optional."""
+    """A way to rank people. A subclass needs a `name` and `scores`; the other methods are optional."""
 
     name = "method"
 
     def fit(self, index: Index) -> None:
-        """Learn from the index. Called before the first question, and again after each refresh."""
+        """Learn from the index. This is called before the first question, and again after each refresh."""
 
     def scores(self, query: Query) -> Array:
-        """A number for each of `query.index.slots` people; higher is better."""
+        """Score everybody for one question.
+
+        Returns:
+            An array of `query.index.slots` numbers, one for each slot. Higher is better.
+        """
         raise NotImplementedError
 
-    def rank_many(self, queries: Sequence[Query], k: int) -> Iterable[tuple[Array, Array]]:
-        """Each query's best slots and their scores. Override it only to save microseconds."""
-        return (rank(self, query.copy(), k) for query in queries)
-
     def chances(self, scores: Array) -> Array | None:
-        """The chance of an answer that each score stands for, where the method knows it."""
+        """Return the chance of an answer that each score stands for, or None if the method cannot tell."""
         return None
 
     def reasons(self, query: Query, slots: Array) -> list[list[str]]:
-        """Why these people, in plain words."""
-        return list(map(Evidence(query, slots).all_about, range(len(slots))))
+        """Return, for each of the listed `slots`, some short phrases that say why to ask that person."""
+        evidence = Evidence(query, slots)
+        return [evidence.all_facts(rank) for rank in range(len(slots))]
 
 
 class Ranking(NamedTuple):
+    """The slots of the best people, best first, and their float32 scores."""
+
     slots: Array
     scores: Array
 
 
 def slots_of(index: Index, people: Collection[str]) -> Array:
-    """The slots of those among these people who have answered."""
+    """Return the slots of the people with these ids, leaving out those who have never answered."""
     persons = index.history.people.find(pack(people))
     slots = index.history.slot_of.array[persons[persons != ABSENT]]
     return slots[(slots != ABSENT) & (slots < index.slots)]
 
 
-@kernel
-def best_of(scores: Array, k: int, asker: int, vacant: Array, answers: Array) -> tuple[Array, Array]:
-    """The best slots but the asker's and the vacant ones, with their scores. It overwrites `scores`."""
-    for slot in vacant:
-        scores[slot] = -np.inf
-    if asker != ABSENT:
-        scores[asker] = -np.inf
-    slots = top(scores, k, -np.inf, answers)
-    best = np.empty(len(slots), np.float32)
-    for place, slot in enumerate(slots):
-        best[place] = scores[slot]
-    return slots, best
-
-
 def rank(method: Method, query: Query, k: int, without: Array | None = None) -> Ranking:
-    """The best k candidates: people with an answer that counts, but never the asker."""
+    """Rank the people who have an answer that counts, apart from the asker.
+
+    Args:
+        method: A fitted method.
+        query: The question. If `query.only` is set, only those slots are listed.
+        k: The most people to list.
+        without: Slots to leave out.
+
+    Raises:
+        ValueError: The method did not return one score for each slot.
+    """
     index, only = query.index, query.only
     scores = np.array(method.scores(query), np.float32)
     if scores.shape != (index.slots,):
@@ -78,7 +76,9 @@ def rank(method: Method, query: Query, k: int, without: Array | None = None) -> 
         scores[only] = allowed
     if without is not None:
         scores[without] = -np.inf
-    k = min(k, index.slots)
-    return Ranking(
-        *best_of(scores, k, index.slot(query.asker), index.tombstones, index.activity.answers.array)
-    )
+    if len(index.tombstones):
+        scores[index.tombstones] = -np.inf
+    if (asker := index.slot(query.asker)) != ABSENT:
+        scores[asker] = -np.inf
+    slots = top(scores, min(k, index.slots), -np.inf, index.activity.answers.array)
+    return Ranking(slots, scores[slots])

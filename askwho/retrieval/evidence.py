@@ -1,4 +1,4 @@
-"""Facts about a person and a question, in plain words."""
+"""Facts that connect a person with a question, as short phrases for the reader."""
 
 import numpy as np
 
@@ -6,40 +6,45 @@ from askwho._util.arrays import Array
 from askwho._util.jit import i64, kernel, u64
 from askwho._util.text import ago, counted, shortened
 from askwho.index.corpus.event_log import ANSWERED
-from askwho.index.structures.sparse import row_of, seek
+from askwho.index.structures.sparse import PostingArrays, row_of, seek
 from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.activity import EVER, LAST_ANSWER
-from askwho.retrieval.query import Query
+from askwho.retrieval.query import Query, Similarities
 
 MATCHES_SHOWN = 2
-_WEAKEST_MATCH = 0.08
+_MIN_COSINE = 0.08
 
 
 @kernel
 def _best_matches(
-    similar: tuple, timeline: tuple, persons: Array, question_of: Array, row_of_question: Array
+    similar: Similarities, timeline: PostingArrays, persons: Array, question_of: Array, row_of_question: Array
 ) -> Array:
+    """Return the rows of the most similar questions that each of `persons` answered.
+
+    The result is int64 (persons, MATCHES_SHOWN), best first and padded with `ABSENT`. `timeline` lists each
+    person's posts, `question_of` maps a post's row to its question number, and `row_of_question` maps back.
+    """
     first, similarities = similar
-    best, strengths = np.full((len(persons), MATCHES_SHOWN), ABSENT), np.empty(MATCHES_SHOWN, np.float32)
+    best, best_cosines = np.full((len(persons), MATCHES_SHOWN), ABSENT), np.empty(MATCHES_SHOWN, np.float32)
     for number, person in enumerate(persons):
         rows, roles = row_of(timeline, person)
         for kept in range(MATCHES_SHOWN):
-            strengths[kept] = _WEAKEST_MATCH
+            best_cosines[kept] = _MIN_COSINE
         for place in range(len(rows) - 1, -1, -1):
             question = question_of[rows[u64(place)]]
-            strength = similarities[u64(max(question - first, 0))]
-            if strength > strengths[-1] and roles[place] == ANSWERED + 1 and question >= first:
+            cosine = similarities[u64(max(question - first, 0))]
+            if cosine > best_cosines[-1] and roles[place] == ANSWERED + 1 and question >= first:
                 row = i64(row_of_question[question])
                 for kept in range(MATCHES_SHOWN):
-                    if strength > strengths[kept]:
-                        strengths[kept], strength = strength, strengths[kept]
+                    if cosine > best_cosines[kept]:
+                        best_cosines[kept], cosine = cosine, best_cosines[kept]
                         best[number, kept], row = row, best[number, kept]
     return best
 
 
 @kernel
-def _links(graph: tuple, asker: int, person: int) -> tuple[int, int]:
-    """The answers that they have exchanged, and their shared contacts."""
+def _links(graph: PostingArrays, asker: int, person: int) -> tuple[int, int]:
+    """Return the answers between two people, and, if there are none, the number of contacts they share."""
     theirs, exchanges = row_of(graph, person)
     place = seek(theirs, 0, len(theirs), asker)
     if place < len(theirs) and theirs[place] == asker:
@@ -52,14 +57,18 @@ def _links(graph: tuple, asker: int, person: int) -> tuple[int, int]:
 
 
 class Evidence:
-    """Each method gives one sentence on the person at that place in `slots`, or None for nothing to say."""
+    """Facts about the listed people. Each method takes a person's `rank`, their position in `slots`.
+
+    Attributes:
+        matching_rows: For each person, the rows of the most similar questions that they answered, padded
+            with `ABSENT`.
+    """
 
     def __init__(self, query: Query, slots: Array) -> None:
         self.query = query
         index, activity = query.index, query.index.activity
         persons = index.history.person_of.array.take(slots)
         self._persons = persons.tolist()
-        # The rows of the questions that each one answered and that are most like the new one.
         self.matching_rows = _best_matches(
             query.similar,
             activity.timeline.arrays,
@@ -71,24 +80,27 @@ class Evidence:
         self._last_answers = activity.times.array[:, LAST_ANSWER][persons].tolist()
         self._answers = activity.answers.array[:, EVER][slots].tolist()
 
-    def all_about(self, place: int) -> list[str]:
-        return [fact for fact in (self.matches(place), self.activity(place), self.link(place)) if fact]
+    def all_facts(self, rank: int) -> list[str]:
+        """Return every fact that there is about the person."""
+        return [fact for fact in (self.matches(rank), self.activity(rank), self.link(rank)) if fact]
 
-    def matches(self, place: int) -> str | None:
-        titles = '" and "'.join(
-            filter(None, self._titles[MATCHES_SHOWN * place : MATCHES_SHOWN * (place + 1)])
-        )
+    def matches(self, rank: int) -> str | None:
+        """Quote the most similar questions that the person answered, if there are any."""
+        titles = '" and "'.join(filter(None, self._titles[MATCHES_SHOWN * rank : MATCHES_SHOWN * (rank + 1)]))
         return f'answered "{titles}"' if titles else None
 
-    def activity(self, place: int) -> str:
-        since = max(self.query.time, self.query.index.clock) - self._last_answers[place]
-        count = int(self._answers[place])
-        return f"{counted(count, 'answer')}, {'the last ' * (count > 1)}{ago(since)}"
+    def activity(self, rank: int) -> str:
+        """Say how many answers the person has, and how old the last one is."""
+        since = max(self.query.time, self.query.index.clock) - self._last_answers[rank]
+        count = int(self._answers[rank])
+        when = f"the last {ago(since)}" if count > 1 else ago(since)
+        return f"{counted(count, 'answer')}, {when}"
 
-    def link(self, place: int) -> str | None:
+    def link(self, rank: int) -> str | None:
+        """Say how the person is connected with the asker, if they are."""
         if self.query.asker == ABSENT:
             return None
-        exchanged, shared = _links(self.query.index.graph.arrays, self.query.asker, self._persons[place])
+        exchanged, shared = _links(self.query.index.graph.arrays, self.query.asker, self._persons[rank])
         if exchanged:
             return f"has exchanged {counted(exchanged, 'answer')} with the asker"
         return f"shares {counted(shared, 'contact')} with the asker" if shared else None

@@ -19,7 +19,7 @@ class FittedIndex:
         self._fitted_at = dict.fromkeys(self._methods, index.refreshed)
 
     def method(self, method: str | Method | None = None) -> Method:
-        """A built-in method by name, or the caller's own, fitted to the index as of its last refresh."""
+        """Return a built-in method by name, or the caller's own, fitted as of the index's last refresh."""
         if isinstance(method, Method):
             key = f"own {method.name}"
             if self._methods.get(key) is not method:

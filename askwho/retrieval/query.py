@@ -1,9 +1,9 @@
-"""A question as one index sees it. Each signal is worked out once, whichever methods ask for it."""
+"""A question as one index sees it. Each signal is computed once, however many methods use it."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,18 +13,35 @@ from askwho.index.analysis.tokenizer import TAG_MARK
 from askwho.index.index import Index
 from askwho.index.structures.sparse import Vector
 from askwho.index.structures.string_pool import ABSENT, pack
+from askwho.index.views.activity import traits_of
 from askwho.retrieval.signals.pagerank import PersonalisedPageRank
 from askwho.sources.dates import parse_moment
 
-# A common term's older uses say little, and would take most of the time.
-USES_READ = 4000
+# The search for similar questions reads only a term's latest so many postings. A common term's older
+# postings say little, and would take most of the time.
+POSTINGS_READ = 4000
+
+
+class Similarities(NamedTuple):
+    """The TF-IDF cosine of a query with each of the latest questions."""
+
+    first: int  # the number of the oldest question that was compared
+    cosines: Array  # float32: for the questions `first`, `first + 1` and so on
 
 
 class Query:
-    """`asker` is a person's number, or `ABSENT`; `time` is in seconds since 1970.
+    """An analysed question, with the signals that methods score people by.
 
-    `length` counts its terms, also those that are not in `words` because the index has never met them.
-    `own` is the question's number where the index already holds it, so that it is not its own precedent.
+    Attributes:
+        index: The index that the question is asked of.
+        words: The question's terms that the index knows, and their counts.
+        length: The number of its terms, including those that the index does not know.
+        asker: The asker's person number, or `ABSENT`.
+        time: When it is asked, in seconds since 1970.
+        own: Its question number if the index already holds it, so that it is not its own neighbour.
+            Otherwise `ABSENT`.
+        only: The only slots that may be listed, or None. A method with a first stage should score them all.
+        cache: Where a method may keep its intermediate results for this query.
     """
 
     def __init__(
@@ -36,7 +53,6 @@ class Query:
         self.asker = asker
         self.time = time
         self.own = own
-        # The only slots that may be listed, for a method that scores some people more carefully.
         self.only: Array | None = None
         self.cache: dict[Any, Any] = {}
 
@@ -50,12 +66,13 @@ class Query:
         asker: str | None = None,
         time: float | None = None,
     ) -> "Query":
+        """Analyse a new question. `asker` is a person's id, and `time` defaults to the index's clock."""
         ((words, length),) = index.history.analyser.analyse_many(pack([title, body, "\n".join(tags)]), 1)
         return cls(index, words, length, index.person(asker), index.clock if time is None else time)
 
     @classmethod
     def from_row(cls, index: Index, row: int, time: float | None = None) -> "Query":
-        """A question in the index's history, by default at the time it was asked."""
+        """Make a query of the question in this row of the history, by default at the time it was asked."""
         post = index.history.posts.array[row]
         time = float(post["time"]) if time is None else time
         own, words = int(post["question"]), index.history.texts[row]
@@ -65,31 +82,47 @@ class Query:
 
     @classmethod
     def many(cls, index: Index, rows: Sequence[Mapping[str, Any]]) -> list["Query"]:
-        """Rows of the posts table, analysed together."""
+        """Analyse rows with any of `title`, `body`, `tags`, `author` and `created_at`, in one pass."""
         texts = (
             (row.get("title") or "", row.get("body") or "", "\n".join(row.get("tags") or ())) for row in rows
         )
         analysed = index.history.analyser.analyse_many(pack(chain.from_iterable(texts)), len(rows))
-        askers = index.history.people.find(
-            pack("" if (who := row.get("author")) is None else str(who) for row in rows)
-        )
-        times = [seconds(parse_moment(at)) if (at := row.get("created_at")) else index.clock for row in rows]
+        authors = (row.get("author") for row in rows)
+        askers = index.history.people.find(pack("" if author is None else str(author) for author in authors))
+        dates = (row.get("created_at") for row in rows)
+        times = [seconds(parse_moment(date)) if date else index.clock for date in dates]
         return [
             cls(index, *text, asker, time)
             for text, asker, time in zip(analysed, askers.tolist(), times, strict=True)
         ]
 
     def copy(self) -> "Query":
-        """A copy that keeps its signals to itself: they are as long as the community."""
+        """Return a copy without `only` and the cached signals, each of which has a value per slot."""
         return Query(self.index, self.words, self.length, self.asker, self.time, self.own)
 
+    @property
+    def tag_terms(self) -> Array:
+        """The terms in `words` that are tags."""
+        terms = self.words.keys
+        return terms[self.index.history.analyser.is_tag.array.take(terms)]
+
     def tags(self) -> list[str]:
-        """Those of its tags that the index knows, in lower case."""
-        analyser, terms = self.index.history.analyser, self.words.keys
-        return [analyser.terms[term].removeprefix(TAG_MARK) for term in terms[analyser.is_tag.array[terms]]]
+        """Return those of the question's tags that the index knows, in lower case."""
+        return [self.index.history.analyser.terms[term].removeprefix(TAG_MARK) for term in self.tag_terms]
+
+    @cached_property
+    def traits(self) -> Array:
+        """Whether the asker is new, and log(1 + x) of their questions, their answers and the length."""
+        activity, slot_of = self.index.activity, self.index.history.slot_of.array
+        if self.own != ABSENT:
+            return activity.traits.array[self.own]
+        return traits_of(
+            self.asker, float(self.length), activity.presence.array, activity.answers.array, slot_of
+        )
 
     @cached_property
     def topics(self) -> Vector:
+        """The question's LDA topics, and the share of each."""
         return self.index.topics.infer(self.words)
 
     @cached_property
@@ -103,18 +136,18 @@ class Query:
         return self.index.topic_profiles.cosine(self.topics)
 
     @cached_property
-    def similar(self) -> tuple[int, Array]:
-        """The number of the first question compared, and the cosine with it and with each later one."""
+    def similar(self) -> Similarities:
+        """The question's cosine with past questions, which is 0 for the question itself."""
         index = self.index
         first = index.question_index.first
-        similarities = index.question_index.similarities(self.words, index.asked, USES_READ)
+        similarities = index.question_index.similarities(self.words, index.asked, POSTINGS_READ)
         if self.own >= first:
             similarities[self.own - first] = 0
-        return first, similarities
+        return Similarities(first, similarities)
 
-    def proximity(self, walk: PersonalisedPageRank) -> Array:
-        """Each slot's share of a walk from the asker."""
+    def proximity(self, pagerank: PersonalisedPageRank) -> Array:
+        """Return each slot's personalised PageRank from the asker, or zeros if the asker has no contact."""
         index = self.index
         if self.asker == ABSENT or not index.graph.sizes[self.asker]:
             return np.zeros(index.slots, np.float32)
-        return walk.proximity(index.graph, self.asker).take(index.person_of)
+        return pagerank.proximity(index.graph, self.asker).take(index.person_of)

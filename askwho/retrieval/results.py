@@ -1,4 +1,4 @@
-"""What asking returns."""
+"""The list of people that asking a question returns."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,11 +9,14 @@ from askwho._util.arrays import Array
 from askwho._util.text import MAX_LINE, shortened
 from askwho.index.corpus.history import History
 
+# Below this best chance, the list carries a note that nobody is likely to answer.
 UNLIKELY = 0.05
 
 
 @dataclass(frozen=True)
 class Answerer:
+    """One listed person. `chance` is their chance of answering, or None if the method gives none."""
+
     id: str
     name: str
     score: float
@@ -22,7 +25,10 @@ class Answerer:
 
 
 class Answerers(Sequence[Answerer]):
-    """People, best first. `ids` and `scores` are cheap; names and reasons are worked out on first reading."""
+    """A sequence of `Answerer`, best first.
+
+    `ids`, `slots`, `scores` and `chances` are cheap. Names and reasons are computed on first reading.
+    """
 
     def __init__(
         self,
@@ -40,11 +46,12 @@ class Answerers(Sequence[Answerer]):
 
     @property
     def ids(self) -> list[str]:
+        """The people's ids, best first."""
         return self._history.ids_of(self.slots)
 
     @property
     def note(self) -> str | None:
-        """A warning for the reader, where one is due."""
+        """A warning that the list is empty or that nobody is likely to answer, or else None."""
         if not len(self):
             return "Nobody is left to ask."
         # Judged by the best person, so that it does not depend on how many are listed.
@@ -53,12 +60,13 @@ class Answerers(Sequence[Answerer]):
         return None
 
     def only(self, places: list[int]) -> "Answerers":
-        """The people at these places in the list."""
+        """Return a list of the people at these positions in this one."""
         chances = None if self.chances is None else self.chances[places]
         reasons = [self[place].reasons for place in places]
         return Answerers(self._history, self.slots[places], self.scores[places], reasons, chances)
 
     def as_json(self) -> dict[str, Any]:
+        """Return the list as `ask --json` prints it."""
         return {"answerers": [dict(vars(answerer)) for answerer in self], "note": self.note}
 
     @cached_property

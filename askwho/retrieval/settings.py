@@ -9,6 +9,20 @@ CHOICES = {"walk": ("push", "partition"), "activity": ("answers", "reputation"),
 
 @dataclass
 class Settings:
+    """The settings of an index.
+
+    Attributes:
+        language: The language of stop words and stemming, "none", or None to detect it.
+        truth: Whether the router learns from "any" answer, or only from "accepted" ones.
+        walk: How QRec solves personalised PageRank: by forward "push", or by "partition".
+        activity: Whether QRec measures activity by "answers" or by "reputation".
+        shortlist: How many people QRec takes from each first stage, or 0 to score everybody.
+        seed: The seed of the method `random`.
+
+    Raises:
+        InputError: A setting has a value that is not allowed.
+    """
+
     language: str | None = None
     truth: str = "any"
     walk: str = "push"

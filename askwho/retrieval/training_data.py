@@ -1,4 +1,4 @@
-"""The past as training material: questions, and who went on to answer them."""
+"""The past questions that methods learn from, and who went on to answer them."""
 
 from typing import NamedTuple
 
@@ -9,12 +9,15 @@ from askwho._util.time import DAY
 from askwho.index.corpus.event_log import ANSWERED, ASKED, live_events
 from askwho.index.index import Index
 
-# More than any method learns from.
+# Only the latest so many questions are read. No method learns from more.
 LATEST_QUESTIONS = 100_000
 
 
 class TrainingQueries(NamedTuple):
-    """Questions in time order. The answers to the n-th are `answers[starts[n] : ends[n]]`, in time order."""
+    """The events of questions, in time order, and of their answers.
+
+    The answers to the n-th question are `answers[starts[n] : ends[n]]`, also in time order.
+    """
 
     questions: Array
     answers: Array
@@ -23,32 +26,38 @@ class TrainingQueries(NamedTuple):
 
     @classmethod
     def of(cls, index: Index, accepted_only: bool = False) -> "TrainingQueries":
-        """From what was known at the index's last refresh, so that it does not matter when this runs."""
-        entries, posts = index.events[: index.refreshed], index.history.posts.array
-        entries = entries[
-            np.flatnonzero(entries["role"] == ASKED)[-LATEST_QUESTIONS:].min(initial=len(entries)) :
-        ]
-        asked = entries[(entries["role"] == ASKED) & (entries["sign"] > 0)]
+        """Collect what the index held at its last refresh, so that the result is the same at any later time.
+
+        With `accepted_only`, a person's answer is kept only if a reply of theirs in the thread was accepted.
+        """
+        events, posts = index.events[: index.refreshed], index.history.posts.array
+        first = np.flatnonzero(events["role"] == ASKED)[-LATEST_QUESTIONS:].min(initial=len(events))
+        events = events[first:]
+        asked = events[(events["role"] == ASKED) & (events["sign"] > 0)]
         asked = asked[np.unique(posts["id"][asked["row"]], return_index=True)[1]]
-        # The index never stood just before a question that arrived long after it was asked.
-        asked = asked[asked["ingested_at"] - asked["time"] < DAY]
+        # A question that was ingested long after it was asked cannot be replayed at its own time.
+        asked = asked[asked["known"] - asked["time"] < DAY]
         asked = asked[np.lexsort((asked["row"], asked["time"]))]
 
-        answers = live_events(entries, ANSWERED)
+        answers = live_events(events, ANSWERED)
         if accepted_only:
-            marked = entries["row"][posts["accepted"][entries["row"]]]
-            answers = answers[np.isin(_pairs(posts, answers["row"]), _pairs(posts, marked))]
+            marked = events["row"][posts["accepted"][events["row"]]]
+            answers = answers[
+                np.isin(_thread_and_author(posts, answers["row"]), _thread_and_author(posts, marked))
+            ]
         threads = posts["id"][answers["question_row"]]
         order = np.lexsort((answers["time"], threads))
         answers, threads, own = answers[order], threads[order], posts["id"][asked["row"]]
         return cls(asked, answers, threads.searchsorted(own), threads.searchsorted(own, "right"))
 
     def answered(self) -> Array:
+        """Return the positions of the questions that have an answer."""
         return np.flatnonzero(self.ends > self.starts)
 
-    def answers_to(self, lesson: int) -> Array:
-        return self.answers[self.starts[lesson] : self.ends[lesson]]
+    def answers_to(self, question: int) -> Array:
+        """Return the events of the answers to the question at this position."""
+        return self.answers[self.starts[question] : self.ends[question]]
 
 
-def _pairs(posts: Array, rows: Array) -> Array:
+def _thread_and_author(posts: Array, rows: Array) -> Array:
     return posts["thread"][rows].astype(np.int64) << 32 | (posts["author"][rows] + 1)

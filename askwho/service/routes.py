@@ -19,7 +19,7 @@ from askwho.errors import InputError
 from askwho.index.structures.string_pool import ABSENT
 from askwho.retrieval import query
 from askwho.retrieval.evidence import Evidence
-from askwho.retrieval.people.experts import TopicCoverage
+from askwho.retrieval.people.coverage import TopicCoverage
 from askwho.retrieval.people.profile import Person
 from askwho.retrieval.results import Answerers
 from askwho.router import Router

@@ -5,23 +5,23 @@ from threads import answer, question
 
 import askwho
 from askwho import Router
-from askwho.retrieval.ltr.explain import GROUNDS, WORTH_NAMING, gains
-from askwho.retrieval.ltr.lambdamart import Forest, train_booster
-from askwho.retrieval.ltr.training import rehearse
+from askwho.retrieval.ltr.explain import MIN_GAIN, REASONS, gains
+from askwho.retrieval.ltr.lambdamart import QuickScorer, train_lambdamart
+from askwho.retrieval.ltr.training import replay_history
 from askwho.retrieval.query import Query
 from askwho.sources.simulated import EXAMPLE_QUESTIONS, simulate
 
 SIMPLE = ["active", "recent", "bm25", "qrec"]
 
 
-def test_the_forest_predicts_as_lightgbm_does(router):
-    _, course, _ = rehearse(router.index, accepted_only=False)
-    booster = train_booster(course.training, course.training.offsets)
-    features = course.held_out.features
+def test_quickscorer_predicts_as_lightgbm_does(router):
+    _, split, _ = replay_history(router.index, accepted_only=False)
+    booster = train_lambdamart(split.training, split.training.offsets)
+    features = split.held_out.features
     assert np.isfinite(features).all()
     expected = booster.predict(features, raw_score=True)
     assert expected.std() > 0.1
-    np.testing.assert_allclose(Forest(booster).predict(features), expected, atol=1e-5)
+    np.testing.assert_allclose(QuickScorer(booster).predict(features), expected, atol=1e-5)
 
 
 def day_only(posts):
@@ -37,6 +37,17 @@ def test_it_is_never_clearly_worse_than_a_simple_method(questions, prepare, opti
     posts = askwho.read(simulate(questions))
     evaluation = askwho.evaluate(prepare(posts) if prepare else posts, ["router", *SIMPLE], **options)
     assert evaluation["router"]["mrr"] > 0.95 * max(evaluation[method]["mrr"] for method in SIMPLE)
+
+
+def test_it_learns_a_pattern_that_the_first_stage_cannot_see():
+    """Four people share the day in shifts. Text and activity say nothing about who is on duty."""
+    posts, random = [], np.random.default_rng(0)
+    for number, start in enumerate(np.cumsum(random.integers(5, 29, 600)).tolist()):
+        posts.append(question(f"q{number}", f"asker{number}", start, "Flat beer"))
+        posts.append(answer(f"a{number}", f"q{number}", f"shift{start % 24 // 6}", start + 0.5))
+    evaluation = askwho.evaluate(posts, ["router", "recent"])
+    assert evaluation["recent"]["mrr"] < 0.65
+    assert evaluation["router"]["mrr"] > 0.85
 
 
 def test_chances_match_how_often_people_answer():
@@ -61,14 +72,14 @@ def test_a_reason_is_given_only_where_it_raises_the_score(router):
     title, tags = EXAMPLE_QUESTIONS[0]
     query, method = Query.from_text(router.index, title, tags=tags), router.method()
     found = router.answerers(query, 30)
-    candidates, scores = method.scored(query)
-    places = np.array([candidates.slots.tolist().index(slot) for slot in found.slots])
-    for_subject = gains(candidates, scores, method.ranker(query), places)[:, list(GROUNDS).index("subject")]
+    reranked = method.rerank(query)
+    places = np.array([reranked.candidates.slots.tolist().index(slot) for slot in found.slots])
+    for_subject = gains(reranked, places)[:, list(REASONS).index("subject")]
     cites_questions = np.array(
         [any(reason.startswith("answered") for reason in who.reasons) for who in found]
     )
     assert cites_questions.any() and not cites_questions.all()
-    assert (for_subject[cites_questions] > WORTH_NAMING).all()
+    assert (for_subject[cites_questions] > MIN_GAIN).all()
 
 
 def test_it_says_when_nobody_is_likely_to_answer(router):

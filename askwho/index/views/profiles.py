@@ -20,8 +20,16 @@ from askwho.index.structures.sparse import (
 from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.base import EventBatch, IndexState, View
 from askwho.index.views.topics import TOPICS, Topics
+from askwho.index.views.weighting import (
+    K1,
+    bm25_idf,
+    bm25_length_factor,
+    bm25_saturation,
+    classic_idf,
+    cosine_weights,
+    squared_norm_product,
+)
 
-K1, B = 1.5, 0.75  # BM25's parameters
 # Profiles reserve room to grow by at most this share, which is about the growth between two refreshes.
 _MAX_SPARE = 0.11
 
@@ -48,25 +56,13 @@ class ProfileArrays(NamedTuple):
 _Source = tuple[ForwardIndex, Int32Array, Array]
 
 
-@inlined
-def bm25_idf(people: int, doc_freq: int) -> float:
-    """Return Lucene's IDF for BM25, which unlike Robertson's is never negative."""
-    return np.log(1 + (people - doc_freq + 0.5) / (doc_freq + 0.5))
-
-
-@inlined
-def bm25_saturation(count: float, length: float, per_length: float) -> float:
-    """Return BM25's saturated term frequency. `per_length` is K1 * B / (mean profile length)."""
-    return count / (count + f32(K1 * (1 - B)) + per_length * length)
-
-
 @kernel
 def bm25_scores(profiles: ProfileArrays, terms: UInt32Array, counts: Float32Array) -> Array:
     """Return the float32 BM25 score of each slot, for a query's distinct `terms` and their `counts`."""
     postings, sums, doc_freq, people, total = profiles
     lengths = sums.lengths
     scores = np.zeros(len(lengths), np.float32)
-    per_length = f32(K1 * B * len(lengths) / max(total, 1.0))
+    per_length = bm25_length_factor(len(lengths), total)
     gains = np.empty(len(lengths), np.float32)
     prefetch_rows(postings, terms)
     for place in range(len(terms)):
@@ -82,12 +78,6 @@ def bm25_scores(profiles: ProfileArrays, terms: UInt32Array, counts: Float32Arra
     return scores
 
 
-@inlined
-def classic_idf(people: int, doc_freq: int) -> float:
-    """Return log(N / df). A term that is new since the last refresh counts as being in one profile."""
-    return np.log(people / max(doc_freq, 1))
-
-
 @kernel
 def _cosine(
     postings: PostingArrays, squared_norms: Float64Array, doc_freq: Int32Array, people: int, query: Vector
@@ -100,12 +90,12 @@ def _cosine(
         slots, term_freqs = row_of(postings, terms[place])
         if len(slots):
             idf = classic_idf(people, doc_freq[terms[place]])
-            query_square += (counts[place] * idf) ** 2
-            weight = f32(counts[place] * idf * idf)
+            weight, square = cosine_weights(counts[place], idf)
+            query_square += square
             for posting in range(len(slots)):
                 scores[slots[posting]] += weight * term_freqs[posting]
     for slot in range(len(scores)):
-        scores[slot] /= np.sqrt(f32(max(squared_norms[slot] * query_square, 1e-12)))
+        scores[slot] /= np.sqrt(f32(squared_norm_product(squared_norms[slot], query_square)))
     return scores
 
 

@@ -1,73 +1,79 @@
-"""Reasons that follow the ranker: a fact is given only if the person would score lower without it."""
+"""Reasons by feature ablation: a fact is given only if the person would score lower without its features."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho._util.jit import i32, kernel
 from askwho.retrieval.evidence import Evidence
-from askwho.retrieval.ltr.features.schema import FEATURES, WIDTH, columns_of
+from askwho.retrieval.ltr.features.habits import COMING_HOURS
+from askwho.retrieval.ltr.features.schema import WIDTH, feature_columns, group_columns
 from askwho.retrieval.ltr.first_stage import Candidates
-from askwho.retrieval.ltr.reranker import Ranker
+from askwho.retrieval.ltr.reranker import Reranker
 from askwho.retrieval.query import Query
 
-GROUNDS = {
-    "subject": columns_of("precedents", "profiles", "writing"),
-    "activity": columns_of("activity"),
-    "rhythm": columns_of("rhythm"),
-    "asker": columns_of("asker"),
+# Each kind of reason, and the groups of features that it stands for.
+REASONS = {
+    "subject": ("neighbours", "profiles", "writing"),
+    "activity": ("activity",),
+    "timing": ("timing",),
+    "asker": ("asker",),
 }
-# A ground must raise the score, a logarithm of odds, by this much to be named.
-WORTH_NAMING = 0.15
-_GROUND_OF_COLUMN = np.full(WIDTH, -1, np.int32)
-for _number, _columns in enumerate(GROUNDS.values()):
-    _GROUND_OF_COLUMN[_columns] = _number
-_GROUND_COUNT = len(GROUNDS)
-_COMING_HOURS = FEATURES.fields["hour_lifts"][1] // 4 + 2  # type: ignore[index]
+# A reason is given only if its features raise the score, which is in log odds, by more than this.
+MIN_GAIN = 0.15
+_MIN_HOUR_LIFT = 1.2
+_MASKS = np.array([np.isin(np.arange(WIDTH), group_columns(*groups)) for groups in REASONS.values()])
+_COMING_HOURS = feature_columns("hour_lifts")[COMING_HOURS]
 
 
-@kernel
-def _variants(features: Array, places: Array, middling: Array) -> Array:
-    """For each person: their features without each ground in turn."""
-    variants = np.empty((len(places) * _GROUND_COUNT, WIDTH), np.float32)
-    for row in range(len(variants)):
-        place, ground = places[row // _GROUND_COUNT], i32(row % _GROUND_COUNT)
-        for column in range(WIDTH):
-            own, usual = features[place, column], middling[column]
-            variants[row, column] = usual if _GROUND_OF_COLUMN[column] == ground else own
-    return variants
+class Reranked(NamedTuple):
+    """One query's candidates, with their features, the reranker that was used and its scores."""
+
+    candidates: Candidates
+    features: Array  # float32 (candidates, WIDTH)
+    reranker: Reranker
+    scores: Array  # float32 (candidates,)
 
 
-def gains(candidates: Candidates, scores: Array, ranker: Ranker, places: Array) -> Array:
-    """By person and ground: how far their score falls with a middling candidate's features in its place."""
-    by_column = candidates.features[: candidates.usual].T.copy()
+def gains(reranked: Reranked, positions: Array) -> Array:
+    """Measure how far a score falls when a reason's features are replaced by the candidates' medians.
+
+    Returns:
+        A matrix with a row for each of `positions` among the candidates, and a column for each of `REASONS`.
+    """
+    candidates, features, reranker, scores = reranked
+    by_column = features[: candidates.depth].T.copy()
     by_column.sort()
-    variants = _variants(candidates.features, places, by_column[:, (candidates.usual - 1) // 2].copy())
-    return scores[places, None] - ranker.scores(variants).reshape(len(places), len(GROUNDS))
+    medians = by_column[:, (candidates.depth - 1) // 2]
+    ablated = np.where(_MASKS, medians, features.take(positions, axis=0)[:, None]).reshape(-1, WIDTH)
+    return scores[positions, None] - reranker.scores(ablated).reshape(len(positions), len(REASONS))
 
 
-def explain(
-    query: Query, candidates: Candidates, scores: Array, ranker: Ranker, slots: Array
-) -> list[list[str]]:
-    """The strongest ground first. Whoever has none, or was not a candidate, gets their activity."""
-    evidence, places = Evidence(query, slots), candidates.place_of.take(slots)
+def explain(query: Query, reranked: Reranked, slots: Array) -> list[list[str]]:
+    """Return the reasons for each of `slots`, strongest first.
+
+    A person who has no reason, or who was not a candidate, is described by their activity.
+    """
+    evidence = Evidence(query, slots)
     reasons: list[list[str]] = [[] for _ in range(len(slots))]
-    if candidates.usual:
-        ranked = (places >= 0).nonzero()[0]
-        places = places[ranked]
-        lifts = candidates.features[places, _COMING_HOURS : _COMING_HOURS + 2].tolist()
-        by_ground = gains(candidates, scores, ranker, places).tolist()
-        for listed, lift, own_gains in zip(ranked.tolist(), lifts, by_ground, strict=True):
-            for gain, ground in sorted(zip(own_gains, GROUNDS, strict=True), reverse=True):
-                if gain > WORTH_NAMING and (fact := _fact(ground, evidence, listed, max(lift))):
-                    reasons[listed].append(fact)
-    return [facts or [evidence.activity(listed)] for listed, facts in enumerate(reasons)]
+    if reranked.candidates.depth:
+        positions = reranked.candidates.position_of.take(slots)
+        ranks = (positions >= 0).nonzero()[0]
+        positions = positions[ranks]
+        lifts = reranked.features.take(_COMING_HOURS, axis=1).take(positions, axis=0).tolist()
+        all_gains = gains(reranked, positions).tolist()
+        for rank, own_lifts, own_gains in zip(ranks.tolist(), lifts, all_gains, strict=True):
+            for gain, reason in sorted(zip(own_gains, REASONS, strict=True), reverse=True):
+                if gain > MIN_GAIN and (fact := _fact(reason, evidence, rank, max(own_lifts))):
+                    reasons[rank].append(fact)
+    return [facts or [evidence.activity(rank)] for rank, facts in enumerate(reasons)]
 
 
-def _fact(ground: str, evidence: Evidence, listed: int, hour_lift: float) -> str | None:
-    if ground == "subject":
-        return evidence.matches(listed)
-    if ground == "asker":
-        return evidence.link(listed)
-    if ground == "rhythm":
-        return "often answers at this time of day" if hour_lift > 1.2 else None
-    return evidence.activity(listed)
+def _fact(reason: str, evidence: Evidence, rank: int, hour_lift: float) -> str | None:
+    if reason == "subject":
+        return evidence.matches(rank)
+    if reason == "asker":
+        return evidence.link(rank)
+    if reason == "timing":
+        return "often answers at this time of day" if hour_lift > _MIN_HOUR_LIFT else None
+    return evidence.activity(rank)

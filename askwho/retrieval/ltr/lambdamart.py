@@ -1,11 +1,14 @@
-"""LambdaMART: trained by LightGBM, kept as plain arrays, so that asking need not load that library."""
+"""LambdaMART: trained by LightGBM, and evaluated by the QuickScorer algorithm.
 
-from typing import Any
+The trees are kept as plain arrays, so that asking a question does not need to load LightGBM.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho._util.jit import inlined, kernel, u32
+from askwho._util.jit import i64, inlined, kernel, u32
 from askwho.index.cache.serialisable import Serialisable
 from askwho.retrieval.ltr.training import Examples
 
@@ -31,21 +34,33 @@ _SETTINGS = {
 }
 
 
-@inlined
-def _left_by(fork: tuple, by_column: Array, row: int) -> int:
-    column, threshold, spared = fork
-    return spared if by_column[column, row] > threshold else u32(0xFFFFFFFF)
+class _Splits(NamedTuple):
+    """The split nodes of all trees. Each array is (trees, LEAVES), padded with splits that always go left."""
+
+    columns: Array  # uint32: the feature that the split tests
+    thresholds: Array  # float32: a row goes right if its value is above this
+    masks: Array  # uint32: a bit for each leaf that is still possible after going right
 
 
 @inlined
-def _fork(forks: tuple, tree: int, number: int) -> tuple:
-    return forks[0][tree, number], forks[1][tree, number], forks[2][tree, number]
+def _split(splits: _Splits, tree: int, number: int) -> tuple[int, float, int]:
+    return splits.columns[tree, number], splits.thresholds[tree, number], splits.masks[tree, number]
+
+
+@inlined
+def _possible_leaves(split: tuple[int, float, int], by_column: Array, row: int) -> int:
+    column, threshold, mask = split
+    return mask if by_column[column, row] > threshold else u32(0xFFFFFFFF)
 
 
 @kernel
-def _predict(forks: tuple, leaves: Array, features: Array) -> Array:
-    """Every fork is tried on all rows at once. Going right rules out the leaves to its left."""
-    # Whole vector registers are faster than a remainder of single rows.
+def _predict(splits: _Splits, leaves: Array, features: Array) -> Array:
+    """Return the sum of the trees' values for each row of a float32 feature matrix.
+
+    Each split is tested on all rows at once, and clears the bits of the leaves that it rules out. `leaves` is
+    float32 (trees, LEAVES), indexed by the de Bruijn hash of a leaf's bit.
+    """
+    # The rows are padded to fill whole vector registers, which is faster than handling a remainder.
     rows = -(-len(features) // 16) * 16
     by_column = np.zeros((features.shape[1], rows), np.float32)
     for row in range(len(features)):
@@ -54,60 +69,67 @@ def _predict(forks: tuple, leaves: Array, features: Array) -> Array:
     scores, possible = np.zeros(rows, np.float32), np.empty((LEAVES // 8, rows), np.uint32)
     for tree in range(len(leaves)):
         for group in range(LEAVES // 8):
-            # Eight forks a pass, as starting a pass costs more than trying a fork.
-            a, b = _fork(forks, tree, 8 * group), _fork(forks, tree, 8 * group + 1)
-            c, d = _fork(forks, tree, 8 * group + 2), _fork(forks, tree, 8 * group + 3)
-            e, f = _fork(forks, tree, 8 * group + 4), _fork(forks, tree, 8 * group + 5)
-            g, h = _fork(forks, tree, 8 * group + 6), _fork(forks, tree, 8 * group + 7)
+            # One pass tests eight splits, because starting a pass costs more than testing a split.
+            a, b = _split(splits, tree, 8 * group), _split(splits, tree, 8 * group + 1)
+            c, d = _split(splits, tree, 8 * group + 2), _split(splits, tree, 8 * group + 3)
+            e, f = _split(splits, tree, 8 * group + 4), _split(splits, tree, 8 * group + 5)
+            g, h = _split(splits, tree, 8 * group + 6), _split(splits, tree, 8 * group + 7)
             for row in range(rows):
                 possible[group, row] = (
-                    _left_by(a, by_column, row) & _left_by(b, by_column, row)
-                    & _left_by(c, by_column, row) & _left_by(d, by_column, row)
-                    & _left_by(e, by_column, row) & _left_by(f, by_column, row)
-                    & _left_by(g, by_column, row) & _left_by(h, by_column, row)
+                    _possible_leaves(a, by_column, row) & _possible_leaves(b, by_column, row)
+                    & _possible_leaves(c, by_column, row) & _possible_leaves(d, by_column, row)
+                    & _possible_leaves(e, by_column, row) & _possible_leaves(f, by_column, row)
+                    & _possible_leaves(g, by_column, row) & _possible_leaves(h, by_column, row)
                 )  # fmt: skip
         for row in range(rows):
             bits = possible[0, row] & possible[1, row] & possible[2, row] & possible[3, row]
-            possible[0, row] = u32(u32(bits & -bits) * u32(_DE_BRUIJN)) >> 27
+            lowest_bit = u32(i64(bits) & -i64(bits))
+            possible[0, row] = u32(i64(lowest_bit) * _DE_BRUIJN) >> 27
         for row in range(len(features)):
             scores[row] += leaves[tree, possible[0, row]]
     return scores[: len(features)]
 
 
-def train_booster(examples: Examples, start: Array) -> Any:
+def train_lambdamart(examples: Examples, initial_scores: Array) -> Any:
+    """Train trees that correct `initial_scores`, which has a score for each example. Return the booster."""
     import lightgbm
 
     data = lightgbm.Dataset(
-        examples.features, examples.labels, group=examples.sizes, init_score=start, params=_SETTINGS
+        examples.features, examples.labels, group=examples.sizes, init_score=initial_scores, params=_SETTINGS
     )
     return lightgbm.train(_SETTINGS, data, int(np.clip(np.sqrt(len(examples.sizes)), 10, 130)))
 
 
-class Forest(Serialisable):
-    """A tree's leaves are bits, from left to right. A row ends in the first leaf that no fork rules out."""
+class QuickScorer(Serialisable):
+    """A LightGBM booster's trees, in the form that the QuickScorer algorithm evaluates.
+
+    A tree's leaves are the bits of an integer, from left to right. Going right at a split rules out the
+    leaves of its left subtree, and a row ends in the first leaf that no split rules out.
+    """
 
     def __init__(self, booster: Any) -> None:
         trees = booster.dump_model()["tree_info"]
         self.columns = np.zeros((len(trees), LEAVES), np.uint32)
         self.thresholds = np.full((len(trees), LEAVES), np.inf, np.float32)
-        self.spared = np.zeros((len(trees), LEAVES), np.uint32)
+        self.masks = np.zeros((len(trees), LEAVES), np.uint32)
         self.leaves = np.zeros((len(trees), LEAVES), np.float32)
         for number, tree in enumerate(trees):
             self._copy(number, tree["tree_structure"], 0)
 
-    def _copy(self, tree: int, part: dict[str, Any], first: int) -> int:
-        """Number this part's leaves from `first`. Returns the next number."""
-        if "leaf_value" in part:
-            self.leaves[tree, (_DE_BRUIJN << first >> 27) % LEAVES] = part["leaf_value"]
+    def _copy(self, tree: int, node: dict[str, Any], first: int) -> int:
+        """Copy a subtree, numbering its leaves from `first`. Return the next free number."""
+        if "leaf_value" in node:
+            self.leaves[tree, (_DE_BRUIJN << first >> 27) % LEAVES] = node["leaf_value"]
             return first + 1
-        middle, fork = self._copy(tree, part["left_child"], first), part["split_index"]
+        middle, split = self._copy(tree, node["left_child"], first), node["split_index"]
         # Rounded down, a threshold divides 32-bit features exactly as the 64-bit one does.
-        rounded = np.float32(part["threshold"])
-        too_high = float(rounded) > part["threshold"]
-        self.thresholds[tree, fork] = np.nextafter(rounded, np.float32("-inf")) if too_high else rounded
-        self.columns[tree, fork] = part["split_feature"]
-        self.spared[tree, fork] = 0xFFFFFFFF ^ ((1 << middle) - (1 << first))
-        return self._copy(tree, part["right_child"], middle)
+        rounded = np.float32(node["threshold"])
+        too_high = float(rounded) > node["threshold"]
+        self.thresholds[tree, split] = np.nextafter(rounded, np.float32("-inf")) if too_high else rounded
+        self.columns[tree, split] = node["split_feature"]
+        self.masks[tree, split] = 0xFFFFFFFF ^ ((1 << middle) - (1 << first))
+        return self._copy(tree, node["right_child"], middle)
 
     def predict(self, features: Array) -> Array:
-        return _predict((self.columns, self.thresholds, self.spared), self.leaves, features)
+        """Return the booster's raw score for each row of a float32 feature matrix."""
+        return _predict(_Splits(self.columns, self.thresholds, self.masks), self.leaves, features)

@@ -1,4 +1,4 @@
-"""A network of one hidden layer, trained to pick the answerer from among a question's candidates."""
+"""A multilayer perceptron with one hidden layer, trained with a listwise softmax loss."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from askwho.retrieval.ltr.training import Examples
 
 HIDDEN = 48
 EPOCHS = 6
-QUESTIONS_A_STEP = 128
+BATCH_QUESTIONS = 128
 LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 0.5
 # For a larger product OpenBLAS wakes its threads, which costs more than they save.
@@ -18,26 +18,31 @@ _ROWS_ON_ONE_THREAD = 50
 
 @kernel
 def _softmax_gradient(scores: Array, labels: Array, sizes: Array) -> Array:
-    """Of the cross-entropy with a target spread evenly over the question's answerers."""
+    """Return the gradient of the cross-entropy with a target spread evenly over a question's answerers.
+
+    `scores` has a float32 for each example. `labels` and `sizes` are those of `Examples`. A question is
+    weighted by the square root of its number of answerers.
+    """
     gradient = np.empty(len(scores), np.float32)
-    start = 0
+    first = 0
     for size in sizes:
         highest, total, answerers = -np.inf, 0.0, 0
-        for row in range(start, start + size):
+        for row in range(first, first + size):
             highest, answerers = max(highest, scores[row]), answerers + labels[row]
-        for row in range(start, start + size):
+        for row in range(first, first + size):
             gradient[row] = np.exp(scores[row] - highest)
             total += gradient[row]
-        for row in range(start, start + size):
+        for row in range(first, first + size):
             gradient[row] = (
                 np.sqrt(answerers) * (gradient[row] / total - labels[row] / answerers) / len(sizes)
             )
-        start += size
+        first += size
     return gradient
 
 
 @kernel
 def _standardise(inputs: Array, centres: Array, scales: Array) -> None:
+    """Standardise each column of a float32 matrix in place, and clip it to five standard deviations."""
     for row in range(len(inputs)):
         for column in range(len(centres)):
             value = (inputs[row, column] - centres[column]) * scales[column]
@@ -45,68 +50,92 @@ def _standardise(inputs: Array, centres: Array, scales: Array) -> None:
 
 
 @fastmath_kernel
-def _output(hidden: Array, inputs: Array, biases: Array, outer: Array, direct: Array) -> Array:
-    """The scores. `hidden` is given as the inputs' products, and left as the layer's values."""
+def _forward(
+    hidden: Array, inputs: Array, biases: Array, output_weights: Array, skip_weights: Array
+) -> Array:
+    """Finish the forward pass, and return a float32 score for each row of `inputs`.
+
+    `hidden` is float32 (rows, HIDDEN). It comes in as `inputs` times the hidden weights, and is overwritten
+    with the ReLU activations. `skip_weights` connect the inputs directly to the output.
+    """
     scores = np.empty(len(inputs), np.float32)
     for row in range(len(inputs)):
         score = f32(0)
         for unit in range(HIDDEN):
             hidden[row, unit] = max(hidden[row, unit] + biases[unit], f32(0))
-            score += hidden[row, unit] * outer[unit]
-        for column in range(len(direct)):
-            score += inputs[row, column] * direct[column]
+            score += hidden[row, unit] * output_weights[unit]
+        for column in range(len(skip_weights)):
+            score += inputs[row, column] * skip_weights[column]
         scores[row] = score
     return scores
 
 
-class Network(Serialisable):
-    """Predicts a correction to a starting score. Features are squashed first, as most are heavy-tailed."""
+class Mlp(Serialisable):
+    """Predicts a correction to an initial score.
 
-    def __init__(self, examples: Examples, start: Array) -> None:
-        sample = np.abs(examples.features[:: len(examples.features) // 20_000 + 1])
-        small = [np.quantile(column[column > 0], 0.2) if column.any() else 1 for column in sample.T]
-        self.units = (1 / np.maximum(small, np.quantile(sample, 0.98, axis=0) * 1e-3 + 1e-12)).astype(
-            np.float32
-        )
-        squashed = np.arcsinh(examples.features[:: len(examples.features) // 20_000 + 1] * self.units)
-        self.centres, spreads = squashed.mean(axis=0), squashed.std(axis=0)
-        # A feature that never varied in training has nothing to say when it does.
-        self.scales = (spreads > 1e-4) / (spreads + np.float32(1e-3))
-        random, width = np.random.default_rng(0), len(self.units)
-        self.inner = (random.normal(size=(width, HIDDEN)) * 0.7 / np.sqrt(width)).astype(np.float32)
+    Most features are heavy-tailed, so each is squashed with arcsinh and then standardised.
+
+    Args:
+        examples: The training examples.
+        initial_scores: The score of each example that the network learns to correct.
+    """
+
+    def __init__(self, examples: Examples, initial_scores: Array) -> None:
+        sample = examples.features[:: len(examples.features) // 20_000 + 1]
+        # arcsinh turns from linear to logarithmic at about a feature's 20th percentile, ignoring zeros.
+        magnitudes = np.abs(sample)
+        small = [np.quantile(column[column > 0], 0.2) if column.any() else 1 for column in magnitudes.T]
+        floors = np.quantile(magnitudes, 0.98, axis=0) * 1e-3 + 1e-12
+        self.squash_scales = (1 / np.maximum(small, floors)).astype(np.float32)
+        squashed = np.arcsinh(sample * self.squash_scales)
+        self.centres, deviations = squashed.mean(axis=0), squashed.std(axis=0)
+        # A feature that never varied in training gets the scale 0, so that it is ignored.
+        self.scales = (deviations > 1e-4) / (deviations + np.float32(1e-3))
+        random, width = np.random.default_rng(0), len(self.squash_scales)
+        self.hidden_weights = (random.normal(size=(width, HIDDEN)) * 0.7 / np.sqrt(width)).astype(np.float32)
         self.biases = np.zeros(HIDDEN, np.float32)
-        self.outer = (random.normal(size=HIDDEN) * 0.02).astype(np.float32)
-        self.direct = np.zeros(width, np.float32)
-        self._train(examples, start, random)
+        self.output_weights = (random.normal(size=HIDDEN) * 0.02).astype(np.float32)
+        self.skip_weights = np.zeros(width, np.float32)
+        self._train(examples, initial_scores, random)
 
     def predict(self, features: Array) -> Array:
+        """Return the correction for each row of a float32 feature matrix."""
         inputs = self._inputs(features)
         hidden = np.empty((len(inputs), HIDDEN), np.float32)
         for at in range(0, len(inputs), _ROWS_ON_ONE_THREAD):
-            np.dot(inputs[at : at + _ROWS_ON_ONE_THREAD], self.inner, hidden[at : at + _ROWS_ON_ONE_THREAD])
-        return _output(hidden, inputs, self.biases, self.outer, self.direct)
+            np.dot(
+                inputs[at : at + _ROWS_ON_ONE_THREAD],
+                self.hidden_weights,
+                hidden[at : at + _ROWS_ON_ONE_THREAD],
+            )
+        return _forward(hidden, inputs, self.biases, self.output_weights, self.skip_weights)
 
     def _inputs(self, features: Array) -> Array:
-        inputs = features * self.units
+        inputs = features * self.squash_scales
         _standardise(np.arcsinh(inputs, out=inputs), self.centres, self.scales)
         return inputs
 
-    def _train(self, examples: Examples, start: Array, random: np.random.Generator) -> None:
-        """Adam with weight decay, its rate falling to nothing over the second half."""
+    def _train(self, examples: Examples, initial_scores: Array, random: np.random.Generator) -> None:
+        """Run AdamW, with a learning rate that falls linearly to zero over the second half."""
         all_inputs, firsts = self._inputs(examples.features), np.cumsum(examples.sizes) - examples.sizes
-        weights = self.inner, self.biases, self.outer, self.direct
+        weights = self.hidden_weights, self.biases, self.output_weights, self.skip_weights
         means, squares = ([np.zeros_like(part) for part in weights] for _ in range(2))
-        steps = EPOCHS * len(firsts) // QUESTIONS_A_STEP + 20
+        steps = EPOCHS * len(firsts) // BATCH_QUESTIONS + 20
         for step in range(1, steps + 1):
-            questions = random.integers(len(firsts), size=QUESTIONS_A_STEP)
+            questions = random.integers(len(firsts), size=BATCH_QUESTIONS)
             sizes = examples.sizes[questions]
             rows = np.repeat(firsts[questions] - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
             inputs = all_inputs.take(rows, axis=0)
-            hidden = inputs @ self.inner
-            scores = _output(hidden, inputs, self.biases, self.outer, self.direct)
-            slope = _softmax_gradient(scores + start[rows], examples.labels[rows], sizes)
-            hidden_slope = (hidden > 0) * self.outer * slope[:, None]
-            gradients = inputs.T @ hidden_slope, hidden_slope.sum(axis=0), slope @ hidden, slope @ inputs
+            hidden = inputs @ self.hidden_weights
+            scores = _forward(hidden, inputs, self.biases, self.output_weights, self.skip_weights)
+            score_gradient = _softmax_gradient(scores + initial_scores[rows], examples.labels[rows], sizes)
+            hidden_gradient = (hidden > 0) * self.output_weights * score_gradient[:, None]
+            gradients = (
+                inputs.T @ hidden_gradient,
+                hidden_gradient.sum(axis=0),
+                score_gradient @ hidden,
+                score_gradient @ inputs,
+            )
             rate = LEARNING_RATE * min(1, 2 * (1 - step / steps))
             for part, gradient, mean, square in zip(weights, gradients, means, squares, strict=True):
                 mean += 0.1 * (gradient - mean)

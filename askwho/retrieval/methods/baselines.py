@@ -1,75 +1,37 @@
 """The simple methods that any other has to beat."""
 
 import zlib
-from collections.abc import Iterable, Sequence
-from itertools import chain
 
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho._util.jit import kernel
-from askwho._util.parallel import on_threads
 from askwho._util.time import MINUTE
 from askwho.index.views.activity import EVER, LAST_ANSWER, LAST_MONTH
-from askwho.index.views.profiles import bm25_scores
-from askwho.retrieval.base import Method, best_of
+from askwho.retrieval.base import Method
 from askwho.retrieval.query import Query
-
-_QUESTIONS_A_PART = 128
 
 
 class TfIdf(Method):
+    """The TF-IDF cosine of the question with each person's profile."""
+
     name = "tfidf"
 
     def scores(self, query: Query) -> Array:
         return query.content
 
 
-@kernel
-def _bm25_lists(profiles: tuple, texts: tuple, askers: Array, vacant: Array, answers: Array, k: int) -> tuple:
-    ends, terms, counts = texts
-    slots, scores = np.empty((len(ends), k), np.int64), np.empty((len(ends), k), np.float32)
-    sizes, start = np.empty(len(ends), np.int64), 0
-    for question, end in enumerate(ends):
-        found = bm25_scores(profiles, terms[start:end], counts[start:end])
-        best, best_scores = best_of(found, k, askers[question], vacant, answers)
-        for place in range(len(best)):
-            slots[question, place], scores[question, place] = best[place], best_scores[place]
-        sizes[question], start = len(best), end
-    return slots, scores, sizes
-
-
-def _bm25_of_many(k: int, queries: Sequence[Query]) -> list[tuple[Array, Array]]:
-    index = queries[0].index
-    terms, counts = zip(*(query.words for query in queries), strict=True)
-    texts = np.cumsum(list(map(len, terms))), np.concatenate(terms), np.concatenate(counts)
-    askers = np.array([index.slot(query.asker) for query in queries])
-    slots, scores, sizes = _bm25_lists(
-        index.question_profiles.parts,
-        texts,
-        askers,
-        index.tombstones,
-        index.activity.answers.array,
-        min(k, index.slots),
-    )
-    return [(slots[row, :size], scores[row, :size]) for row, size in enumerate(sizes.tolist())]
-
-
 class Bm25(Method):
+    """BM25, with the question as the query and each person's profile as a document."""
+
     name = "bm25"
 
     def scores(self, query: Query) -> Array:
         return query.index.question_profiles.bm25(query.words)
 
-    def rank_many(self, queries: Sequence[Query], k: int) -> Iterable[tuple[Array, Array]]:
-        if queries:
-            # Built here, not by several threads at once.
-            _ = queries[0].index.question_profiles, queries[0].index.tombstones
-        parts = (queries[at : at + _QUESTIONS_A_PART] for at in range(0, len(queries), _QUESTIONS_A_PART))
-        return chain.from_iterable(on_threads(_bm25_of_many, parts, k))
-
 
 class Lda(Method):
+    """The TF-IDF cosine of the question's LDA topics with each person's topic profile."""
+
     name = "lda"
 
     def scores(self, query: Query) -> Array:
@@ -77,7 +39,12 @@ class Lda(Method):
 
 
 class White(Method):
-    """TF-IDF, damped for whoever has just answered: nothing for `rest` minutes, then a recovery."""
+    """TF-IDF, damped for people who have just answered.
+
+    Args:
+        rest: For this many minutes after an answer, the person scores 0.
+        answers_a_day: Sets the recovery after that, whose time constant is 120 minutes divided by this.
+    """
 
     name = "white"
 
@@ -93,6 +60,8 @@ class White(Method):
 
 
 class Active(Method):
+    """Each person's number of answers."""
+
     name = "active"
 
     def scores(self, query: Query) -> Array:
@@ -100,7 +69,7 @@ class Active(Method):
 
 
 class Recent(Method):
-    """Answers, each halved for every 30 days of its age."""
+    """Each person's number of answers, with a half-life of 30 days."""
 
     name = "recent"
 
@@ -109,7 +78,7 @@ class Recent(Method):
 
 
 class Random(Method):
-    """The same question gets the same list; another question or seed gets another."""
+    """Random scores that are repeatable: they depend only on the seed and the question's words and time."""
 
     name = "random"
 
@@ -117,8 +86,8 @@ class Random(Method):
         self.seed = seed
 
     def scores(self, query: Query) -> Array:
-        moment = zlib.crc32(np.float64(query.time).tobytes())
+        time_hash = zlib.crc32(np.float64(query.time).tobytes())
         known = query.words.keys[query.index.question_profiles.postings.sizes[query.words.keys] > 0]
-        return np.random.default_rng([self.seed, moment, *known.tolist()]).random(
+        return np.random.default_rng([self.seed, time_hash, *known.tolist()]).random(
             query.index.slots, np.float32
         )

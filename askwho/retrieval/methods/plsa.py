@@ -8,26 +8,29 @@ from askwho._util.progress import track
 from askwho.index.corpus.event_log import ANSWERED, live_events
 from askwho.index.index import Index
 from askwho.index.structures.growable import GrowableArray
-from askwho.index.views.profiles import sum_by_slot
 from askwho.retrieval.base import Method
 from askwho.retrieval.query import Query
 
 ASPECTS = 50
-ROUNDS = 40
+ITERATIONS = 40
 # Every person keeps a trace of every aspect, or one unusual word would rule them out.
 SMOOTHING = 1e-3
 
 
 @kernel
-def _expect(terms: Array, slots: Array, counts: Array, by_term: Array, by_slot: Array) -> tuple[Array, Array]:
-    """Share each count out among the aspects, and sum the shares by term and by person."""
+def _e_step(terms: Array, slots: Array, counts: Array, by_term: Array, by_slot: Array) -> tuple[Array, Array]:
+    """Share each count out among the aspects, and return the sums by term and by slot.
+
+    `terms`, `slots` and `counts` have an element for each posting. `by_term` is float32 (terms, ASPECTS), and
+    `by_slot` is float32 (slots, ASPECTS).
+    """
     term_sums, slot_sums = np.zeros_like(by_term), np.zeros_like(by_slot)
-    for cell in range(len(terms)):
-        term, slot = terms[cell], slots[cell]
+    for posting in range(len(terms)):
+        term, slot = terms[posting], slots[posting]
         total = f32(1e-30)
         for aspect in range(ASPECTS):
             total += by_term[term, aspect] * by_slot[slot, aspect]
-        scale = counts[cell] / total
+        scale = counts[posting] / total
         for aspect in range(ASPECTS):
             share = scale * by_term[term, aspect] * by_slot[slot, aspect]
             term_sums[term, aspect] += share
@@ -36,7 +39,10 @@ def _expect(terms: Array, slots: Array, counts: Array, by_term: Array, by_slot: 
 
 
 class Plsa(Method):
-    """The geometric mean over the question's words of P(person, word). Later answers are folded in."""
+    """Scores a person by the mean of log P(person, word) over the question's words.
+
+    The model is fitted by EM at each refresh. Later answers are folded in, with P(word | aspect) held fixed.
+    """
 
     name = "plsa"
 
@@ -44,13 +50,13 @@ class Plsa(Method):
         answers = live_events(index.events[: index.refreshed], ANSWERED)
         people = int(answers["slot"].max(initial=0)) + 1
         texts = (index.history.texts, answers["question_row"], answers["slot"])
-        terms, slots, counts = sum_by_slot(index.vocabulary_size, texts).cells()
+        terms, slots, counts = Profiles(len(index.history.analyser.terms), people, texts).postings.cells()
         self._terms, terms = np.unique(terms, return_inverse=True)
         random = np.random.default_rng(0)
         by_slot = random.random((people, ASPECTS), np.float32) + 0.1
         by_term = random.random((len(self._terms), ASPECTS), np.float32) + 0.1
-        for _ in track(range(ROUNDS), "fitting PLSA"):
-            by_term, by_slot = _expect(terms, slots, counts, by_term, by_slot + f32(SMOOTHING))
+        for _ in track(range(ITERATIONS), "fitting PLSA"):
+            by_term, by_slot = _e_step(terms, slots, counts, by_term, by_slot + f32(SMOOTHING))
             weights = by_term.sum(axis=0)
             by_term = (by_term + f32(1e-6)) / (weights + f32(1e-6))
         self._by_term, self._weights = by_term, weights + f32(1e-6)
@@ -67,6 +73,7 @@ class Plsa(Method):
         return np.log(by_slot @ words.T) @ (counts / counts.sum())
 
     def _known(self, terms: Array, counts: Array) -> tuple[Array, Array]:
+        """Return P(word | aspect) and the count for each of these terms that the model knows."""
         places = self._terms.searchsorted(terms)
         known = places < len(self._terms)
         known[known] = self._terms[places[known]] == terms[known]
@@ -74,9 +81,9 @@ class Plsa(Method):
 
     def _fold_in(self, index: Index) -> None:
         self._by_slot.grow_to(index.slots)
-        entries = index.events[self._position :]
-        for entry in entries[entries["role"] == ANSWERED]:
-            words, counts = self._known(*index.history.texts[entry["question_row"]])
+        events = index.events[self._position :]
+        for event in events[events["role"] == ANSWERED]:
+            words, counts = self._known(*index.history.texts[event["question_row"]])
             shares = words * self._weights
-            self._by_slot.array[entry["slot"]] += entry["sign"] * (counts / shares.sum(axis=1)) @ shares
+            self._by_slot.array[event["slot"]] += event["sign"] * (counts / shares.sum(axis=1)) @ shares
         self._position = index.position

@@ -1,9 +1,11 @@
-"""QRec, from chapter 3 of Le's dissertation: log(activity) x (a0 + a1 content + a2 topics + a3 walk)."""
+"""QRec, from chapter 3 of Le's dissertation.
+
+The score is log(1 + activity) x (a0 + a1 content + a2 topics + a3 personalised PageRank).
+"""
 
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho._util.jit import kernel
 from askwho._util.progress import track
 from askwho.index.index import Index
 from askwho.index.views.activity import EVER, REPUTATION
@@ -15,44 +17,30 @@ from askwho.retrieval.topk import NO_TIE_BREAK, top
 from askwho.retrieval.training_data import TrainingQueries
 
 SIGNALS = ("content", "topics", "network")
-MAX_LESSONS = 2000
-# Every lesson scores everybody, so a very large site has fewer.
+MAX_QUESTIONS = 2000
+# Each training question scores everybody, so a very large site trains on fewer questions.
 MAX_PAIRS = 200_000_000
-# With fewer lessons than this a fit is noise, and these weights stand in for it.
-MIN_LESSONS = 20
-PLAIN_WEIGHTS = (0.05, 1.0, 0.25, 1.0)
-WALKS: dict[str, type[PersonalisedPageRank]] = {"push": ForwardPush, "partition": Partitioned}
-
-_LOG_OF_COUNT = np.log1p(np.arange(4096, dtype=np.float32))
-
-
-@kernel
-def _log_activity(counts: Array) -> Array:
-    logs = np.empty(len(counts), np.float32)
-    for slot in range(len(counts)):
-        count = max(int(counts[slot]), 0)
-        logs[slot] = _LOG_OF_COUNT[count] if count < len(_LOG_OF_COUNT) else np.log1p(count)
-    return logs
-
-
-@kernel
-def _combine(weights: Array, activity: Array, content: Array, topical: Array, proximity: Array) -> Array:
-    base, for_content, for_topics, for_walk = weights[0], weights[1], weights[2], weights[3]
-    for slot in range(len(activity)):
-        activity[slot] *= (
-            base + for_content * content[slot] + for_topics * topical[slot] + for_walk * proximity[slot]
-        )
-    return activity
+# With fewer questions than this a fit is noise, and the default weights are used.
+MIN_QUESTIONS = 20
+DEFAULT_WEIGHTS = (0.05, 1.0, 0.25, 1.0)
+SOLVERS: dict[str, type[PersonalisedPageRank]] = {"push": ForwardPush, "partition": Partitioned}
 
 
 def order_targets(times: Array) -> Array:
-    """1/n for the n-th answerer. Those who answered at one moment share the mean."""
-    _, moments, ties = np.unique(times, return_inverse=True, return_counts=True)
-    return (np.bincount(moments, 1 / np.arange(1, len(times) + 1)) / ties)[moments]
+    """Return the regression target 1/n for the n-th of these ascending answer times. Ties share the mean."""
+    _, groups, ties = np.unique(times, return_inverse=True, return_counts=True)
+    return (np.bincount(groups, 1 / np.arange(1, len(times) + 1)) / ties)[groups]
 
 
 class QRec(Method):
-    """`without` drops one signal. With `shortlist`, only each first stage's best so many are re-ranked."""
+    """A linear mix of three signals times log activity, fitted by non-negative least squares.
+
+    Args:
+        without: One of `SIGNALS` to leave out, for an ablation.
+        walk: The solver of personalised PageRank, which is a key of `SOLVERS`.
+        reputation: Measure activity by reputation instead of answers.
+        shortlist: If not 0, only the best so many people of each first stage are scored.
+    """
 
     def __init__(
         self, without: str | None = None, walk: str = "push", reputation: bool = False, shortlist: int = 0
@@ -62,43 +50,42 @@ class QRec(Method):
         self.walk = walk
         self.reputation = reputation
         self.shortlist = shortlist
-        self.weights = np.array(PLAIN_WEIGHTS, np.float32) * self.used
+        self.weights = np.array(DEFAULT_WEIGHTS, np.float32) * self.used
         self.after_load()
 
     def after_load(self) -> None:
-        self._walk: PersonalisedPageRank = WALKS[self.walk]()
+        self._pagerank: PersonalisedPageRank = SOLVERS[self.walk]()
         self._neighbours: tuple[int, TopicNeighbours] | None = None
 
     def fit(self, index: Index) -> None:
         from scipy.optimize import nnls
 
-        self.weights = np.array(PLAIN_WEIGHTS, np.float32) * self.used
+        self.weights = np.array(DEFAULT_WEIGHTS, np.float32) * self.used
         self.after_load()
-        lessons = TrainingQueries.of(index)
-        answered = lessons.answered()
-        chosen = answered[
-            len(answered)
-            - min(len(answered) // 8, MAX_LESSONS, MAX_PAIRS // max(index.slots_at_refresh, 1)) :
-        ]
-        if len(chosen) < MIN_LESSONS:
+        queries = TrainingQueries.of(index)
+        answered = queries.answered()
+        count = min(len(answered) // 8, MAX_QUESTIONS, MAX_PAIRS // max(index.slots_at_refresh, 1))
+        chosen = answered[len(answered) - count :]
+        if len(chosen) < MIN_QUESTIONS:
             return
-        position = index.history.position_before(lessons.questions["time"][chosen[0]])
+        position = index.history.position_before(queries.questions["time"][chosen[0]])
         before = Index(index.history, position, index.topics)
-        gram, moments = np.zeros((4, 4)), np.zeros(4)
-        for lesson in track(chosen, "fitting QRec"):
-            query = Query.from_row(before, lessons.questions["row"][lesson])
+        gram, right_side = np.zeros((4, 4)), np.zeros(4)
+        for question in track(chosen, "fitting QRec"):
+            query = Query.from_row(before, queries.questions["row"][question])
             activity, *signals = self._signals(query)
             terms = np.vstack([np.ones_like(activity), *signals]) * activity
             if (asker := before.slot(query.asker)) >= 0:
                 terms[:, asker] = 0
-            answers = lessons.answers_to(lesson)
+            answers = queries.answers_to(question)
             known = answers["slot"] < before.slots
             gram += terms @ terms.T
-            moments += terms[:, answers["slot"][known]] @ order_targets(answers["time"])[known]
-        # Least squares from the normal equations. A negative weight would put the least fit first.
+            right_side += terms[:, answers["slot"][known]] @ order_targets(answers["time"])[known]
+        # Solve the normal equations. Weights must not be negative, or the worst matches would come first.
         gram = gram[np.ix_(self.used, self.used)]
         root = np.linalg.cholesky(gram + 1e-6 * np.diag(gram.diagonal() + 1e-6))
-        if (weights := nnls(root.T, np.linalg.solve(root, moments[self.used]))[0]).any():
+        weights, _ = nnls(root.T, np.linalg.solve(root, right_side[self.used]))
+        if weights.any():
             self.weights = np.zeros_like(self.weights)
             self.weights[self.used] = weights
         self.after_load()
@@ -106,20 +93,26 @@ class QRec(Method):
     def _signals(self, query: Query) -> tuple[Array, Array, Array, Array]:
         index = query.index
         if self.reputation:
-            counts = 1 + np.maximum(index.activity.presence.array[index.person_of, REPUTATION], 0)
+            counts = 1 + np.floor(np.maximum(index.activity.presence.array[index.person_of, REPUTATION], 0))
         else:
             counts = index.activity.answers.array[:, EVER]
-        return _log_activity(counts), query.content, query.topical, query.proximity(self._walk)
+        return (
+            np.log1p(counts.astype(np.float32)),
+            query.content,
+            query.topical,
+            query.proximity(self._pagerank),
+        )
 
     def scores(self, query: Query) -> Array:
         activity, content, topical, proximity = self._signals(query)
-        listed = self._candidates(query, activity, proximity) if self.shortlist else None
-        scores = _combine(self.weights, activity, content, topical, proximity)
-        if listed is not None:
-            scores[~listed] = 0
+        a0, a1, a2, a3 = self.weights
+        scores = activity * (a0 + a1 * content + a2 * topical + a3 * proximity)
+        if self.shortlist:
+            scores[~self._candidates(query, activity, proximity)] = 0
         return scores
 
     def _candidates(self, query: Query, activity: Array, proximity: Array) -> Array:
+        """Return a mask of the slots that any of the five first stages puts on its shortlist."""
         index = query.index
         if self._neighbours is None or self._neighbours[0] != index.position:
             self._neighbours = index.position, TopicNeighbours(index)

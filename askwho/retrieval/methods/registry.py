@@ -13,7 +13,7 @@ from askwho.retrieval.settings import Settings
 
 DEFAULT = "router"
 NAMES = ("router", "qrec", "tfidf", "bm25", "lda", "white", "plsa", "active", "recent", "random")
-# Fitted when an index is built and saved with it. The others need no fitting or are for comparison.
+# These are fitted when an index is built, and saved with it. The others are fitted on first use.
 SAVED = ("router", "qrec")
 
 
@@ -47,6 +47,11 @@ _MAKERS: dict[str, Callable[[Settings], Method]] = {
 
 
 def make_method(name: str, settings: Settings) -> Method:
+    """Make the built-in method of this name, not yet fitted.
+
+    Raises:
+        InputError: There is no such method, or it needs Lucene and that is not installed.
+    """
     if name not in _MAKERS:
         raise InputError(f"unknown method {name!r}: choose from {', '.join(_MAKERS)}")
     return _MAKERS[name](settings)

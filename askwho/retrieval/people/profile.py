@@ -17,6 +17,8 @@ SHOWN = 8
 
 @dataclass(frozen=True)
 class Person:
+    """One person's activity, their most distinctive tags and words, and the people nearest in topic."""
+
     id: str
     name: str
     answers: int
@@ -29,6 +31,11 @@ class Person:
 
 
 def find_person(index: Index, identifier: str) -> int:
+    """Return the number of the person with this id, or else with this name.
+
+    Raises:
+        InputError: Nobody has that id or name, or several people have that name.
+    """
     if (person := index.person(identifier)) != ABSENT:
         return person
     history = index.history
@@ -43,11 +50,12 @@ def find_person(index: Index, identifier: str) -> int:
 
 
 def describe(index: Index, identifier: str) -> Person:
+    """Describe the person with this id or name. Raises `InputError` as `find_person` does."""
     history, activity, analyser = index.history, index.activity, index.history.analyser
     person = find_person(index, identifier)
     rows = history.question_rows.array[activity.question_of.array[activity.answered_rows(person)]]
     terms, uses = np.unique(history.texts.cells(rows)[1], return_counts=True)
-    # Telling terms are those this person meets often, and more often than the community does.
+    # A term is distinctive if it is frequent in this person's questions, and more so than in the community's.
     lift = (uses / max(len(rows), 1)) / (
         np.maximum(index.question_index.postings.sizes[terms], 2) / index.asked
     )

@@ -1,1 +1,1 @@
-"""TODO"""
+"""Signals that several methods use: personalised PageRank, and nearest neighbours in topic space."""

@@ -1,4 +1,4 @@
-"""Random walk with restart on the asker-answerer graph, undirected and unweighted."""
+"""Personalised PageRank (a random walk with restart) on the undirected, unweighted asker-answerer graph."""
 
 from typing import Any, Protocol
 
@@ -6,21 +6,27 @@ import numpy as np
 
 from askwho._util.arrays import Array
 from askwho._util.jit import f32, kernel
-from askwho.index.structures.sparse import SIZE, MutablePostings, row_of
+from askwho.index.structures.sparse import SIZE, MutablePostings, PostingArrays, row_of
 
 RESTART = 0.15
 
 
 class PersonalisedPageRank(Protocol):
+    """A solver of personalised PageRank."""
+
     def proximity(self, graph: MutablePostings, start: int) -> Array:
-        """Each person's share of a walk that keeps returning to `start`, who has a neighbour."""
+        """Return each person's PageRank as float32, with restarts at `start`, who must have a neighbour."""
 
 
 @kernel
-def _push(graph: tuple, start: int, tolerance: float, per_link: float) -> Array:
-    spans = graph[0]
-    settled = np.zeros(len(spans), np.float32)
-    # What each person has yet to pass on, less the amount at which that becomes worth doing.
+def _push(graph: PostingArrays, start: int, tolerance: float, per_edge: float) -> Array:
+    """Push residuals until each is below `tolerance` times its person's degree, and return the estimates.
+
+    `per_edge` is the share of the remaining residual that a reached person gets for each of their edges.
+    """
+    spans = graph.spans
+    estimates = np.zeros(len(spans), np.float32)
+    # Each person's residual, minus the threshold at which it is pushed. A person is queued on reaching 0.
     excess = np.zeros(len(spans), np.float32)
     seen = np.zeros(len(spans), np.bool_)
     queue = np.empty(len(spans) + 1, np.uint32)
@@ -34,7 +40,7 @@ def _push(graph: tuple, start: int, tolerance: float, per_link: float) -> Array:
         neighbours, _ = row_of(graph, person)
         threshold = f32(tolerance * len(neighbours))
         amount, excess[person] = excess[person] + threshold, -threshold
-        settled[person] += RESTART * amount
+        estimates[person] += RESTART * amount
         share = f32((1 - RESTART) * amount / len(neighbours))
         for other in neighbours:
             if not seen[other]:
@@ -45,43 +51,46 @@ def _push(graph: tuple, start: int, tolerance: float, per_link: float) -> Array:
             queue[tail] = other
             tail += (before < 0) & (after >= 0)
             tail = tail if tail < len(queue) else 0
-    # What is left would spread much as a walk without restarts does: to everybody, by number of neighbours.
-    left = 1.0
+    # The remaining residual would spread much as a walk without restarts does: in proportion to degree.
+    remaining = 1.0
     for person in reached[:count]:
-        settled[person] += RESTART * (excess[person] + tolerance * spans[person, SIZE])
-        left -= settled[person]
+        estimates[person] += RESTART * (excess[person] + tolerance * spans[person, SIZE])
+        remaining -= estimates[person]
     for person in reached[:count]:
-        settled[person] += left * per_link * spans[person, SIZE]
-    return settled
+        estimates[person] += remaining * per_edge * spans[person, SIZE]
+    return estimates
 
 
 class ForwardPush:
-    """Spreads the walk outwards only while much is left to spread, so its cost ignores the graph's size.
+    """The forward push algorithm of Andersen, Chung and Lang, which visits only the start's surroundings.
 
-    Each share is off the exact one by at most `tolerance` times that person's number of neighbours.
+    Args:
+        tolerance: An estimate is off by at most this times the person's degree. By default it follows the
+            graph's size, so as to find 95% of the exact top 100.
+        spread_residual: Share out the residual that was never pushed among the people reached, by degree.
     """
 
-    def __init__(self, tolerance: float | None = None, spread_rest: bool = True) -> None:
-        """By default the tolerance follows the graph's size, so as to find 95% of the exact top 100."""
+    def __init__(self, tolerance: float | None = None, spread_residual: bool = True) -> None:
         self.tolerance = tolerance
-        self.spread_rest = spread_rest
+        self.spread_residual = spread_residual
 
     def proximity(self, graph: MutablePostings, start: int) -> Array:
         tolerance = self.tolerance or min(max(3 / graph.count, 2e-5), 1e-4)
-        return _push(graph.arrays, start, tolerance, self.spread_rest / graph.count)
+        per_edge = 1 / graph.count if self.spread_residual else 0.0
+        return _push(graph.arrays, start, tolerance, per_edge)
 
 
 class Partitioned:
-    """Solves each community of the graph directly, and iterates across the bridges between them.
+    """Conjugate gradients, preconditioned by an exact solution within each Louvain community.
 
-    Links newer than the partition count as bridges, so it stays right as the graph grows.
+    The partition only speeds up convergence, so the result stays right when the graph has grown since.
     """
 
     def __init__(self, tolerance: float = 1e-8) -> None:
         self.tolerance = tolerance
         self._within: Any = None
         self._members = np.zeros(0, np.int64)
-        self._links = 0
+        self._edge_count = 0
 
     def proximity(self, graph: MutablePostings, start: int) -> Array:
         from scipy import sparse
@@ -92,7 +101,7 @@ class Partitioned:
         links = sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=(len(degrees),) * 2)
         # With shares divided by degree the system is symmetric, which conjugate gradients need.
         system = sparse.diags_array(degrees) - (1 - RESTART) * links
-        if len(rows) > 1.25 * self._links:
+        if len(rows) > 1.25 * self._edge_count:
             self._partition(links, system)
 
         def solve_within(residual: Array) -> Array:
@@ -116,4 +125,4 @@ class Partitioned:
         self._members = np.concatenate(communities)
         blocks = sparse.block_diag([system[members][:, members] for members in communities], format="csc")
         self._within = splu(blocks, permc_spec="MMD_AT_PLUS_A")
-        self._links = links.nnz
+        self._edge_count = links.nnz

@@ -1,4 +1,4 @@
-"""Nearest people in topic space, by faiss."""
+"""Exact nearest neighbours among people in LDA topic space, by faiss."""
 
 import numpy as np
 
@@ -9,24 +9,26 @@ from askwho.index.views.topics import TOPICS
 
 
 class TopicNeighbours:
-    """People's unit-length TF-IDF topic vectors, as of the index's position when this was made."""
+    """Holds each slot's unit-length TF-IDF topic vector, as of the time when it was made."""
 
     def __init__(self, index: Index) -> None:
         import faiss
 
-        subjects = index.topic_profiles
-        self.rarities = np.log(subjects.people / np.maximum(subjects.doc_freq.array, 1)).astype(np.float32)
-        topics, slots, shares = subjects.postings.cells()
+        profiles = index.topic_profiles
+        self.idf = np.log(profiles.people / np.maximum(profiles.doc_freq.array, 1)).astype(np.float32)
+        topics, slots, shares = profiles.postings.cells()
         self.vectors = np.zeros((index.slots, TOPICS), np.float32)
-        self.vectors[slots, topics] = shares * self.rarities[topics]
+        self.vectors[slots, topics] = shares * self.idf[topics]
         faiss.normalize_L2(self.vectors)
 
     def of_topics(self, topics: Vector, k: int) -> Array:
+        """Return the slots of up to k people who are nearest to a question's topics."""
         vector = np.zeros(TOPICS, np.float32)
-        vector[topics.keys] = topics.values * self.rarities[topics.keys]
+        vector[topics.keys] = topics.values * self.idf[topics.keys]
         return self.nearest(vector, k)
 
     def nearest(self, vector: Array, k: int) -> Array:
+        """Return the slots of up to k people with the highest positive cosine with a dense vector."""
         import faiss
 
         k = min(k, len(self.vectors))

@@ -1,116 +1,140 @@
-"""Features of how well a candidate's past fits the question's subject."""
+"""Features that match the question against each of a candidate's three profiles."""
 
 import numpy as np
 
 from askwho._util.arrays import Array
 from askwho._util.jit import f32, inlined, kernel, u32, u64
-from askwho.index.structures.sparse import TAIL, prefetch_rows, row_of
-from askwho.index.views.activity import EVER, LAST_HALF_YEAR, LAST_MONTH
-from askwho.index.views.profiles import K1, B, bm25_idf, bm25_saturation, classic_idf
-from askwho.retrieval.ltr.features.neighbour_votes import BALLOTS, KINDS, SUBJECT_BALLOTS
+from askwho.index.structures.sparse import TAIL, Vector, prefetch_rows, row_of
+from askwho.index.views.activity import EVER
+from askwho.index.views.profiles import ProfileArrays
+from askwho.index.views.weighting import (
+    bm25_idf,
+    bm25_length_factor,
+    bm25_saturation,
+    classic_idf,
+    cosine_weights,
+    squared_norm_product,
+)
+from askwho.retrieval.ltr.features.base import Feature, extractor
+from askwho.retrieval.ltr.first_stage import Candidates
+from askwho.retrieval.query import Query
 
-# Ballots, each with the span of activity that would explain its votes if the subject did not matter.
-_LIFTS = ((0, EVER), (2, LAST_HALF_YEAR), (6, LAST_MONTH), (10, LAST_HALF_YEAR))
-_SMALL_SHARE = 0.003
-# Beyond this many holders for each candidate, seeking the candidates beats reading all the holders.
-_SEEK_FROM = 40
+# The columns of a match: BM25 as a share of its upper bound; the TF-IDF cosine; the log ratio of the query's
+# likelihood under the Dirichlet-smoothed profile to that under the collection; the person's share of all
+# occurrences of the query's terms; and that share over the person's share of all tokens.
+MATCH_WIDTH = 5
+BM25, COSINE, LIKELIHOOD, TERM_SHARE, TERM_LIFT = range(MATCH_WIDTH)
+# The Dirichlet priors, counted in answers of average length.
+WORD_SMOOTHING, TOPIC_SMOOTHING = 40.0, 10.0
+# With more postings per candidate than this, a binary search for each candidate beats reading the whole list.
+SEEK_FROM = 40
 
 
-@kernel
-def tally_votes(
-    out: Array, votes: tuple, says: Array, slots: Array, place_of: Array, answers: Array, all_answers: Array
-) -> None:
-    voters, precedents, starts, weights, cast, _ = votes
-    sums = np.zeros((len(out), BALLOTS), np.float32)
-    places, voted_on = np.empty(len(voters) + 1, np.uint16), np.empty(len(voters) + 1, np.uint32)
-    count = 0
-    for ballot in range(BALLOTS):
-        kind = KINDS[ballot]
-        if ballot == 0 or kind != KINDS[ballot - 1]:
-            count = 0
-            for vote in range(u64(starts[kind]), u64(starts[kind + 1])):
-                places[u64(count)], voted_on[u64(count)] = place_of[voters[vote]], precedents[vote]
-                count += place_of[voters[vote]] >= 0
-        for vote in range(count):
-            sums[places[vote], ballot] += weights[ballot, voted_on[vote]]
-        for vote in range(count if ballot == 0 else 0):
-            record = out[places[vote]]
-            record.best_vote = max(record.best_vote, weights[0, voted_on[vote]])
-            record.best_recent_vote = max(record.best_recent_vote, weights[4, voted_on[vote]])
-            record.vote_count += weights[0, voted_on[vote]] > 0
-    for place in range(len(out)):
-        record = out[place]
-        for ballot in range(SUBJECT_BALLOTS):
-            record.votes[ballot] = sums[place, ballot] / (cast[ballot] + 1e-30)
-            record.subject_prior += says[ballot] * sums[place, ballot]
-        for ballot in range(SUBJECT_BALLOTS, BALLOTS):
-            record.asker_votes[ballot - SUBJECT_BALLOTS] = sums[place, ballot]
-            record.asker_prior += says[ballot] * sums[place, ballot]
-        for lift, (ballot, span) in enumerate(_LIFTS):
-            share = answers[slots[place], span] / (all_answers[0, span] + 1e-300)
-            record.vote_lifts[lift] = (record.votes[ballot] + _SMALL_SHARE) / (share + _SMALL_SHARE)
+@extractor(
+    Feature(
+        "word_match", "profiles", "The match with the words of the questions they answered.", MATCH_WIDTH
+    ),
+    Feature("topic_match", "profiles", "The match with the LDA topics of those questions.", MATCH_WIDTH),
+    Feature("answer_match", "writing", "The match with the words of their own answers.", MATCH_WIDTH),
+)
+def text_match(out: Array, query: Query, candidates: Candidates) -> None:
+    index = query.index
+    answer_count = max(index.activity.all_answers.item(0, EVER), 1)
+    for name, profiles, vector, smoothing in (
+        ("word_match", index.question_profiles, query.words, WORD_SMOOTHING),
+        ("topic_match", index.topic_profiles, query.topics, TOPIC_SMOOTHING),
+        ("answer_match", index.answer_profiles, query.words, WORD_SMOOTHING),
+    ):
+        mu = smoothing * profiles.total / answer_count + 1
+        _match(out[name], profiles.arrays, vector, candidates.slots, candidates.position_of, mu, SEEK_FROM)
 
 
 @inlined
-def _seek_all(held: Array, size: int, keys: Array, cells: Array) -> None:
-    """Where each key would be among the first `size`. The searches run in step, so their reads overlap."""
-    for place in range(len(keys)):
-        cells[place] = 0
+def _seek_all(sorted_keys: Array, size: int, keys: Array, found: Array) -> None:
+    """Write to `found` the last position among `sorted_keys[:size]` that is not above each key, or 0.
+
+    The binary searches advance together, so that their reads from memory overlap.
+    """
+    for search in range(len(keys)):
+        found[search] = 0
     while size > 1:
         half = u32(size // 2)
-        for place in range(len(keys)):
-            middle = u32(cells[place] + half)
-            cells[place] += half * u32(held[middle] <= keys[place])
+        for search in range(len(keys)):
+            middle = u32(found[search] + half)
+            found[search] += half * u32(sorted_keys[middle] <= keys[search])
         size -= half
 
 
 @kernel
-def match_profiles(
-    out: Array, profiles: tuple, query: tuple, slots: Array, place_of: Array, smoothing: float
+def _match(
+    out: Array,
+    profiles: ProfileArrays,
+    query: Vector,
+    slots: Array,
+    position_of: Array,
+    mu: float,
+    seek_from: int,
 ) -> None:
-    """`smoothing` is how many terms of the whole community's profile are mixed into each person's."""
-    rows, (lengths, squares, term_totals), holders, people, total = profiles
+    """Compute all columns of a match in one term-at-a-time pass over the postings.
+
+    `out` is float32 (candidates, `MATCH_WIDTH`) and starts as zeros. `slots` and `position_of` are those of
+    `Candidates`, `mu` is the Dirichlet prior in tokens, and `seek_from` is `SEEK_FROM`.
+    """
+    postings, (all_lengths, squared_norms, term_totals), doc_freq, people, total = profiles
     terms, counts = query
-    per_length = f32(K1 * B * len(lengths) / max(total, 1.0))
-    held_by = np.empty(len(slots) + 1, np.float32)
-    places = np.empty(len(slots) + 1, np.uint16)
-    own_lengths = np.empty(len(slots), np.float32)
-    keys, cells = np.empty(len(slots), np.uint32), np.empty(len(slots), np.uint32)
-    for place in range(len(slots)):
-        own_lengths[place], keys[place] = lengths[slots[place]], slots[place]
-    prefetch_rows(rows, terms)
-    query_square = best_bm25 = weight_sum = idf_sum = 1e-9
-    for position in range(len(terms)):
-        term, count = terms[position], counts[position]
-        holding, held = row_of(rows, term)
-        if not len(holding):
+    length_factor = bm25_length_factor(len(all_lengths), total)
+    # The candidates who have the current term, and its frequency for each. Every posting is written here, and
+    # kept only if it is a candidate's. That avoids a branch.
+    positions, frequencies = np.empty(len(slots) + 1, np.uint16), np.empty(len(slots) + 1, np.float32)
+    lengths = np.empty(len(slots), np.float32)
+    keys, sought = np.empty(len(slots), np.uint32), np.empty(len(slots), np.uint32)
+    for candidate in range(len(slots)):
+        lengths[candidate], keys[candidate] = all_lengths[slots[candidate]], slots[candidate]
+    prefetch_rows(postings, terms)
+
+    query_square = bm25_bound = weight_sum = idf_sum = 1e-9
+    for number in range(len(terms)):
+        term, count = terms[number], counts[number]
+        term_slots, term_frequencies = row_of(postings, term)
+        if not len(term_slots):
             continue
-        found = sought = 0
-        if len(holding) > _SEEK_FROM * len(slots):
-            sought = len(holding) - rows[0][term, TAIL]
-            _seek_all(holding, sought, keys, cells)
-            for place in range(len(slots)):
-                places[u64(found)], held_by[u64(found)] = place, held[cells[place]]
-                found += holding[cells[place]] == keys[place]
-        for cell in range(u64(sought), u64(len(holding))):
-            places[u64(found)], held_by[u64(found)] = place_of[holding[cell]], held[cell]
-            found += place_of[holding[cell]] >= 0
-        idf, weight = classic_idf(people, holders[term]), np.sqrt(count)
-        for_bm25 = f32(count * bm25_idf(people, holders[term]))
-        for_cosine, for_share = f32(count * idf * idf), f32(weight * idf / (term_totals[term] + 2))
-        surprise = f32(total / (smoothing * term_totals[term]))
-        query_square, best_bm25 = query_square + (count * idf) ** 2, best_bm25 + for_bm25
-        weight_sum, idf_sum = weight_sum + weight, idf_sum + weight * idf
+        found = scan_from = 0
+        if len(term_slots) > seek_from * len(slots):
+            # A list's tail is a separate sorted run, so it is scanned below.
+            scan_from = len(term_slots) - postings.spans[term, TAIL]
+            _seek_all(term_slots, scan_from, keys, sought)
+            for candidate in range(len(slots)):
+                positions[u64(found)], frequencies[u64(found)] = (
+                    candidate,
+                    term_frequencies[sought[candidate]],
+                )
+                found += term_slots[sought[candidate]] == keys[candidate]
+        for posting in range(u64(scan_from), u64(len(term_slots))):
+            position = position_of[term_slots[posting]]
+            positions[u64(found)], frequencies[u64(found)] = np.uint16(position), term_frequencies[posting]
+            found += position >= 0
+
+        idf, weight = classic_idf(people, doc_freq[term]), np.sqrt(count)
+        bm25_weight = f32(count * bm25_idf(people, doc_freq[term]))
+        cosine_weight, square = cosine_weights(count, idf)
+        share_weight = f32(weight * idf / (term_totals[term] + 2))
+        inverse_prior = f32(total / (mu * term_totals[term]))
+        query_square += square
+        bm25_bound += bm25_weight
+        weight_sum += weight
+        idf_sum += weight * idf
         for match in range(found):
-            place, uses = places[match], held_by[match]
-            out[place, 0] += for_bm25 * bm25_saturation(uses, own_lengths[place], per_length)
-            out[place, 1] += for_cosine * uses
-            out[place, 2] += weight * np.log(f32(1) + uses * surprise)
-            out[place, 3] += for_share * uses
-    for place in range(len(slots)):
-        length = own_lengths[place]
-        out[place, 0] /= best_bm25
-        out[place, 1] /= np.sqrt(max(squares[slots[place]] * query_square, 1e-12))
-        out[place, 2] = (out[place, 2] - weight_sum * np.log1p(length / smoothing)) / np.sqrt(weight_sum + 1)
-        out[place, 3] /= idf_sum
-        out[place, 4] = out[place, 3] * (total + 1) / (length + 1)
+            row, frequency = positions[match], frequencies[match]
+            out[row, BM25] += bm25_weight * bm25_saturation(frequency, lengths[row], length_factor)
+            out[row, COSINE] += cosine_weight * frequency
+            out[row, LIKELIHOOD] += weight * np.log(f32(1) + frequency * inverse_prior)
+            out[row, TERM_SHARE] += share_weight * frequency
+
+    for candidate in range(len(slots)):
+        length = lengths[candidate]
+        out[candidate, BM25] /= bm25_bound
+        out[candidate, COSINE] /= np.sqrt(squared_norm_product(squared_norms[slots[candidate]], query_square))
+        log_ratio = out[candidate, LIKELIHOOD] - weight_sum * np.log1p(length / mu)
+        out[candidate, LIKELIHOOD] = log_ratio / np.sqrt(weight_sum + 1)
+        out[candidate, TERM_SHARE] /= idf_sum
+        out[candidate, TERM_LIFT] = out[candidate, TERM_SHARE] * (total + 1) / (length + 1)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from askwho.errors import InputError
-from askwho.index.views.profiles import K1, B
+from askwho.index.views.weighting import K1, B
 
 JAVA_VERSION = 21
 CHARACTERS_A_BATCH = 8_000_000
@@ -28,28 +28,32 @@ _INSTALL_JAVA = (
 
 
 def _find_java() -> tuple[int, str]:
-    """The version and folder of the Java in JAVA_HOME, or else on the PATH. Version 0 is none."""
+    """Return the version and folder of the Java in JAVA_HOME, or else on the PATH. Version 0 means none."""
     home = os.environ.get("JAVA_HOME")
     program = shutil.which("java", path=str(Path(home, "bin")) if home else None)
     if program is None:
         return 0, ""
     command = [program, "-XshowSettings:properties", "-version"]
-    said = subprocess.run(command, capture_output=True, text=True, errors="replace").stderr
-    version = re.search(r"java\.specification\.version = (?:1\.)?(\d+)", said)
-    folder = re.search(r"java\.home = (.+)", said)
+    output = subprocess.run(command, capture_output=True, text=True, errors="replace").stderr
+    version = re.search(r"java\.specification\.version = (?:1\.)?(\d+)", output)
+    folder = re.search(r"java\.home = (.+)", output)
     return (int(version[1]), folder[1]) if version and folder else (0, "")
 
 
 def require_lucene() -> str:
-    """Java's folder, or an error that names all that is missing."""
-    (version, home), lacks = _find_java(), []
+    """Check that Lucene can run, and return Java's folder.
+
+    Raises:
+        InputError: Java or pyserini is missing. The message names all that must be installed.
+    """
+    (version, home), missing = _find_java(), []
     if not (find_spec("pyserini") and find_spec("jnius")):
-        lacks.append(f"pyserini: {_INSTALL_PYSERINI}")
+        missing.append(f"pyserini: {_INSTALL_PYSERINI}")
     if version < JAVA_VERSION:
         found = f"Java {version}" if version else "none"
-        lacks.append(f"Java {JAVA_VERSION}, and found {found}: {_INSTALL_JAVA}")
-    if lacks:
-        raise InputError("Lucene needs " + "; it also needs ".join(lacks))
+        missing.append(f"Java {JAVA_VERSION}, and found {found}: {_INSTALL_JAVA}")
+    if missing:
+        raise InputError("Lucene needs " + "; it also needs ".join(missing))
     return home
 
 
@@ -81,7 +85,7 @@ def _discard(searcher: Any, folder: tempfile.TemporaryDirectory[str]) -> None:
 
 
 class LuceneIndex:
-    """Numbered texts of analysed terms, in a temporary folder that lasts as long as this object."""
+    """A Lucene index of numbered, analysed texts, in a temporary folder that lasts as long as this object."""
 
     def __init__(self, texts: Iterable[tuple[int, str]]) -> None:
         java_class, folder = java(), tempfile.TemporaryDirectory(prefix="askwho-lucene-")
@@ -103,6 +107,6 @@ class LuceneIndex:
         weakref.finalize(self, _discard, self._searcher, folder)
 
     def search(self, text: str, k: int) -> tuple[list[int], list[float]]:
-        """The numbers and BM25 scores of the best k texts that share a term with this one."""
+        """Return the numbers and BM25 scores of the best k texts that share a term with this one."""
         hits = self._searcher.search(text, k)
         return [int(hit.docid) for hit in hits], [hit.score for hit in hits]

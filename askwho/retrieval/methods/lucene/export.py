@@ -19,57 +19,64 @@ CELLS_AT_ONCE = 2_000_000
 # Lucene refuses a query with more distinct terms.
 MAX_QUERY_TERMS = 1024
 
-_CELL = np.dtype([("slot", "u4"), ("term", "u4"), ("count", "u4")])
+_POSTING = np.dtype([("slot", "u4"), ("term", "u4"), ("count", "u4")])
 _SPLITS_A_TERM = re.compile(r"[\s%]")
 
 
 def _token(term: str) -> str:
-    """A tag may hold spaces, where Lucene would cut it."""
+    """Percent-encode the spaces that a tag may hold, where Lucene would split it, and append a space."""
     return _SPLITS_A_TERM.sub(lambda match: quote(match[0]), term) + " "
 
 
-def _edges(sizes: Array) -> list[int]:
-    """Where to cut these into runs that sum to about `CELLS_AT_ONCE`."""
+def _chunk_edges(sizes: Array) -> list[int]:
+    """Return the boundaries of consecutive chunks whose sizes sum to about `CELLS_AT_ONCE`."""
     runs = np.cumsum(sizes, dtype=np.int64) // CELLS_AT_ONCE
     return [0, *(np.flatnonzero(np.diff(runs)) + 1).tolist(), len(sizes)]
 
 
-def _cells_by_slot(index: Index) -> Iterator[Array]:
-    """Profiles are held term by term. They are turned round on disk, a run of slots to a file."""
-    rows, slot_edges = index.question_profiles.postings, _edges(index.question_profiles.lengths.array)
+def _postings_by_slot(index: Index) -> Iterator[Array]:
+    """Yield each slot's postings. The inverted index is transposed on disk, a chunk of slots to a file."""
+    inverted, slot_edges = (
+        index.question_profiles.postings,
+        _chunk_edges(index.question_profiles.lengths.array),
+    )
     with tempfile.TemporaryDirectory(prefix="askwho-") as folder:
         files = [Path(folder, str(run)) for run in range(len(slot_edges) - 1)]
-        for first, end in pairwise(_edges(rows.sizes)):
-            places, slots, counts = rows.cells(slice(first, end))
-            cells = np.empty(len(slots), _CELL)
-            cells["slot"], cells["term"], cells["count"] = slots, places + first, counts
-            cells = cells[np.argsort(slots, kind="stable")]
-            parts = np.split(cells, np.searchsorted(cells["slot"], slot_edges[1:-1]))
+        for first, end in pairwise(_chunk_edges(inverted.sizes)):
+            places, slots, counts = inverted.cells(slice(first, end))
+            postings = np.empty(len(slots), _POSTING)
+            postings["slot"], postings["term"], postings["count"] = slots, places + first, counts
+            postings = postings[np.argsort(slots, kind="stable")]
+            parts = np.split(postings, np.searchsorted(postings["slot"], slot_edges[1:-1]))
             for path, part in zip(files, parts, strict=True):
                 with path.open("ab") as file:
                     part.tofile(file)
         for path in files:
-            if len(cells := np.fromfile(path, _CELL)):
-                cells = cells[np.argsort(cells["slot"], kind="stable")]
-                yield from np.split(cells, np.flatnonzero(np.diff(cells["slot"])) + 1)
+            if len(postings := np.fromfile(path, _POSTING)):
+                postings = postings[np.argsort(postings["slot"], kind="stable")]
+                yield from np.split(postings, np.flatnonzero(np.diff(postings["slot"])) + 1)
 
 
 def profile_texts(index: Index) -> Iterator[tuple[int, str]]:
-    """Each slot whose profile has a term, in order, with its text."""
+    """Yield the slot and the analysed text of each profile that has a term, in order of slot."""
     tokens = np.array([_token(term) for term in index.history.analyser.terms.since(0)], object)
-    for cells in _cells_by_slot(index):
-        yield int(cells["slot"][0]), "".join(tokens[cells["term"]] * cells["count"])[:-1]
+    for postings in _postings_by_slot(index):
+        yield int(postings["slot"][0]), "".join(tokens[postings["term"]] * postings["count"])[:-1]
 
 
 def query_text(query: Query) -> str:
+    """Return the analysed text of a question's `MAX_QUERY_TERMS` most frequent terms."""
     terms, counts = query.words
     kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_QUERY_TERMS])
-    spelled = query.index.history.analyser.terms
-    return "".join(_token(spelled[int(terms[place])]) * int(counts[place]) for place in kept)[:-1]
+    vocabulary = query.index.history.analyser.terms
+    return "".join(_token(vocabulary[int(terms[place])]) * int(counts[place]) for place in kept)[:-1]
 
 
 def write_profiles(file: TextIO, index: Index, as_field: Callable[[str], str]) -> int:
-    """Anserini's JsonCollection. `as_field` makes an id fit for a run file. Returns how many were written."""
+    """Write the profiles as an Anserini JsonCollection, and return how many there were.
+
+    `as_field` encodes a person's id so that it can be a field of a run file.
+    """
     written = 0
     for slot, text in profile_texts(index):
         person = as_field(index.history.people[int(index.person_of[slot])])
@@ -79,7 +86,10 @@ def write_profiles(file: TextIO, index: Index, as_field: Callable[[str], str]) -
 
 
 def write_queries(file: TextIO, queries: Iterable[tuple[str, Query]]) -> int:
-    """Topics, without those that have no known term. Returns how many were written."""
+    """Write pairs of id and query as JSON topics, and return how many were written.
+
+    A query with no known term is left out.
+    """
     # From its other topic formats pyserini reads "007" as 7, and then cannot sort it among text ids.
     written = 0
     file.write("{")

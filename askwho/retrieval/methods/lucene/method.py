@@ -20,7 +20,7 @@ class Lucene(Method):
     name = "lucene"
 
     def __init__(self, depth: int = DEPTH) -> None:
-        # Say what is missing now, and not after a long build.
+        # Starting Java now reports a missing installation before a long build, not after it.
         java()
         self.depth = depth
 
@@ -29,7 +29,7 @@ class Lucene(Method):
 
     def scores(self, query: Query) -> Array:
         index = query.index
-        # Those allowed may be anywhere in Lucene's list, and the asker must not use up a place.
+        # The people in `query.only` may be anywhere in Lucene's list, and the asker must not use up a rank.
         wanted = min(self.depth + 1, index.slots) if query.only is None else index.slots
         slots, found = map(np.array, self._profiles.search(query_text(query), wanted))
         eligible = slots != index.slot(query.asker)
