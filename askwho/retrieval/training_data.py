@@ -36,7 +36,7 @@ class TrainingQueries(NamedTuple):
         asked = events[(events["role"] == ASKED) & (events["sign"] > 0)]
         asked = asked[np.unique(posts["id"][asked["row"]], return_index=True)[1]]
         # A question that was ingested long after it was asked cannot be replayed at its own time.
-        asked = asked[asked["known"] - asked["time"] < DAY]
+        asked = asked[asked["ingested_at"] - asked["time"] < DAY]
         asked = asked[np.lexsort((asked["row"], asked["time"]))]
 
         answers = live_events(events, ANSWERED)

@@ -8,6 +8,7 @@ from askwho._util.progress import track
 from askwho.index.corpus.event_log import ANSWERED, live_events
 from askwho.index.index import Index
 from askwho.index.structures.growable import GrowableArray
+from askwho.index.views.profiles import sum_by_slot
 from askwho.retrieval.base import Method
 from askwho.retrieval.query import Query
 
@@ -50,7 +51,7 @@ class Plsa(Method):
         answers = live_events(index.events[: index.refreshed], ANSWERED)
         people = int(answers["slot"].max(initial=0)) + 1
         texts = (index.history.texts, answers["question_row"], answers["slot"])
-        terms, slots, counts = Profiles(len(index.history.analyser.terms), people, texts).postings.cells()
+        terms, slots, counts = sum_by_slot(index.vocabulary_size, texts).cells()
         self._terms, terms = np.unique(terms, return_inverse=True)
         random = np.random.default_rng(0)
         by_slot = random.random((people, ASPECTS), np.float32) + 0.1
