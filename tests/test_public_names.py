@@ -11,27 +11,27 @@ import askwho
 from askwho import community, sources
 from askwho.sources.simulated import simulate
 
-# Each documented callable, with its documented parameters in their documented order.
+# Each documented callable, with the parameters that it had in that version, in order.
 CALLS = {
-    "askwho:read": "columns site pull_requests",
+    "askwho:read": "columns pull_requests site",
     "askwho:write": "posts path",
     "askwho:forget": "folder person",
     "askwho:cluster": "address",
-    "askwho:evaluate": "source methods",
-    "askwho:Router.fit": "source until",
+    "askwho:evaluate": "posts methods",
+    "askwho:Router.fit": "posts until",
     "askwho:Router.load": "",
     "askwho:Router.save": "",
     "askwho:Router.ask": "title body tags asker at k method only exclude",
     "askwho:Router.ask_many": "k method",
-    "askwho:Router.update": "source",
+    "askwho:Router.update": "posts",
     "askwho:Router.experts": "topic k",
     "askwho:Router.assigning": "limits",
-    "askwho.sources:read": "columns site pull_requests",
+    "askwho.sources:read": "columns pull_requests site",
     "askwho.sources:write": "posts path",
     "askwho.sources:write_table": "frame path",
-    "askwho.sources:parse_moment": "text",
+    "askwho.sources:parse_moment": "moment",
     "askwho.community:evaluate_grid": "",
-    "askwho.community:report": "source path",
+    "askwho.community:report": "posts path",
 }
 
 
