@@ -129,5 +129,5 @@ def test_community_health(posts, tmp_path):
     assert 0 <= model.check("best beer???", body="plz tell me").chance <= 1
 
     assessment = community.evaluate("stars", posts, protocol="paper", weeks=2)
-    assert 0 <= assessment["auc"] <= 1
+    assert community.evaluate("moderation", closed)["auc"] > 0.9  # One word of the title decides.
     assert len(assessment.predictions) > 0
