@@ -143,7 +143,7 @@ def allowed_options(code, options):
     """Return the options that a piece of code may use, or None if it runs another program."""
     words = code.split()
     if words[0].startswith("-"):
-        in_scripts = options_in([*ROOT.glob("scripts/**/*.py"), ROOT / "tests/support/service_checks.py"])
+        in_scripts = options_in(ROOT.glob("scripts/**/*.py"))
         return FOREIGN_OPTIONS.union(in_scripts, *options.values())
     if words[0] == "python" and words[1].endswith(".py"):
         script = ROOT / words[1]
