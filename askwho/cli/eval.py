@@ -78,7 +78,7 @@ def evaluate(options: Options) -> None:
 
 def score(options: Options) -> None:
     """Score TREC run files as trec_eval does."""
-    from askwho.eval.trec import trec_eval
+    from askwho.eval import trec_eval
 
     scores = trec_eval.score(options.qrels, options.runs, options.complete)
     if options.json:

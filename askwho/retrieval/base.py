@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho.index.cache.serialisable import Serialisable
 from askwho.index.index import Index
+from askwho.index.structures.serialisable import Serialisable
 from askwho.index.structures.string_pool import ABSENT, pack
 from askwho.retrieval.evidence import Evidence
 from askwho.retrieval.query import Query

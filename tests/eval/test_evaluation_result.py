@@ -11,7 +11,7 @@ from askwho.eval.dataset_stats import CommunityStatistics
 from askwho.eval.evaluation import Evaluation
 from askwho.eval.testset import TestSet
 from askwho.eval.trec.run import Run
-from askwho.eval.trec.trec_eval import score
+from askwho.eval.trec_eval import score
 
 ODD_NAME = "_a/b $\\x$ <i>方法"
 

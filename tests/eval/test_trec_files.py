@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from askwho.errors import InputError
 from askwho.eval.trec import io as trec
 from askwho.eval.trec.run import Run
-from askwho.eval.trec.trec_eval import score
+from askwho.eval.trec_eval import score
 
 TREC_EVAL_NAMES = {
     "mrr": "recip_rank",

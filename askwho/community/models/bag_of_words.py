@@ -4,7 +4,7 @@ import numpy as np
 
 from askwho._util.arrays import Array
 from askwho.community.data.hashed_text import AUTHOR_PREFIX, HASH_BUCKETS, HashedTexts, TermCounts
-from askwho.index.cache.serialisable import Serialisable
+from askwho.index.structures.serialisable import Serialisable
 
 _PENALTY_C = 2.0
 _BLOCKS = 5

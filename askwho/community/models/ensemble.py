@@ -9,7 +9,7 @@ from askwho._util.arrays import Array
 from askwho.community.data.hashed_text import HashedTexts
 from askwho.community.features.matrix import FeatureMatrix, Scaler
 from askwho.community.models.bag_of_words import BagOfWordsModel
-from askwho.index.cache.serialisable import Serialisable
+from askwho.index.structures.serialisable import Serialisable
 
 TEXT_FEATURE = "wording"
 TREES_SHARE = 0.7

@@ -25,8 +25,8 @@ from askwho._util.arrays import (
 from askwho._util.jit import i64, kernel
 from askwho.index.analysis.languages import NO_LANGUAGE, stop_words_of
 from askwho.index.analysis.tokenizer import TAG_MARK, character_classes, count_terms, tokenize
-from askwho.index.cache.serialisable import Serialisable
 from askwho.index.structures.growable import GrowableArray
+from askwho.index.structures.serialisable import Serialisable
 from askwho.index.structures.sparse import Vector
 from askwho.index.structures.string_pool import ABSENT, StringPool, look_up, pack, select, unpack
 

@@ -19,8 +19,8 @@ import xxhash
 
 from askwho._util.arrays import Array
 from askwho._util.parallel import on_threads
-from askwho.index.cache.serialisable import Serialisable
 from askwho.index.structures.growable import GrowableArray
+from askwho.index.structures.serialisable import Serialisable
 from askwho.index.structures.string_pool import ERASED, ByteRange
 
 MANIFEST = "manifest.json"

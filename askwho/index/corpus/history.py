@@ -10,11 +10,11 @@ import orjson
 from askwho._util.arrays import Array, BoolArray, Float64Array, Int8Array, Int32Array, UInt8Array, UInt64Array
 from askwho._util.parallel import spread
 from askwho.index.analysis.analyser import Analyser, TokenCounts, count_tokens, with_given_counts
-from askwho.index.cache.serialisable import Serialisable
 from askwho.index.corpus.batch import QUESTION, Batch
 from askwho.index.corpus.event_log import EVENT, NEWEST, POST, Changes, give_slots, log_changes
 from askwho.index.corpus.text_uses import TextUses
 from askwho.index.structures.growable import GrowableArray
+from askwho.index.structures.serialisable import Serialisable
 from askwho.index.structures.sparse import ForwardIndex
 from askwho.index.structures.string_pool import ABSENT, ByteRange, StringPool, digests, pack, select
 

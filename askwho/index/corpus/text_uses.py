@@ -6,8 +6,8 @@ import numpy as np
 
 from askwho._util.arrays import Array
 from askwho.index.analysis.analyser import Analyser
-from askwho.index.cache.serialisable import Serialisable
 from askwho.index.structures.growable import GrowableArray
+from askwho.index.structures.serialisable import Serialisable
 from askwho.index.structures.string_pool import ABSENT, ERASED, ByteRange, StringPool
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from askwho._util.arrays import Array
-from askwho.index.cache.serialisable import Serialisable
+from askwho.index.structures.serialisable import Serialisable
 
 
 class GrowableArray(Serialisable):

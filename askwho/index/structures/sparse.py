@@ -11,8 +11,8 @@ from numpy.typing import DTypeLike
 
 from askwho._util.arrays import Array, Float32Array, Int8Array, Int64Array, UInt32Array
 from askwho._util.jit import inlined, kernel, prefetch, u64
-from askwho.index.cache.serialisable import Serialisable
 from askwho.index.structures.growable import GrowableArray
+from askwho.index.structures.serialisable import Serialisable
 
 # The columns of `MutablePostings.spans`: where a row starts in the pool, how many postings it has, how many
 # it has room for, and how many of them are in its tail.

@@ -11,8 +11,8 @@ import numpy as np
 
 from askwho._util.arrays import Array, BoolArray, Int32Array, Int64Array, UInt8Array
 from askwho._util.jit import i64, inlined, kernel, prefetch, u64
-from askwho.index.cache.serialisable import Serialisable
 from askwho.index.structures.growable import GrowableArray
+from askwho.index.structures.serialisable import Serialisable
 
 # The number that stands for no string, person, slot or row.
 ABSENT = -1

@@ -8,9 +8,9 @@ import numpy as np
 
 from askwho._util.arrays import Int32Array, Int64Array, StructArray
 from askwho._util.parallel import release_memory
-from askwho.index.cache.serialisable import Serialisable
 from askwho.index.corpus.event_log import ANSWERED, ASKED, live_events
 from askwho.index.corpus.history import History
+from askwho.index.structures.serialisable import Serialisable
 
 # Events are applied in batches of at most this many, which bounds the working memory.
 EVENTS_AT_ONCE = 500_000

@@ -9,7 +9,7 @@ import numpy as np
 
 from askwho._util.arrays import Array
 from askwho._util.jit import i64, inlined, kernel, u32
-from askwho.index.cache.serialisable import Serialisable
+from askwho.index.structures.serialisable import Serialisable
 from askwho.retrieval.ltr.training import Examples
 
 LEAVES = 32

@@ -4,7 +4,7 @@ import numpy as np
 
 from askwho._util.arrays import Array
 from askwho._util.jit import f32, fastmath_kernel, kernel
-from askwho.index.cache.serialisable import Serialisable
+from askwho.index.structures.serialisable import Serialisable
 from askwho.retrieval.ltr.training import Examples
 
 HIDDEN = 48

@@ -6,7 +6,7 @@ import numpy as np
 
 from askwho._util.arrays import Array
 from askwho._util.jit import f32, kernel
-from askwho.index.cache.serialisable import Serialisable
+from askwho.index.structures.serialisable import Serialisable
 from askwho.retrieval.ltr.calibration import Calibration
 from askwho.retrieval.ltr.features.schema import feature_columns
 from askwho.retrieval.ltr.lambdamart import QuickScorer, train_lambdamart

@@ -12,8 +12,8 @@ import numpy as np
 from askwho._util.arrays import Array
 from askwho._util.progress import track
 from askwho._util.time import DAY, HOUR
-from askwho.index.cache.serialisable import Serialisable
 from askwho.index.index import Index
+from askwho.index.structures.serialisable import Serialisable
 from askwho.retrieval.ltr.features.extract import extract_features
 from askwho.retrieval.ltr.features.schema import WIDTH
 from askwho.retrieval.ltr.first_stage import MAX_POOL, select_candidates
