@@ -11,12 +11,11 @@ from communities import cut_and_posts, markdown, parser
 from threadpoolctl import threadpool_limits
 
 import askwho
-from askwho.retrieval.ltr.explain import Reranked
 from askwho.retrieval.ltr.features.base import GROUPS
 from askwho.retrieval.ltr.features.extract import extract_features
 from askwho.retrieval.ltr.features.schema import WIDTH, group_columns
 from askwho.retrieval.ltr.first_stage import select_candidates
-from askwho.retrieval.ltr.pipeline import LearningToRank
+from askwho.retrieval.ltr.pipeline import LearningToRank, Reranked
 from askwho.retrieval.ltr.reranker import Reranker
 from askwho.retrieval.ltr.training import Split, replay_history
 

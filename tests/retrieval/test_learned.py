@@ -5,10 +5,8 @@ from threads import answer, question
 
 import askwho
 from askwho import Router
-from askwho.retrieval.ltr.explain import MIN_GAIN, REASONS, gains
 from askwho.retrieval.ltr.lambdamart import QuickScorer, train_lambdamart
 from askwho.retrieval.ltr.training import replay_history
-from askwho.retrieval.query import Query
 from askwho.sources.simulated import EXAMPLE_QUESTIONS, simulate
 
 SIMPLE = ["active", "recent", "bm25", "qrec"]
@@ -66,20 +64,6 @@ def test_chances_match_how_often_people_answer():
         assert np.take(chances, part).mean() == pytest.approx(
             np.take(outcomes, part).mean(), rel=0.25, abs=0.01
         )
-
-
-def test_a_reason_is_given_only_where_it_raises_the_score(router):
-    title, tags = EXAMPLE_QUESTIONS[0]
-    query, method = Query.from_text(router.index, title, tags=tags), router.method()
-    found = router.answerers(query, 30)
-    reranked = method.rerank(query)
-    places = np.array([reranked.candidates.slots.tolist().index(slot) for slot in found.slots])
-    for_subject = gains(reranked, places)[:, list(REASONS).index("subject")]
-    cites_questions = np.array(
-        [any(reason.startswith("answered") for reason in who.reasons) for who in found]
-    )
-    assert cites_questions.any() and not cites_questions.all()
-    assert (for_subject[cites_questions] > MIN_GAIN).all()
 
 
 def test_it_says_when_nobody_is_likely_to_answer(router):

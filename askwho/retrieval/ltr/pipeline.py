@@ -1,18 +1,27 @@
 """The default method: select candidates, extract their features, rerank them and calibrate the scores."""
 
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 
 from askwho._util.arrays import Array
 from askwho.index.index import Index
 from askwho.retrieval.base import Method
-from askwho.retrieval.ltr.explain import Reranked, explain
 from askwho.retrieval.ltr.features.extract import extract_features
-from askwho.retrieval.ltr.first_stage import select_candidates
+from askwho.retrieval.ltr.first_stage import Candidates, select_candidates
 from askwho.retrieval.ltr.reranker import Reranker
 from askwho.retrieval.ltr.training import replay_history
 from askwho.retrieval.query import Query
+
+
+class Reranked(NamedTuple):
+    """One query's candidates, with their features, the reranker that was used and its scores."""
+
+    candidates: Candidates
+    features: Array  # float32 (candidates, WIDTH)
+    reranker: Reranker
+    scores: Array  # float32 (candidates,)
 
 
 class LearningToRank(Method):
@@ -38,7 +47,7 @@ class LearningToRank(Method):
             self.fresh, self.stale = pool.map(Reranker, splits)
 
     def rerank(self, query: Query) -> Reranked:
-        """Run both stages. The result is cached on the query, because scores and reasons both need it."""
+        """Run both stages. The result is cached on the query."""
         if self not in query.cache:
             candidates = select_candidates(query, self.staleness.feature_time(query))
             features = extract_features(query, candidates)
@@ -59,6 +68,3 @@ class LearningToRank(Method):
 
     def chances(self, scores: Array) -> Array:
         return scores
-
-    def reasons(self, query: Query, slots: Array) -> list[list[str]]:
-        return explain(query, self.rerank(query), slots)
