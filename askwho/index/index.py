@@ -14,6 +14,7 @@ from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.activity import Activity
 from askwho.index.views.base import IndexState, ViewType
 from askwho.index.views.graph import Graph
+from askwho.index.views.passages import PassageIndex
 from askwho.index.views.profiles import AnswerProfiles, QuestionProfiles, TopicProfiles
 from askwho.index.views.question_index import QuestionIndex
 from askwho.index.views.threads import QuestionAnswerers, QuestionTimes
@@ -54,6 +55,7 @@ class Index(IndexState):
     answerers = _ViewAttribute(QuestionAnswerers)
     topics = _ViewAttribute(Topics)
     question_index = _ViewAttribute(QuestionIndex)
+    passage_index = _ViewAttribute(PassageIndex)
     question_profiles = _ViewAttribute(QuestionProfiles)
     answer_profiles = _ViewAttribute(AnswerProfiles)
     topic_profiles = _ViewAttribute(TopicProfiles)

@@ -14,6 +14,7 @@ from askwho.index.index import Index
 from askwho.index.structures.sparse import Vector
 from askwho.index.structures.string_pool import ABSENT, pack
 from askwho.index.views.activity import traits_of
+from askwho.retrieval.signals.expertise import Expertise
 from askwho.retrieval.signals.pagerank import PersonalisedPageRank
 from askwho.sources.dates import parse_moment
 
@@ -144,6 +145,11 @@ class Query:
         if self.own >= first:
             similarities[self.own - first] = 0
         return Similarities(first, similarities)
+
+    @cached_property
+    def expertise(self) -> Expertise:
+        """What each slot has written on the question's subject."""
+        return Expertise(self.index, self.words, self.length, self.own)
 
     def proximity(self, pagerank: PersonalisedPageRank) -> Array:
         """Return each slot's personalised PageRank from the asker, or zeros if the asker has no contact."""
