@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askwho._util.arrays import Array, Float32Array, Int32Array, Int64Array, StructArray, UInt32Array
+from askwho._util.arrays import Array, Int32Array, Int64Array, StructArray, UInt32Array
 from askwho._util.jit import inlined, kernel
 from askwho.index.corpus.event_log import ANSWERED, live_events
 from askwho.index.structures.growable import GrowableArray

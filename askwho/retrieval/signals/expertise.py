@@ -11,10 +11,10 @@ from askwho.index.structures.string_pool import ABSENT
 from askwho.retrieval.signals.passage_search import Hits, key_terms, search
 
 # A question is searched by this many of its terms, and by the latest so many postings of each.
-KEY_TERMS = 12
+KEY_TERMS = 20
 POSTINGS_READ = 1000
 # A passage is topical evidence if its coverage of the key terms is at least this.
-EVIDENCE_COVERAGE = 0.4
+EVIDENCE_COVERAGE = 0.35
 # A vote falls towards half of its weight as the passage ages, and is halfway there at this age.
 SLOW_DECAY = 365 * DAY
 # A recent vote has half of its weight at this age, a third at twice this age, and so on.

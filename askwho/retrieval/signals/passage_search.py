@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askwho._util.arrays import Float32Array, StructArray, UInt32Array
-from askwho._util.jit import i64, kernel, u64
+from askwho._util.arrays import Float32Array, StructArray, StructRow, UInt32Array
+from askwho._util.jit import i64, inlined, kernel, u64
 from askwho.index.structures.sparse import PostingArrays, Vector, row_of
 from askwho.index.views.passages import log_tf, passage_idf
 
@@ -34,13 +34,21 @@ class Hits(NamedTuple):
     coverages: Float32Array  # the sum of the shares of the key terms that each one has, at most 1
 
 
+@inlined
+def burstiness(term: StructRow) -> float:
+    """Return a term's mean logarithmic frequency in the passages that have it, given its `TERM` record.
+
+    Writers repeat the words of their subject, so this tells those from words that are merely rare.
+    """
+    return (term["tf_sum"] + BURSTINESS_PRIOR) / (term["doc_freq"] + BURSTINESS_PRIOR)
+
+
 @kernel
 def key_terms(words: Vector, length: int, statistics: StructArray, passages: int, most: int) -> KeyTerms:
     """Weight a text's terms by term frequency, IDF and burstiness, and return the best.
 
-    Burstiness is a term's mean logarithmic frequency in the passages that have it. Writers repeat the words
-    of their subject, so it tells these from words that are merely rare. Terms that no passage has count as
-    key terms that nothing can match, discounted by their share of the text, since a few are often typos.
+    Terms that no passage has count as key terms that nothing can match. They are discounted by their share of
+    the text, since a few in a long text are often typos or names.
 
     Args:
         words: The text's term counts.
@@ -50,26 +58,27 @@ def key_terms(words: Vector, length: int, statistics: StructArray, passages: int
         most: The most terms to return.
     """
     terms, counts = words
-    weights, idfs = np.zeros(len(terms)), np.zeros(len(terms))
+    weights, idfs, importance = np.zeros(len(terms)), np.zeros(len(terms)), np.zeros(len(terms))
     seen = 0
     for place in range(len(terms)):
         term = statistics[terms[place]]
         if term["doc_freq"]:
-            burstiness = (term["tf_sum"] + BURSTINESS_PRIOR) / (term["doc_freq"] + BURSTINESS_PRIOR)
             idfs[place] = passage_idf(passages, term["doc_freq"])
-            weights[place] = log_tf(counts[place]) * idfs[place] * burstiness
+            weight = log_tf(counts[place]) * idfs[place] * burstiness(term)
+            # A second factor of burstiness ranks better, but would let common words count as coverage.
+            weights[place], importance[place] = weight * burstiness(term), weight**2
             seen += 1
     best = np.argsort(-weights, kind="mergesort")[: min(most, seen)]
     unseen_idf = passage_idf(passages, 0)
     unseen = length - seen
     unseen_square = unseen_idf**2 * min(unseen, FULL_COVERAGE_TERMS) * unseen / max(length, 1)
-    squares = weights[best] ** 2
-    total = max(squares.sum() + unseen_square, 1e-12)
+    weights, importance = weights[best], importance[best]
     return KeyTerms(
         terms[best],
-        (weights[best] / np.sqrt(total)).astype(np.float32),
-        (squares / (squares[:FULL_COVERAGE_TERMS].sum() + unseen_square)).astype(np.float32),
-        ((squares * idfs[best]).sum() / unseen_idf + unseen_square) / total,
+        (weights / np.sqrt((weights**2).sum() + unseen_square)).astype(np.float32),
+        (importance / (importance[:FULL_COVERAGE_TERMS].sum() + unseen_square)).astype(np.float32),
+        ((importance * idfs[best]).sum() / unseen_idf + unseen_square)
+        / max(importance.sum() + unseen_square, 1e-12),
     )
 
 
