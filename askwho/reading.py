@@ -18,6 +18,7 @@ def read(
     columns: Columns | None = None,
     pull_requests: bool = False,
     site: str | None = None,
+    documents: "sources.Source | None" = None,
 ) -> Posts:
     """Read exports, frames and index folders into one posts table.
 
@@ -26,6 +27,7 @@ def read(
         columns: For each column of ours, its name in the user's tables.
         pull_requests: Whether GitHub pull requests are read as questions.
         site: The name of the site, for sources that do not name their own.
+        documents: Sources of documents: tables, git repositories, GitHub exports and index folders.
 
     Returns:
         The posts in time order, with their side tables and a summary of what was skipped.
@@ -33,7 +35,14 @@ def read(
     Raises:
         InputError: A source is missing or cannot be read.
     """
-    return sources.read(*_with_indexes_read(given), columns=columns, pull_requests=pull_requests, site=site)
+    of_documents = None if documents is None else list(_with_indexes_read([documents]))
+    return sources.read(
+        *_with_indexes_read(given),
+        columns=columns,
+        pull_requests=pull_requests,
+        site=site,
+        documents=of_documents,
+    )
 
 
 def is_index(source: object) -> bool:

@@ -12,13 +12,24 @@ from askwho._util.time import seconds
 from askwho.errors import InputError
 from askwho.index.analysis.analyser import Analyser
 from askwho.index.analysis.languages import likeliest_language
-from askwho.index.corpus.batch import batches_of, comment_events, vote_events
-from askwho.index.corpus.event_log import ANSWERED, NEWEST, live_events
+from askwho.index.corpus.batch import batches_of, comment_events, document_events, vote_events
+from askwho.index.corpus.event_log import ANSWERED, DOCUMENTED, NEWEST, live_events
 from askwho.index.corpus.history import History
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT, pack
 from askwho.store.facts import Facts
-from askwho.store.schema import COMMENTS, NAMES, PEOPLE, POSTS, VOTES, Changes, Post, Vote, milliseconds
+from askwho.store.schema import (
+    COMMENTS,
+    DOCUMENTS,
+    NAMES,
+    PEOPLE,
+    POSTS,
+    VOTES,
+    Changes,
+    Post,
+    Vote,
+    milliseconds,
+)
 
 if TYPE_CHECKING:
     from askwho.sources import Posts
@@ -36,7 +47,10 @@ def posts_before(posts: "Posts", timestamp: datetime) -> "Posts":
     later_events = pl.col("updated_at", "closed_at", "deleted_at")
     table = posts.filter(earlier).with_columns(pl.when(later_events < timestamp).then(later_events))
     side = replace(
-        posts.side, votes=posts.side.votes.filter(earlier), comments=posts.side.comments.filter(earlier)
+        posts.side,
+        votes=posts.side.votes.filter(earlier),
+        comments=posts.side.comments.filter(earlier),
+        documents=posts.side.documents.filter(earlier.fill_null(True)),
     )
     return Posts.wrap(table, side, posts.summary, checked=True)
 
@@ -54,22 +68,25 @@ def build_index(
         votes: Whether to compute reputation from the dated votes.
 
     Raises:
-        InputError: If there is no answer before `start`, or `votes` is set and there are no dated votes.
+        InputError: If no answer or document is before `start`, or `votes` is set without dated votes.
     """
     from askwho.store.frames import rows_of, tables_of
 
     end = inf if start is None else milliseconds(seconds(start))
-    early = [post for post in rows_of(POSTS, posts.head(_POSTS_FOR_LANGUAGE)) if post.created_at < end]
-    history, tables = History(Analyser(language or _language_of(early))), tables_of(posts)
+    tables = tables_of(posts)
+    documents = sorted(document_events(tables.get(DOCUMENTS, ())), key=attrgetter("created_at"))
+    first = chain(rows_of(POSTS, posts.head(_POSTS_FOR_LANGUAGE)), documents)
+    early = list(islice((post for post in first if post.created_at < end), _POSTS_FOR_LANGUAGE))
+    history = History(Analyser(language or _language_of(early)))
     comments = sorted(comment_events(tables[COMMENTS]), key=attrgetter("created_at"))
     reputation = []
     if votes:
         require_votes(posts)
         reputation = vote_events(tables[VOTES], {post.id: post for post in rows_of(POSTS, posts)})
-    history.append(batches_of(tables[POSTS], comments, reputation))
+    history.append(batches_of(tables[POSTS], comments, reputation, documents))
     history.set_names({row.id: row.name for row in tables[NAMES]})
     position = len(history.event_log) if start is None else history.position_before(seconds(start))
-    if not _has_answers(history, position):
+    if not _has_somebody_to_ask(history, position):
         raise nobody_to_ask("" if start is None else f" before {start:%Y-%m-%d}")
     return Index(history, position)
 
@@ -82,18 +99,21 @@ def index_of_facts(facts: Facts, up_to_change: int, language: str | None, votes:
     """
     posts = (post for post in facts.scan_by_time(POSTS, up_to_change) if post.deleted_at is None)
     early = list(islice(posts, _POSTS_FOR_LANGUAGE))
-    history = History(Analyser(language or _language_of(early)))
+    undated = facts.scan(DOCUMENTS, "created_at IS NULL AND absent = 0 AND change <= ?", up_to_change)
+    documents = document_events(chain(undated, facts.scan_by_time(DOCUMENTS, up_to_change)))
+    early_documents = list(islice(documents, _POSTS_FOR_LANGUAGE - len(early)))
+    history = History(Analyser(language or _language_of(early + early_documents)))
     comments = comment_events(facts.scan_by_time(COMMENTS, up_to_change))
     reputation = _reputation_events(facts, facts.current_rows(VOTES)) if votes else []
-    history.append(batches_of(chain(early, posts), comments, reputation))
+    history.append(batches_of(chain(early, posts), comments, reputation, chain(early_documents, documents)))
     history.set_names({row.id: row.name for row in facts.current_rows(NAMES)})
     history.set_descriptions({row.id: row.about for row in facts.scan(PEOPLE, "about NOT NULL")})
     end = len(history.event_log)
-    if not _has_answers(history, end):
+    if not _has_somebody_to_ask(history, end):
         raise nobody_to_ask()
     trained_until = facts.state("trained_until", inf) / 1000
     position = int(history.ingested_at.array.searchsorted(trained_until, "right"))
-    index = Index(history, position if _has_answers(history, position) else end)
+    index = Index(history, position if _has_somebody_to_ask(history, position) else end)
     index.advance(end)
     return index
 
@@ -108,6 +128,7 @@ def apply_changes(index: Index, facts: Facts, changes: Changes, votes: bool) -> 
         changes.get(POSTS, []),
         list(comment_events(changes.get(COMMENTS, []))),
         _reputation_events(facts, changes.get(VOTES, [])) if votes else [],
+        list(document_events(changes.get(DOCUMENTS, []))),
     ]
     in_order = [sorted(_worth_applying(history, events), key=attrgetter("created_at")) for events in streams]
     replaced = history.append(batches_of(*in_order))
@@ -146,8 +167,9 @@ def _language_of(posts: list[Post]) -> str:
     return likeliest_language(text[:1000] for post in posts for text in (post.title, post.body) if text)
 
 
-def _has_answers(history: History, position: int) -> bool:
-    return len(live_events(history.event_log.array[:position], ANSWERED, "slot")) > 0
+def _has_somebody_to_ask(history: History, position: int) -> bool:
+    events = history.event_log.array[:position]
+    return any(len(live_events(events, role, "slot")) for role in (ANSWERED, DOCUMENTED))
 
 
 def require_votes(posts: "Posts") -> None:
@@ -162,5 +184,5 @@ def nobody_to_ask(when: str = "") -> InputError:
     """Return the error for posts without answers. `when` is a phrase such as " before 2020-01-01"."""
     return InputError(
         f"nobody to ask: the posts hold no answer{when} by a known author other than the asker; "
-        "export the questions together with their answers and authors"
+        "export the questions together with their answers and authors, or add --documents"
     )

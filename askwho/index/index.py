@@ -7,7 +7,7 @@ import numpy as np
 from askwho._util.arrays import Int32Array, Int64Array
 from askwho._util.time import DAY
 from askwho.index.corpus.batch import VOTE
-from askwho.index.corpus.event_log import ANSWERED, VOTED
+from askwho.index.corpus.event_log import VOTED
 from askwho.index.corpus.history import History
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.string_pool import ABSENT
@@ -83,12 +83,12 @@ class Index(IndexState):
 
     @property
     def tombstones(self) -> Int32Array:
-        """The slots of the people whose answers have all been deleted."""
+        """The slots of the people whose answers and documents have all been deleted."""
         return self._tombstones.slots
 
     @property
     def last_post_at(self) -> float:
-        """The timestamp of the latest post or comment that is not deleted."""
+        """The timestamp of the latest post, comment or document that is not deleted."""
         posts = self.history.posts.array
         return float(posts["time"].max(initial=-np.inf, where=posts["live"] & (posts["kind"] != VOTE)))
 
@@ -101,7 +101,7 @@ class Index(IndexState):
         return ABSENT if identifier is None else self.history.people.number(identifier)
 
     def slot(self, person: int) -> int:
-        """Return the slot for a person number, or `ABSENT` if the person has not answered yet."""
+        """Return the slot for a person number, or `ABSENT` if the person has no answer or document yet."""
         slot = ABSENT if person == ABSENT else int(self.history.slot_of.array[person])
         return slot if slot < self.slots else ABSENT
 
@@ -159,14 +159,14 @@ class Index(IndexState):
         # The index may be past `position` already, if it was advanced without refreshing.
         events = self.events[:position]
         self.refreshed = position
-        self.slots_at_refresh = int(events["slot"][events["role"] == ANSWERED].max(initial=ABSENT)) + 1
+        self.slots_at_refresh = int(events["slot"].max(initial=ABSENT)) + 1
 
     def _apply_until(self, position: int) -> None:
         for batch in self.batches(self.position, max(position, self.position)):
             events = batch.events
             self.position += len(events)
             self.clock = float(events["time"][events["role"] != VOTED].max(initial=self.clock))
-            self.slots = int(batch.answered["slot"].max(initial=self.slots - 1)) + 1
+            self.slots = int(events["slot"].max(initial=self.slots - 1)) + 1
             self.asked = int(batch.asked["question"].max(initial=self.asked - 1)) + 1
             for view in self.views.values():
                 view.apply(self, batch)

@@ -1,6 +1,7 @@
 """Hands each of the user's files to the format that claims it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,23 +31,27 @@ def load_paths(patterns: Sequence[Path], options: ReadOptions, summary: Summary)
     Raises:
         InputError: A path cannot be read, or holds no posts.
     """
-    try:
-        with TemporaryDirectory(prefix="askwho-") as scratch:
-            claimed: dict[Format, list[File]] = {}
-            for owner, file in _claims(patterns, Path(scratch), summary):
-                claimed.setdefault(owner, []).append(file)
-            exports = [
-                export for each, files in claimed.items() for export in each.load(files, options, summary)
-            ]
-    except OSError as error:
-        raise InputError(
-            f"{error.filename or patterns[0]}: cannot be read ({one_line(error)}); "
-            "check the path and permissions"
-        ) from None
+    with scratch_folder(patterns[0]) as scratch:
+        claimed: dict[Format, list[File]] = {}
+        for owner, file in _claims(patterns, scratch, summary):
+            claimed.setdefault(owner, []).append(file)
+        exports = [export for each, files in claimed.items() for export in each.load(files, options, summary)]
     if not exports:
         reasons = "; ".join(f"{reason}: {tally.first_place}" for reason, tally in summary.skipped.items())
         raise InputError(f"{patterns[0]}: holds no posts ({reasons}); give the file of posts by its own name")
     return exports
+
+
+@contextmanager
+def scratch_folder(source: Path) -> Iterator[Path]:
+    """Yield a temporary folder to unpack a source into. A failure to read becomes an `InputError`."""
+    try:
+        with TemporaryDirectory(prefix="askwho-") as scratch:
+            yield Path(scratch)
+    except OSError as error:
+        raise InputError(
+            f"{error.filename or source}: cannot be read ({one_line(error)}); check the path and permissions"
+        ) from None
 
 
 def _claims(patterns: Sequence[Path], scratch: Path, summary: Summary) -> Iterator[tuple[Format, File]]:

@@ -24,6 +24,8 @@ class ReadOptions:
     site: str | None = None
     # The posts are questions to route, so an export need not have answers, authors or dates.
     questions_only: bool = False
+    # The column names of the tables of documents, which `columns` may refer to as well.
+    document_header: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.site is not None and self.site.split() != [self.site]:

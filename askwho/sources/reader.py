@@ -19,6 +19,7 @@ from askwho.sources.schema import POSTS_SCHEMA, Posts
 from askwho.sources.summary import Summary
 from askwho.sources.tabular import frames
 from askwho.sources.tabular.classify import exports_of
+from askwho.sources.tabular.column_names import TableNames
 
 
 class PandasFrame(Protocol):
@@ -31,7 +32,11 @@ Source: TypeAlias = (
 
 
 def read(
-    *sources: Source, columns: Columns | None = None, pull_requests: bool = False, site: str | None = None
+    *sources: Source,
+    columns: Columns | None = None,
+    pull_requests: bool = False,
+    site: str | None = None,
+    documents: Source | None = None,
 ) -> Posts:
     """Read any mix of sources into one checked posts table.
 
@@ -40,6 +45,7 @@ def read(
         columns: For each column of ours, its name in the user's tables.
         pull_requests: Whether GitHub pull requests are read as questions.
         site: The name of the site, for sources that do not name their own.
+        documents: Sources of documents, which become the side table `documents`.
 
     Returns:
         The posts in time order, with their side tables and a summary of what was skipped.
@@ -47,7 +53,9 @@ def read(
     Raises:
         InputError: A source is missing or cannot be read.
     """
-    return _read(sources, ReadOptions(columns or {}, pull_requests, site))
+    return _read(
+        sources, ReadOptions(columns or {}, pull_requests, site), () if documents is None else [documents]
+    )
 
 
 def read_questions(*sources: Source) -> Posts:
@@ -78,11 +86,12 @@ def read_post(post: Mapping[str, Any]) -> dict[str, Any]:
     return normalise([Export(rows)], Summary(), ReadOptions()).row(0, named=True)
 
 
-def _read(sources: Sequence[Source], options: ReadOptions) -> Posts:
-    parts = list(_flatten(sources))
+def _read(sources: Sequence[Source], options: ReadOptions, documents: Sequence[Source] = ()) -> Posts:
+    parts, document_parts = list(_flatten(sources)), list(_flatten(documents))
     only = parts[0] if len(parts) == 1 else None
     if (
         isinstance(only, Posts)
+        and not document_parts
         and options.site is None
         and only.is_checked()
         and (options.questions_only or not only["created_at"].has_nulls())
@@ -90,14 +99,40 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Posts:
         return only
 
     summary = Summary()
+    document_rows = [rows for part in document_parts for rows in _load_documents(part, options, summary)]
+    options = replace(options, document_header=tuple(name for rows in document_rows for name in rows.header))
+    if document_rows and not parts:
+        TableNames(options.columns).require_chosen(options.document_header, document_rows[0].source)
     exports = []
     for load, batch in groupby(parts, lambda part: _loader(part, options)):
         exports += load(list(batch), options, summary)
-    summary.sources = [_name_of(part) for part in parts]
+    summary.sources = [_name_of(part) for part in parts + document_parts]
     posts = normalise(exports, summary, options)
-    if summary.skipped or not all(isinstance(part, Posts) for part in parts):
+    if document_rows:
+        posts = _with_documents(posts, document_rows)
+    if summary.skipped or not all(isinstance(part, Posts) for part in parts + document_parts):
         logger.info("%s", summary)
     return posts
+
+
+def _load_documents(source: Any, options: ReadOptions, summary: Summary) -> list[Rows]:
+    from askwho.sources.documents import load_path
+
+    naming = TableNames(options.columns).rename_documents
+    if isinstance(source, Path):
+        return load_path(source, naming, summary)
+    if isinstance(source, Posts) and source.side.documents.height:
+        source = source.side.documents
+    return [_frame_reader(source)(naming)]
+
+
+def _with_documents(posts: Posts, tables: list[Rows]) -> Posts:
+    from askwho.sources.documents import merge_documents
+
+    summary = posts.summary
+    documents = merge_documents(tables, posts.side.documents, summary)
+    summary.counts = (summary.counts if posts.height else {}) | {"documents": documents["id"].n_unique()}
+    return Posts.wrap(posts, replace(posts.side, documents=documents), summary, checked=True)
 
 
 def _name_of(source: Any) -> str:
@@ -149,7 +184,7 @@ def _export_of_posts(posts: Posts, options: ReadOptions, summary: Summary) -> Ex
 
 def _load_frames(sources: list[Any], options: ReadOptions, summary: Summary) -> list[Export]:
     tables = [Table(_frame_reader(source), "", str(n), "table", True) for n, source in enumerate(sources)]
-    return exports_of(tables, options.columns, summary)
+    return exports_of(tables, options, summary)
 
 
 def _frame_reader(source: Any) -> Callable[[Naming], Rows]:

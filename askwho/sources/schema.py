@@ -53,6 +53,10 @@ SIDE_SCHEMAS: Mapping[str, Schema] = {
     "votes": {"post_id": TEXT, "kind": TEXT, "created_at": TIME},
     "comments": {"id": TEXT, "post_id": TEXT, "author": TEXT, "created_at": TIME, "body": TEXT},
     "friendships": {"person": TEXT, "friend": TEXT, "created_at": TIME},
+    "documents": {
+        name: POSTS_SCHEMA[name]
+        for name in ("id", "author", "created_at", "title", "body", "tags", "url", "author_name")
+    },
     "sites": dict.fromkeys(("site", "accounts", "prefix", "people_prefix", "answer_prefix"), TEXT),
 }
 # The columns that every row of a side table must have.
@@ -61,6 +65,7 @@ SIDE_KEYS = {
     "votes": ["post_id", "kind", "created_at"],
     "comments": ["id", "post_id"],
     "friendships": ["person", "friend"],
+    "documents": ["id", "author"],
     "sites": [],
 }
 LIMITS_SCHEMA: Schema = {
@@ -88,6 +93,7 @@ class SideTables:
     votes: pl.DataFrame = field(default_factory=_EMPTY["votes"].clone)
     comments: pl.DataFrame = field(default_factory=_EMPTY["comments"].clone)
     friendships: pl.DataFrame = field(default_factory=_EMPTY["friendships"].clone)
+    documents: pl.DataFrame = field(default_factory=_EMPTY["documents"].clone)
     sites: pl.DataFrame = field(default_factory=_EMPTY["sites"].clone)
 
     def filled(self) -> dict[str, pl.DataFrame]:

@@ -14,7 +14,19 @@ from askwho.sources.summary import Summary
 from askwho.store.facts import ROWS_PER_QUERY, Facts
 from askwho.store.ingest import Incoming
 from askwho.store.rows import latest_believable_time
-from askwho.store.schema import COMMENTS, FRIENDSHIPS, NAMES, PEOPLE, POSTS, VOTES, Row, Table, milliseconds
+from askwho.store.schema import (
+    COMMENTS,
+    DOCUMENTS,
+    FRIENDSHIPS,
+    ID_SEPARATOR,
+    NAMES,
+    PEOPLE,
+    POSTS,
+    VOTES,
+    Row,
+    Table,
+    milliseconds,
+)
 
 _SAMPLE_SIZE = 1000
 _HELD_SCHEMA = {name: POSTS_SCHEMA[name] for name in ("id", "parent_id", "created_at", "author", "title")}
@@ -35,7 +47,10 @@ def tables_of(posts: Posts) -> dict[Table, Iterator[Row]]:
     """The rows of the posts and of their side tables."""
     frames, side = {POSTS: pl.DataFrame(posts), COMMENTS: posts.side.comments}, posts.side
     names = pl.concat(
-        [frames[POSTS].select(id="author", name="author_name"), side.people.select("id", "name")]
+        [
+            *(each.select(id="author", name="author_name") for each in (side.documents, frames[POSTS])),
+            side.people.select("id", "name"),
+        ]
     )
     frames[NAMES] = names.drop_nulls().unique("id", keep="last", maintain_order=True)
     frames[PEOPLE] = side.people
@@ -44,7 +59,13 @@ def tables_of(posts: Posts) -> dict[Table, Iterator[Row]]:
         nth = pl.int_range(pl.len()).over("post_id", "kind", "created_at")
         frames[VOTES] = side.votes.with_columns(id=pl.format("{} {} {} {}", *vote, nth))
     if len(side.friendships):
-        frames[FRIENDSHIPS] = side.friendships.with_columns(id=pl.format("{}\x1f{}", "person", "friend"))
+        frames[FRIENDSHIPS] = side.friendships.with_columns(
+            id=pl.concat_str("person", "friend", separator=ID_SEPARATOR)
+        )
+    if len(side.documents):
+        frames[DOCUMENTS] = side.documents.with_columns(
+            id=pl.concat_str("id", "author", separator=ID_SEPARATOR), document_id="id"
+        )
     return {table: rows_of(table, frame) for table, frame in frames.items()}
 
 

@@ -8,6 +8,8 @@ lacks, and SQLite never moves a row between pages, which could leave a copy of t
 from typing import Any, NamedTuple
 
 FORMAT = 2
+# Joins the parts of an id that is made of two.
+ID_SEPARATOR = "\x1f"
 
 
 class Post(NamedTuple):
@@ -46,6 +48,22 @@ class Comment(NamedTuple):
     body: str | None = None
     former_author: str | None = None
     forgotten: int = 0
+    absent: int = 0
+    as_of: int = 0
+
+
+class Document(NamedTuple):
+    """One author's row of a document."""
+
+    id: str  # the document's id and the author's, joined by `ID_SEPARATOR`
+    document_id: str
+    author: str
+    created_at: int | None
+    title: str | None = None
+    body: str | None = None
+    tags: str | None = None  # a JSON array
+    url: str | None = None
+    author_name: str | None = None
     absent: int = 0
     as_of: int = 0
 
@@ -90,7 +108,7 @@ class Friendship(NamedTuple):
     as_of: int = 0
 
 
-Row = Any  # a row of any of the six types above
+Row = Any  # a row of any of the seven types above
 Changes = dict["Table", list[Row]]
 
 
@@ -122,7 +140,8 @@ PEOPLE = Table("people", Person, ("name", "about", "device"), ("id",))
 NAMES = Table("names", Name, ("name",), ("id",))
 VOTES = Table("votes", Vote)
 FRIENDSHIPS = Table("friendships", Friendship, (), ("person", "friend"))
-TABLES = (POSTS, COMMENTS, PEOPLE, NAMES, VOTES, FRIENDSHIPS)
+DOCUMENTS = Table("documents", Document, ("title", "body", "tags", "url", "author_name"), ("author",))
+TABLES = (POSTS, COMMENTS, PEOPLE, NAMES, VOTES, FRIENDSHIPS, DOCUMENTS)
 
 _DEFINITIONS = {
     POSTS: """id TEXT, parent_id TEXT, author TEXT, created_at INTEGER, title TEXT, body TEXT, tags TEXT,
@@ -136,6 +155,8 @@ _DEFINITIONS = {
     NAMES: "id TEXT, name TEXT",
     VOTES: "id TEXT, post_id TEXT, kind TEXT, created_at INTEGER",
     FRIENDSHIPS: "id TEXT, person TEXT, friend TEXT, created_at INTEGER",
+    DOCUMENTS: """id TEXT, document_id TEXT, author TEXT, created_at INTEGER, title TEXT, body TEXT,
+        tags TEXT, url TEXT, author_name TEXT""",
 }
 
 _PLAIN_TABLES = """
@@ -169,7 +190,8 @@ def statements() -> list[str]:
             f"CREATE VIEW {table.name} AS SELECT * FROM {table.versions} WHERE absent = 0",
         ]
     sql += [
-        f"CREATE INDEX {table.name}_by_time ON {table.versions} (created_at)" for table in (POSTS, COMMENTS)
+        f"CREATE INDEX {table.name}_by_time ON {table.versions} (created_at)"
+        for table in (POSTS, COMMENTS, DOCUMENTS)
     ]
     return sql
 

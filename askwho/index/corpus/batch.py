@@ -1,4 +1,4 @@
-"""Converts posts, comments and votes to the batches of arrays that `History.append` takes."""
+"""Converts posts, comments, votes and documents to the batches of arrays that `History.append` takes."""
 
 import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,9 +12,12 @@ import orjson
 from askwho._util.arrays import StructArray, UInt8Array
 from askwho._util.time import DAY
 from askwho.index.structures.string_pool import pack
-from askwho.store.schema import Comment, Post, Vote, milliseconds
+from askwho.store.schema import ID_SEPARATOR, Comment, Document, Post, Vote, milliseconds
 
-QUESTION, REPLY, COMMENT, VOTE = range(4)
+QUESTION, REPLY, COMMENT, VOTE, DOCUMENT = range(5)
+# The time of a document without a date. It is in the year 1, and so before every other time.
+UNDATED = -62_135_510_400.0
+_DOCUMENT_PREFIX = "\x1fdocument "
 POSTS_A_BATCH = 10_000
 # Stack Overflow's reputation points for each kind of vote: on a question, and on an answer.
 _POINTS = {"up": (5, 10), "down": (-2, -2), "accept": (15, 15)}
@@ -36,8 +39,14 @@ class _VoteEvent(Post):
     __slots__ = ()
 
 
+class _DocumentEvent(Post):
+    """One author's row of a document, in the shape of a question."""
+
+    __slots__ = ()
+
+
 class Batch(NamedTuple):
-    """Posts, comments and votes in time order.
+    """Posts, comments, votes and documents in time order.
 
     `metadata` has a `METADATA` record for each. Its times are seconds since 1970, and `deleted` is NaN for a
     live post. `ids`, `parents`, `authors`, `titles` and `urls` are packed strings (see `string_pool`), one
@@ -62,6 +71,29 @@ def comment_events(comments: Iterable[Comment]) -> Iterator[Post]:
         for row in comments
         if row.created_at is not None
     )
+
+
+def document_events(documents: Iterable[Document]) -> Iterator[Post]:
+    """Yield the rows of documents in the shape of questions. Those without a date get the time `UNDATED`."""
+    return (
+        _DocumentEvent(
+            _DOCUMENT_PREFIX + row.id,
+            None,
+            row.author,
+            milliseconds(UNDATED) if row.created_at is None else row.created_at,
+            row.title,
+            row.body,
+            row.tags,
+            url=row.url,
+            absent=row.absent,
+        )
+        for row in documents
+    )
+
+
+def document_id(event_id: str) -> str:
+    """Return the public id of a document, given the id of one of its `document_events`."""
+    return event_id.removeprefix(_DOCUMENT_PREFIX).rpartition(ID_SEPARATOR)[0]
 
 
 def vote_events(votes: Iterable[Vote], posts: Mapping[str, Post]) -> list[Post]:
@@ -94,7 +126,7 @@ def batches_of(*streams: Iterable[Post]) -> Iterator[Batch]:
 
 def _batch_of(events: Sequence[Post]) -> Batch:
     columns = dict(zip(Post._fields, zip(*events, strict=True), strict=True))
-    other_kinds: dict[type, int] = {_CommentEvent: COMMENT, _VoteEvent: VOTE}
+    other_kinds: dict[type, int] = {_CommentEvent: COMMENT, _VoteEvent: VOTE, _DocumentEvent: DOCUMENT}
     metadata = np.empty(len(events), METADATA)
     metadata["kind"] = [
         other_kinds.get(type(event), QUESTION if event.parent_id is None else REPLY) for event in events

@@ -12,15 +12,16 @@ import numpy as np
 
 from askwho._util.arrays import Array, Float64Array, Int8Array, Int32Array, Int64Array, StructArray
 from askwho._util.jit import i64, kernel
-from askwho.index.corpus.batch import QUESTION, REPLY, VOTE
+from askwho.index.corpus.batch import DOCUMENT, QUESTION, REPLY, VOTE
 from askwho.index.structures.string_pool import ABSENT
 
 # The roles of events. `COMMENTED` covers comments, and replies that do not count as answers.
-ASKED, ANSWERED, COMMENTED, VOTED = range(4)
+# A document has one `DOCUMENTED` event for each author. It is a thread of its own, without a question number.
+ASKED, ANSWERED, COMMENTED, VOTED, DOCUMENTED = range(5)
 # The values of `order`. A person's answer is their earliest reply in a thread that somebody else began.
 NO_ANSWER, FIRST_ANSWERER, LATER_ANSWERER = range(3)
 
-# One version of a post, comment or vote. Its position in `History.posts` is called its row.
+# One version of a post, comment, vote or document. Its position in `History.posts` is called its row.
 POST = np.dtype(
     [
         ("time", "f8"),
@@ -55,7 +56,7 @@ EVENT = np.dtype(
         ("question", "i4"),
         ("author", "i4"),
         ("asker", "i4"),
-        ("slot", "i4"),  # the author's number among those who have answered
+        ("slot", "i4"),  # the author's number among those who have an answer or a document
         ("order", "i1"),
         ("role", "i1"),
         ("sign", "i1"),  # 1, or -1 for a retraction
@@ -254,7 +255,7 @@ def _apply_by_thread(
         post = posts[row]
         if post["live"] != arrives:
             post["live"] = arrives
-            if post["kind"] == QUESTION:
+            if post["kind"] == QUESTION or post["kind"] == DOCUMENT:
                 if arrives:
                     question_row = row
                 elif row == question_row:
@@ -323,12 +324,13 @@ def _events_of(drafts: Int32Array, posts: StructArray, ingested_at: Float64Array
     roles[kinds == VOTE] = VOTED
     roles[orders != NO_ANSWER] = ANSWERED
     roles[kinds == QUESTION] = ASKED
+    roles[kinds == DOCUMENT] = DOCUMENTED
     return events
 
 
 @kernel
 def give_slots(events: StructArray, slot_of: Int32Array, slots: int) -> Array:
-    """Fill in the events' `slot`, giving a new slot to each person at their first answer.
+    """Fill in the events' `slot`, giving a new slot to each person at their first answer or document.
 
     `slot_of` has each person's slot and is updated in place. `slots` is the number of slots so far. The
     result holds the person numbers of the new slots.
@@ -336,7 +338,8 @@ def give_slots(events: StructArray, slot_of: Int32Array, slots: int) -> Array:
     newcomers = np.empty(len(events), np.int32)
     count = 0
     for event in events:
-        if event["role"] == ANSWERED and slot_of[event["author"]] == ABSENT:
+        earns_slot = event["role"] == ANSWERED or event["role"] == DOCUMENTED
+        if earns_slot and slot_of[event["author"]] == ABSENT:
             slot_of[event["author"]], newcomers[count] = slots + count, event["author"]
             count += 1
         event["slot"] = ABSENT if event["author"] == ABSENT else slot_of[event["author"]]

@@ -10,7 +10,7 @@ import orjson
 from askwho._util.arrays import Array, BoolArray, Float64Array, Int8Array, Int32Array, UInt8Array, UInt64Array
 from askwho._util.parallel import spread
 from askwho.index.analysis.analyser import Analyser, TokenCounts, count_tokens, with_given_counts
-from askwho.index.corpus.batch import QUESTION, Batch
+from askwho.index.corpus.batch import DOCUMENT, QUESTION, Batch, document_id
 from askwho.index.corpus.event_log import EVENT, NEWEST, POST, Changes, give_slots, log_changes
 from askwho.index.corpus.text_uses import TextUses
 from askwho.index.structures.growable import GrowableArray
@@ -50,7 +50,7 @@ class History(Serialisable):
     """Everything that has been ingested, from which an `Index` can be made at any position of the log.
 
     A row is one version of a post. A person is any author, numbered in order of arrival. A slot numbers the
-    people who have answered, in the order of their first answer. `ABSENT` stands for none of each.
+    people who have an answer or a document, in the order of their first. `ABSENT` stands for none of each.
 
     Attributes:
         posts: A `POST` record for each row.
@@ -124,13 +124,18 @@ class History(Serialisable):
         return [name or id for name, id in zip(names, self.people.take(persons), strict=True)]
 
     def titles(self, rows: Array) -> list[str]:
-        """Return the title of the question in each row, or the empty string for `ABSENT`."""
+        """Return the title of the question or document in each row, or the empty string for `ABSENT`."""
         posts = self.posts.array
         titles = self.labels.take(posts["title"][rows])
         return [
-            "" if row == ABSENT else title or f"question {self.ids[posts['id'][row]]}"
+            "" if row == ABSENT else title or self._untitled(row)
             for row, title in zip(rows.tolist(), titles, strict=True)
         ]
+
+    def _untitled(self, row: int) -> str:
+        post = self.posts.array[row]
+        id = self.ids[post["id"]]
+        return f"document {document_id(id)}" if post["kind"] == DOCUMENT else f"question {id}"
 
     def append(self, batches: Iterable[Batch]) -> Array:
         """Ingest the latest versions of some posts, and return the rows that they replace or delete."""
@@ -184,7 +189,9 @@ class History(Serialisable):
         for name in ("kind", "time", *_AMENDABLE):
             rows[name] = batch.metadata[name]
         rows["id"] = self.ids.add(batch.ids)
-        rows["thread"] = np.where(rows["kind"] == QUESTION, rows["id"], self.ids.add(batch.parents))
+        rows["thread"] = np.where(
+            np.isin(rows["kind"], (QUESTION, DOCUMENT)), rows["id"], self.ids.add(batch.parents)
+        )
         rows["author"] = self.people.add(batch.authors)
         rows["digest"] = digest + 7 * digests(batch.parents, count) + 11 * digests(batch.urls, count)
         self.links.grow_to(len(self.ids))

@@ -12,7 +12,8 @@ import numpy as np
 from askwho._util.arrays import Array, Float32Array, Float64Array, Int32Array, StructArray, StructRow
 from askwho._util.jit import i64, inlined, kernel
 from askwho._util.time import DAY, HOUR, MINUTE
-from askwho.index.corpus.event_log import ANSWERED, ASKED, COMMENTED, FIRST_ANSWERER, VOTED
+from askwho.index.corpus.batch import UNDATED
+from askwho.index.corpus.event_log import ANSWERED, ASKED, COMMENTED, DOCUMENTED, FIRST_ANSWERER, VOTED
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.sparse import MutablePostings
 from askwho.index.structures.string_pool import ABSENT
@@ -127,11 +128,18 @@ def _add_habits(
 
 @kernel
 def _apply_events(
-    events: StructArray, posts: StructArray, slot_of: Int32Array, epoch: float, arrays: ActivityArrays
+    events: StructArray,
+    posts: StructArray,
+    slot_of: Int32Array,
+    epoch: float,
+    arrays: ActivityArrays,
+    documents: Float64Array,
+    all_documents: Float64Array,
 ) -> float:
     """Add `EVENT` records to the arrays in place, and return the new epoch.
 
-    `posts` holds the history's `POST` records, and `slot_of` gives each person's slot.
+    `posts` holds the history's `POST` records, and `slot_of` gives each person's slot. `documents` and
+    `all_documents` are as in `Activity`.
     """
     answers, presence, times, habits, all_answers, all_questions, all_habits, traits = arrays
     for event in events:
@@ -140,6 +148,8 @@ def _apply_events(
             _decay(answers, ANSWER_HALF_LIVES.copy(), elapsed)
             _decay(all_answers, ANSWER_HALF_LIVES.copy(), elapsed)
             _decay(all_questions, ANSWER_HALF_LIVES.copy(), elapsed)
+            _decay(documents, ANSWER_HALF_LIVES.copy(), elapsed)
+            _decay(all_documents, ANSWER_HALF_LIVES.copy(), elapsed)
             _decay(presence, PRESENCE_HALF_LIVES.copy(), elapsed)
             _decay(habits, np.full(HABITS, HABIT_HALF_LIFE), elapsed)
             _decay(all_habits, np.full(HABITS, HABIT_HALF_LIFE), elapsed)
@@ -152,6 +162,13 @@ def _apply_events(
         if event["role"] == ASKED:
             _add_decayed(all_questions[0], event["sign"], since_epoch)
         if person == ABSENT:
+            continue
+        if event["role"] == DOCUMENTED:
+            for counts in (documents[event["slot"]], all_documents[0]):
+                if event["time"] == UNDATED:
+                    counts[EVER] += event["sign"]
+                else:
+                    _add_decayed(counts, event["sign"], since_epoch)
             continue
         if event["role"] == VOTED:
             presence[person, REPUTATION] += event["sign"] * post["score"]
@@ -179,7 +196,16 @@ def _apply_events(
 
 
 class Activity(View):
-    """Everybody's activity. `ActivityArrays` describes the arrays, and `timeline` lists people's posts."""
+    """Everybody's activity. `ActivityArrays` describes the arrays, and `timeline` lists people's posts.
+
+    Documents are not posts, so they count only in these attributes.
+
+    Attributes:
+        documents: Each slot's documents, shaped and decayed like `answers`. An undated document counts only
+            in the column `EVER`.
+        all_documents: The sum of `documents` over all slots, of shape (1, 8).
+        document_rows: A person's row holds (history row, 1) for each of their live documents.
+    """
 
     def __init__(self, index: IndexState) -> None:
         self.epoch = -np.inf
@@ -190,6 +216,9 @@ class Activity(View):
         self.all_answers = np.zeros((1, len(ANSWER_HALF_LIVES)))
         self.all_questions = np.zeros((1, len(ANSWER_HALF_LIVES)))
         self.all_habits = np.zeros((1, HABITS), np.float32)
+        self.documents = GrowableArray(np.float64, len(ANSWER_HALF_LIVES))
+        self.all_documents = np.zeros((1, len(ANSWER_HALF_LIVES)))
+        self.document_rows = MutablePostings(index.count_values((DOCUMENTED,), "author"))
         self.traits = GrowableArray(np.float32, TRAITS)
         # A person's row holds (post row, role + 1) for each of their live posts.
         self.timeline = MutablePostings(index.count_values((ASKED, ANSWERED, COMMENTED), "author"))
@@ -209,18 +238,28 @@ class Activity(View):
         history, events = index.history, batch.events
         for by_row in (self.question_of, self.time_of):
             by_row.grow_to(len(history.posts))
-        for by_person in (self.presence, self.times, self.timeline.spans):
+        for by_person in (self.presence, self.times, self.timeline.spans, self.document_rows.spans):
             by_person.grow_to(len(history.people))
-        for by_slot in (self.answers, self.habits):
+        for by_slot in (self.answers, self.documents, self.habits):
             by_slot.grow_to(index.slots)
         self.traits.grow_to(index.asked)
 
         self.epoch = _apply_events(
-            events, history.posts.array, history.slot_of.array, self.epoch, self.arrays
+            events,
+            history.posts.array,
+            history.slot_of.array,
+            self.epoch,
+            self.arrays,
+            self.documents.array,
+            self.all_documents,
         )
         self.question_of.array[events["row"]] = events["question"]
         self.time_of.array[events["row"]] = events["time"]
-        posts = events[(events["author"] != ABSENT) & (events["role"] != VOTED)]
+        if len(documents := batch.documented):
+            self.document_rows.add(documents["author"], documents["row"], documents["sign"])
+        posts = events[
+            (events["author"] != ABSENT) & (events["role"] != VOTED) & (events["role"] != DOCUMENTED)
+        ]
         self.timeline.add(posts["author"], posts["row"], posts["sign"] * (posts["role"] + 1))
         if len(retracted := posts["author"][posts["sign"] < 0]):
             self._recompute_times(np.unique(retracted))
@@ -238,6 +277,10 @@ class Activity(View):
     def answer_counts(self, column: int, time: float) -> Array:
         """Return each slot's number of answers, decayed to `time` by `ANSWER_HALF_LIVES[column]`."""
         return self.answers.array[:, column] * 2 ** ((self.epoch - time) / ANSWER_HALF_LIVES[column])
+
+    def document_counts(self, column: int, time: float) -> Array:
+        """Return each slot's number of documents, decayed to `time` by `ANSWER_HALF_LIVES[column]`."""
+        return self.documents.array[:, column] * 2 ** ((self.epoch - time) / ANSWER_HALF_LIVES[column])
 
     def answered_rows(self, person: int) -> Array:
         """Return the post rows of a person's live answers."""

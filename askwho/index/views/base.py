@@ -8,7 +8,7 @@ import numpy as np
 
 from askwho._util.arrays import Int32Array, Int64Array, StructArray
 from askwho._util.parallel import release_memory
-from askwho.index.corpus.event_log import ANSWERED, ASKED, live_events
+from askwho.index.corpus.event_log import ANSWERED, ASKED, DOCUMENTED, live_events
 from askwho.index.corpus.history import History
 from askwho.index.structures.serialisable import Serialisable
 
@@ -24,6 +24,7 @@ class EventBatch(NamedTuple):
     events: StructArray
     asked: StructArray  # those of `events` with the role `ASKED`
     answered: StructArray  # those with the role `ANSWERED`
+    documented: StructArray  # those with the role `DOCUMENTED`
 
 
 class View(Serialisable, ABC):
@@ -53,7 +54,7 @@ class IndexState(Serialisable):
         history: The posts and the event log. The log may run beyond `position`.
         is_replay: Whether the index replays the past in order to make training examples.
         position: The number of events that have been applied.
-        slots: The number of people who have answered. Their slots are numbered from 0.
+        slots: The number of people who have an answer or a document. Their slots are numbered from 0.
         asked: The number of questions so far. Each version of an edited question has its own number.
         refreshed: The position at the last refresh, when IDF and the topic model were computed.
         slots_at_refresh: The value of `slots` at that position.
@@ -97,7 +98,9 @@ class IndexState(Serialisable):
         for first in range(start, max(end, start + 1), EVENTS_AT_ONCE):
             events = self.history.event_log.array[first : min(first + EVENTS_AT_ONCE, end)]
             roles = events["role"]
-            yield EventBatch(events, events.compress(roles == ASKED), events.compress(roles == ANSWERED))
+            yield EventBatch(
+                events, *(events.compress(roles == role) for role in (ASKED, ANSWERED, DOCUMENTED))
+            )
 
     def live_at_refresh(self, role: int, *fields: str) -> StructArray:
         """Return these fields of the events with this role that were live at the last refresh."""

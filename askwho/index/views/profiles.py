@@ -7,7 +7,7 @@ import numpy as np
 
 from askwho._util.arrays import Array, Float32Array, Float64Array, Int8Array, Int32Array, UInt32Array
 from askwho._util.jit import f32, inlined, kernel
-from askwho.index.corpus.event_log import ANSWERED
+from askwho.index.corpus.event_log import ANSWERED, DOCUMENTED
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.sparse import (
     ForwardIndex,
@@ -239,7 +239,7 @@ class Profiles(View):
 
 
 class QuestionProfiles(Profiles):
-    """The terms of the questions that each person has answered, and of the person's self-description."""
+    """The terms of the questions that each person has answered, of their documents and self-description."""
 
     row_field = "question_row"
 
@@ -247,12 +247,18 @@ class QuestionProfiles(Profiles):
         return index.history.texts
 
     def _sources(self, index: IndexState) -> list[_Source]:
-        sources = super()._sources(index)
+        documents = index.live_at_refresh(DOCUMENTED, "row", "slot")
+        sources = [*super()._sources(index), (index.history.texts, documents["row"], documents["slot"])]
         if not index.is_replay:
             rows = index.history.description_of.array[index.person_of[: index.slots_at_refresh]]
             slots = np.flatnonzero(rows != ABSENT)
             sources.append((index.history.descriptions, rows[slots], slots))
         return sources
+
+    def apply(self, index: IndexState, batch: EventBatch) -> None:
+        super().apply(index, batch)
+        if len(documents := batch.documented):
+            self._add(index.history.texts, documents["row"], documents["slot"], documents["sign"])
 
     def replace_descriptions(self, index: IndexState, persons: Int32Array, old_rows: Int32Array) -> None:
         """Add these people's current self-descriptions, and subtract those at `old_rows`."""

@@ -1,4 +1,4 @@
-"""Answerers whose answers have all been deleted. They keep their slots, but must not be listed."""
+"""People whose answers and documents have all been deleted. They keep their slots, but are not listed."""
 
 import numpy as np
 
@@ -8,14 +8,17 @@ from askwho.index.views.base import EventBatch, IndexState, View
 
 
 class Tombstones(View):
-    """`slots` holds the slots without a live answer, in ascending order."""
+    """`slots` holds the slots without a live answer or document, in ascending order."""
 
     def __init__(self, index: IndexState) -> None:
         self.slots: Int32Array = np.zeros(0, np.int32)
 
     def apply(self, index: IndexState, batch: EventBatch) -> None:
-        answers = index.view(Activity).answers.array
-        retracted = batch.answered["slot"][batch.answered["sign"] < 0]
+        activity = index.view(Activity)
+        answers, documents = activity.answers.array, activity.documents.array
+        retracted = np.concatenate(
+            [each["slot"][each["sign"] < 0] for each in (batch.answered, batch.documented)]
+        )
         if len(self.slots) or len(retracted):
             candidates = np.union1d(self.slots, retracted)
-            self.slots = candidates[answers[candidates, EVER] == 0]
+            self.slots = candidates[answers[candidates, EVER] + documents[candidates, EVER] == 0]

@@ -26,6 +26,11 @@ def claims(file: File) -> bool:
 
 
 def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Export]:
+    return exports_of(tables_in(files, summary), options, summary)
+
+
+def tables_in(files: list[File], summary: Summary) -> list[Table]:
+    """Return the tables that the files hold, ready to be read."""
     tables = []
     for file in files:
         readers, label = _readers(file), label_of(file.name)
@@ -38,7 +43,7 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
             tables += [Table(read, stem, file.folder, label, file.given) for read in readers.values()]
         else:
             tables += [Table(read, name, file.name, label, False) for name, read in readers.items()]
-    return exports_of(tables, options.columns, summary)
+    return tables
 
 
 def _readers(file: File) -> dict[str, Callable[[Naming], Rows]]:

@@ -48,10 +48,12 @@ def merge(exports: Sequence[Export], sites: Sequence[Site], summary: Summary) ->
         frame = pl.DataFrame(schema=POSTS_SCHEMA)
     if "comments" in tables:
         authors = tables["comments"]["author"]
-        tables["comments"] = tables["comments"].with_columns(authors.replace(_bots_among(authors), None))
+        tables["comments"] = tables["comments"].with_columns(authors.replace(bots_among(authors), None))
     questions = frame["parent_id"].null_count()
     summary.counts = {"questions": questions, "answers": frame.height - questions}
     summary.counts |= {name: table.height for name, table in tables.items() if table.height}
+    if "documents" in summary.counts:
+        summary.counts["documents"] = tables["documents"]["id"].n_unique()
     summary.prefixes = [site.prefix for site in sites if site.prefix]
     summary.whole_sites = _whole_sites(exports)
     summary.label = next((export.label for export in exports if export.label), None)
@@ -105,7 +107,7 @@ def _usable_posts(rows: Rows, summary: Summary, questions_only: bool) -> Rows:
     return rows
 
 
-def _bots_among(*columns: pl.Series) -> list[str]:
+def bots_among(*columns: pl.Series) -> list[str]:
     """Return the ids and names in the columns that are bots', ignoring any site prefix."""
     names = pl.concat(columns).unique().to_list()
     return [name for name in names if name and not name.isdecimal() and is_bot(name.rpartition(":")[2])]
@@ -133,7 +135,7 @@ def _merge_posts(tables: Sequence[Rows], people: pl.DataFrame | None, summary: S
     if people is not None and people.height:
         names = pl.col("author").replace_strict(people["id"], people["name"], default=None)
         frame = frame.with_columns(pl.col("author_name").fill_null(names))
-    if bots := _bots_among(frame["author"], frame["author_name"]):
+    if bots := bots_among(frame["author"], frame["author_name"]):
         by_bots = (frame["author"].is_in(bots) | frame["author_name"].is_in(bots)).fill_null(False)
         summary.note("posts by bots, which count as without an author", *count_and_place(by_bots))
         frame = frame.with_columns(pl.when(~by_bots).then("author"))
@@ -194,7 +196,9 @@ def _thread_roots(ids: pl.Series, parents: pl.Series) -> tuple[pl.Series, pl.Ser
 def _merge_side(name: str, frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     keys = SIDE_KEYS[name]
     if name != "votes":
-        return pl.concat(frames).unique("id" if "id" in keys else keys, keep="last", maintain_order=True)
+        return pl.concat(frames).unique(
+            "id" if name == "comments" else keys, keep="last", maintain_order=True
+        )
     if len(frames) == 1:
         return frames[0]
     # Equal votes within an export are separate votes; across overlapping exports they are the same ones.

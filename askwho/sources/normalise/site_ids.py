@@ -251,6 +251,9 @@ def _by_site(export: Export, known: Sequence[Site]) -> list[Export]:
 def _part(export: Export, site: Site, sites: Sequence[Site]) -> Export:
     def of_site(table: str, frame: pl.DataFrame) -> pl.DataFrame:
         prefixes: Mapping[str, str] = _prefixes(table, site)
+        if not prefixes:
+            # Documents belong to no site, and name their authors by their full ids.
+            return frame
         key = next(iter(prefixes))
         if prefixes[key]:
             frame = frame.filter(pl.col(key).str.starts_with(prefixes[key]))

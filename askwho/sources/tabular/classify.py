@@ -8,8 +8,8 @@ from functools import partial
 import polars as pl
 
 from askwho.errors import InputError
-from askwho.sources.options import Columns
-from askwho.sources.rows import Export, Rows, Table, column_key, excerpt, joined
+from askwho.sources.options import ReadOptions
+from askwho.sources.rows import Export, Rows, Table, column_key, joined
 from askwho.sources.schema import POSTS_SCHEMA, REQUIRED_COLUMNS, SIDE_KEYS, SIDE_SCHEMAS, TEXT
 from askwho.sources.summary import Summary
 from askwho.sources.tabular import stackexchange
@@ -51,18 +51,18 @@ class _Group:
     side: dict[str, list[Rows]] = field(default_factory=dict)
 
 
-def exports_of(tables: Sequence[Table], columns: Columns, summary: Summary) -> list[Export]:
+def exports_of(tables: Sequence[Table], options: ReadOptions, summary: Summary) -> list[Export]:
     """Read tables and group those that belong together.
 
     Args:
         tables: The files, sheets or frames.
-        columns: The user's own mapping from our column names to theirs.
+        options: The user's choices about reading, with their own names for our columns.
         summary: Receives a count of the tables and rows that are skipped.
 
     Returns:
         An export for each table of posts, or for each pair of a questions table and an answers table.
     """
-    names = TableNames(columns)
+    names = TableNames(options.columns)
     parts = []
     for table in tables:
         rows = table.read(partial(names.rename, table.stem))
@@ -74,7 +74,8 @@ def exports_of(tables: Sequence[Table], columns: Columns, summary: Summary) -> l
     posts = [part for part in parts if part.kind == "posts"]
     if not posts:
         return _without_posts(parts, summary)
-    _require_chosen(names, posts)
+    header = [name for part in posts for name in part.rows.header]
+    names.require_chosen([*header, *options.document_header], posts[0].rows.source)
     if not any(part.is_linked() or part.holds() == "answers" for part in posts):
         posts += [
             _as_answers(part) for part in parts if part.kind == "comments" and "." not in part.table.stem
@@ -88,19 +89,14 @@ def exports_of(tables: Sequence[Table], columns: Columns, summary: Summary) -> l
 
 def _without_posts(parts: list[_ReadTable], summary: Summary) -> list[Export]:
     for part in parts:
+        if part.table.given and part.kind == "documents":
+            raise InputError(f"{part.rows.source}: holds documents, not posts; give it with --documents")
         if part.table.given:
             raise InputError(
                 f"{part.rows.source}: holds {part.kind}, not posts; give the posts along with it"
             )
         summary.skip("side tables with no table of posts", 1, part.rows.source)
     return []
-
-
-def _require_chosen(names: TableNames, posts: list[_ReadTable]) -> None:
-    header = [name for part in posts for name in part.rows.header]
-    if absent := names.absent_from(header):
-        found = ", ".join(map(excerpt, header[:20]))
-        raise InputError(f"{posts[0].rows.source}: no column {absent[0]!r}; give --column one of {found}")
 
 
 def _as_answers(comments: _ReadTable) -> _ReadTable:

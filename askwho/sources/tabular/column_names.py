@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from askwho.errors import InputError
 from askwho.sources.options import Columns
-from askwho.sources.rows import column_key
+from askwho.sources.rows import column_key, excerpt
 from askwho.sources.schema import POSTS_SCHEMA, SIDE_SCHEMAS
 
 _PERSON = "author_id user_id owner_user_id owner_id member_id poster_id creator_id"
@@ -59,6 +59,16 @@ _SYNONYMS: Mapping[str, Mapping[str, str]] = {
     },
     "votes": {"kind": "vote_type_id vote_type type", "created_at": _CREATED},
     "comments": {"id": "comment_id", "author": _AUTHOR, "created_at": _CREATED, "body": _BODY},
+    "documents": {
+        "id": "document_id doc_id paper_id page_id commit_id commit sha hash doi post_id uid key",
+        "author": f"person_id person {_AUTHOR}",
+        "author_name": f"{_NAME} full_name",
+        "created_at": f"published_at published publication_date author_date {_CREATED}",
+        "title": "subject headline",
+        "body": f"{_BODY} abstract description summary skills expertise",
+        "tags": "tag labels keywords categories category topics",
+        "url": "link permalink",
+    },
     "friendships": {
         "person": "person_id user_id user user_1 user_a source from",
         "friend": "friend_id user_2 user_b target to",
@@ -74,7 +84,7 @@ _KEYS = {
 }
 _LINKS = {key for ours in ("parent_id", "thread", "post_type_id") for key in _KEYS["posts"][ours]}
 _SIDE_BY_WORD = {"users": "people", "members": "people", "friends": "friendships"} | {
-    name: name for name in SIDE_SCHEMAS
+    name: name for name in SIDE_SCHEMAS if name != "documents"
 }
 
 
@@ -95,6 +105,8 @@ class TableNames:
     def table_of(self, stem: str, header: Sequence[str]) -> str:
         """Return "posts", or the name of the side table that a table with this name and header holds."""
         keys = set(map(column_key, header))
+        if stem.lower().endswith(".documents") and not keys & _LINKS:
+            return "documents"
         if keys & {*_LINKS, *self._keys.get("parent_id", ()), "title"}:
             return "posts"
         if "votetypeid" in keys:
@@ -106,7 +118,13 @@ class TableNames:
     def rename(self, stem: str, header: Sequence[str]) -> dict[str, str]:
         """Map each column of the header that we use to our name for it."""
         table = self.table_of(stem, header)
-        chosen = self._keys if table == "posts" else {}
+        return self._rename(table, self._keys if table == "posts" else {}, header)
+
+    def rename_documents(self, header: Sequence[str]) -> dict[str, str]:
+        """As `rename`, for a table that is known to hold documents."""
+        return self._rename("documents", self._keys, header)
+
+    def _rename(self, table: str, chosen: Mapping[str, list[str]], header: Sequence[str]) -> dict[str, str]:
         free = set(map(column_key, header)) - {""}
         parents = chosen.get("parent_id", ())
         # The questions' own id may also be the name that the answers' table has for the parent.
@@ -122,7 +140,11 @@ class TableNames:
         ours_by_key = {key: ours for ours, key in keys_by_ours.items()}
         return {name: ours_by_key[key] for name in header if (key := column_key(name)) in ours_by_key}
 
-    def absent_from(self, header: Sequence[str]) -> list[str]:
-        """Return the column names that the user gave and that this header lacks."""
+    def require_chosen(self, header: Sequence[str], source: str) -> None:
+        """Raise an `InputError` if the user gave a column name that this header lacks."""
         keys = {"", *map(column_key, header)}
-        return [name for names in self.chosen.values() for name in names if column_key(name) not in keys]
+        if absent := [
+            name for names in self.chosen.values() for name in names if column_key(name) not in keys
+        ]:
+            found = ", ".join(map(excerpt, header[:20]))
+            raise InputError(f"{source}: no column {absent[0]!r}; give --column one of {found}")

@@ -11,6 +11,7 @@ from askwho.sources.files.file import File
 from askwho.sources.formats.builder import ExportBuilder, expecting
 from askwho.sources.formats.github.posts import (
     Json,
+    Link,
     chosen_at,
     comment_row,
     dated_votes,
@@ -19,14 +20,20 @@ from askwho.sources.formats.github.posts import (
     question_row,
 )
 from askwho.sources.options import ReadOptions
-from askwho.sources.rows import Export
+from askwho.sources.rows import Export, Rows
+from askwho.sources.schema import SIDE_SCHEMAS
 from askwho.sources.summary import Summary
+from askwho.sources.tabular.frames import from_placed
 
 DESCRIPTION = "GitHub issues or discussions as JSON"
 EXPORT_COMMAND = (
     "gh issue list --state all --limit 100000 "
     "--json number,url,title,body,author,createdAt,updatedAt,closedAt,labels,reactionGroups,comments "
     "> issues.json"
+)
+PULL_REQUESTS_COMMAND = (
+    "gh pr list --state merged --limit 100000 "
+    "--json number,url,title,body,author,createdAt,labels > pulls.json"
 )
 
 # Back-ups sort their keys, so a very long body may come before the keys that identify the format.
@@ -63,6 +70,32 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
     reader.note_missing_comments()
     # Post ids name their repository, so all that one server holds is one site with one set of people.
     return [posts.export(files[0].name, host) for host, posts in reader.hosts.items()]
+
+
+def pull_requests(files: list[File]) -> Rows:
+    """Read the pull requests in GitHub exports as documents. Issues and comments are left out.
+
+    Raises:
+        InputError: A file is malformed, or none has a pull request.
+    """
+    rows, places = [], []
+    for file in track(files, "Reading GitHub files"):
+        for line, document in json_file.documents(file.path, file.name):
+            start = f"{file.name}, line {line}"
+            with expecting("a GitHub pull request", start):
+                for thread, _ in _threads(document):
+                    if thread and _is_pull_request(thread, link_of(thread)):
+                        places.append(f"{start}, #{thread['number']}")
+                        _require_fields(thread, places[-1], PULL_REQUESTS_COMMAND)
+                        row = question_row(thread)
+                        rows.append({name: row[name] for name in SIDE_SCHEMAS["documents"]})
+    if not rows:
+        raise InputError(f"{files[0].name}: holds no pull requests; export them with {PULL_REQUESTS_COMMAND}")
+    return from_placed(rows, places, files[0].name)
+
+
+def _is_pull_request(thread: Json, link: Link | None) -> bool:
+    return bool(link and (link.kind == "pull" or (thread.get("pull_request") or {}).get("html_url")))
 
 
 def _threads(document: Any) -> Iterator[tuple[Json, list[Json]]]:
@@ -118,12 +151,10 @@ class _Reader:
             self.summary.skip("milestones and other items that are not posts", 1, place)
             return
         if thread:
-            _require_fields(thread, place)
+            _require_fields(thread, place, EXPORT_COMMAND)
         if not link:
             raise ValueError("its url is not that of an issue")
-        if not self.options.pull_requests and (
-            link.kind == "pull" or (thread.get("pull_request") or {}).get("html_url")
-        ):
+        if not self.options.pull_requests and _is_pull_request(thread, link):
             if thread:
                 self.summary.skip("pull requests, which --pull-requests reads", 1, place)
             if comments:
@@ -150,6 +181,6 @@ class _Reader:
                 self.summary.note(reason, 1, place)
 
 
-def _require_fields(thread: Json, place: str) -> None:
+def _require_fields(thread: Json, place: str, command: str) -> None:
     if missing := [name for name, rest in _NEEDED.items() if name not in thread and rest not in thread]:
-        raise InputError(f"{place}: exported without {', '.join(missing)}; export with {EXPORT_COMMAND}")
+        raise InputError(f"{place}: exported without {', '.join(missing)}; export with {command}")
