@@ -1,8 +1,8 @@
 """An inverted index of passages, which are the units of evidence in expert search.
 
-A passage is a document, or an answer together with the question that it answers. Passages are numbered in the
-order of the event log. As in Lucene, one that is retracted is only marked as deleted, and stays in the
-postings and the term statistics until the next refresh.
+A passage is a document, or an answer together with the question that it answers. A refresh numbers passages by
+date, and later ones follow in the order of the event log. As in Lucene, one that is retracted is only marked
+as deleted, and stays in the postings and the term statistics until the next refresh.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 
 from askwho._util.arrays import Array, Int32Array, Int64Array, StructArray, UInt32Array
 from askwho._util.jit import inlined, kernel
-from askwho.index.corpus.event_log import ANSWERED, live_events
+from askwho.index.corpus.event_log import ANSWERED, DOCUMENTED, live_events
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.sparse import ROWS_AT_ONCE, MutablePostings
 from askwho.index.structures.string_pool import ABSENT
@@ -121,10 +121,6 @@ def _rows_of(events: StructArray) -> Int32Array:
     return np.column_stack([events["row"], question_rows])
 
 
-def _is_passage(events: StructArray) -> Array:
-    return events["role"] == ANSWERED
-
-
 class PassageIndex(View):
     """An inverted index of passages, with TF-IDF weights that are normalised to unit length.
 
@@ -140,7 +136,8 @@ class PassageIndex(View):
 
     def __init__(self, index: IndexState) -> None:
         events = index.events[: index.refreshed]
-        live = live_events(events, ANSWERED, *_FIELDS)
+        live = np.concatenate([live_events(events, role, *_FIELDS) for role in (DOCUMENTED, ANSWERED)])
+        live = live.take(live["time"].argsort(kind="stable"))
         rows = _rows_of(live).ravel()
         present = np.flatnonzero(rows != ABSENT)
         doc_freq = index.history.texts.doc_freq(rows[present], present // 2, index.vocabulary_size)
@@ -156,7 +153,8 @@ class PassageIndex(View):
     def apply(self, index: IndexState, batch: EventBatch) -> None:
         self.terms.grow_to(index.vocabulary_size)
         self.postings.spans.grow_to(index.vocabulary_size)
-        self._add(index, batch.events.compress(_is_passage(batch.events)))
+        roles = batch.events["role"]
+        self._add(index, batch.events.compress((roles == ANSWERED) | (roles == DOCUMENTED)))
 
     def _add(self, index: IndexState, events: StructArray) -> None:
         history = index.history

@@ -7,12 +7,26 @@ from askwho.errors import InputError
 from askwho.retrieval.base import Method
 from askwho.retrieval.ltr.pipeline import LearningToRank
 from askwho.retrieval.methods.baselines import Active, Bm25, Lda, Random, Recent, TfIdf, White
+from askwho.retrieval.methods.experts import Experts, Voting
 from askwho.retrieval.methods.plsa import Plsa
 from askwho.retrieval.methods.qrec import SIGNALS, QRec
 from askwho.retrieval.settings import Settings
 
 DEFAULT = "router"
-NAMES = ("router", "qrec", "tfidf", "bm25", "lda", "white", "plsa", "active", "recent", "random")
+NAMES = (
+    "router",
+    "qrec",
+    "experts",
+    "voting",
+    "tfidf",
+    "bm25",
+    "lda",
+    "white",
+    "plsa",
+    "active",
+    "recent",
+    "random",
+)
 # These are fitted when an index is built, and saved with it. The others are fitted on first use.
 SAVED = ("router", "qrec")
 
@@ -32,6 +46,8 @@ def _lucene(settings: Settings, reranked: bool = False) -> Method:
 _MAKERS: dict[str, Callable[[Settings], Method]] = {
     "router": lambda settings: LearningToRank(settings.truth == "accepted"),
     "qrec": _qrec,
+    "experts": lambda _: Experts(),
+    "voting": lambda _: Voting(),
     "tfidf": lambda _: TfIdf(),
     "bm25": lambda _: Bm25(),
     "lda": lambda _: Lda(),

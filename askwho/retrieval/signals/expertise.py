@@ -28,9 +28,23 @@ def _decay(passage: StructRow, clock: float, scale: float) -> float:
 
 
 @inlined
-def _vote(passage: StructRow, cosine: float, own: int) -> float:
-    """Return a passage's vote before any decay. Answers to the question numbered `own` have none."""
-    return f32(0) if own != ABSENT and passage["question"] == own else cosine * cosine * passage["quality"]
+def slow_decay(passage: StructRow, clock: float) -> float:
+    """Return the weight of a passage's age in what a person knows, from 1 for a new one to one half."""
+    return f32(0.5) * (f32(1) + _decay(passage, clock, SLOW_DECAY))
+
+
+@inlined
+def prior(passage: StructRow, own: int) -> float:
+    """Return a passage's quality, or 0 if it answers the question numbered `own`."""
+    return f32(0) if own != ABSENT and passage["question"] == own else passage["quality"]
+
+
+def best_rows_among(rows: Array, authors: Array, votes: Array, slots: Array, n: int) -> list[Array]:
+    """Return each slot's n rows with the highest votes. `rows`, `authors` and `votes` are of equal length."""
+    listed = np.flatnonzero(np.isin(authors, slots))
+    listed = listed[np.argsort(-votes[listed], kind="stable")]
+    rows, authors = rows[listed], authors[listed]
+    return [rows[authors == slot][:n] for slot in slots]
 
 
 @kernel
@@ -45,9 +59,9 @@ def _tally(hits: Hits, passages: StructArray, slots: int, clock: float, own: int
     numbers, cosines, coverages = hits
     for hit in range(len(numbers)):
         passage = passages[numbers[hit]]
-        vote, slot = _vote(passage, cosines[hit], own), np.uint32(passage["slot"])
+        vote, slot = cosines[hit] * cosines[hit] * prior(passage, own), np.uint32(passage["slot"])
         if vote > 0:
-            votes[hit] = vote * f32(0.5) * (f32(1) + _decay(passage, clock, SLOW_DECAY))
+            votes[hit] = vote * slow_decay(passage, clock)
             sums[0, slot] += votes[hit]
             sums[1, slot] += vote * _decay(passage, clock, FAST_DECAY)
             if passage["question"] == ABSENT:
@@ -67,8 +81,6 @@ class Expertise:
         words: The text's term counts.
         length: Its number of distinct terms, including those that are not in the vocabulary.
         own: The number of a question whose answers are left out, or `ABSENT`.
-        most_terms: How many key terms to search by.
-        depth: How many of each key term's latest postings to read.
 
     Attributes:
         scores: Each slot's sum of votes. Scores compare between queries.
@@ -82,20 +94,12 @@ class Expertise:
         votes: Each hit's part of `scores`.
     """
 
-    def __init__(
-        self,
-        index: Index,
-        words: Vector,
-        length: int,
-        own: int = ABSENT,
-        most_terms: int = KEY_TERMS,
-        depth: int = POSTINGS_READ,
-    ) -> None:
+    def __init__(self, index: Index, words: Vector, length: int, own: int = ABSENT) -> None:
         view = index.passage_index
         self._passages = view.passages.array
-        self.key_terms = key_terms(words, length, view.terms.array, len(self._passages), most_terms)
+        self.key_terms = key_terms(words, length, view.terms.array, len(self._passages), KEY_TERMS)
         self.specificity: float = self.key_terms.specificity
-        self.hits = search(view.postings.arrays, self.key_terms, depth)
+        self.hits = search(view.postings.arrays, self.key_terms, POSTINGS_READ)
         sums, self.votes = _tally(self.hits, self._passages, index.slots, index.clock, own)
         self.scores: Float32Array = sums[0]
         self.recent_scores: Float32Array = sums[1]
@@ -109,6 +113,5 @@ class Expertise:
         The post with the highest vote comes first. A slot has rows exactly if it `has_evidence`.
         """
         evidence = np.flatnonzero((self.hits.coverages >= EVIDENCE_COVERAGE) & (self.votes > 0))
-        evidence = evidence[np.argsort(-self.votes[evidence], kind="stable")]
         passages = self._passages[self.hits.passages[evidence]]
-        return [passages["row"][passages["slot"] == slot][:n] for slot in slots]
+        return best_rows_among(passages["row"], passages["slot"], self.votes[evidence], slots, n)
