@@ -32,7 +32,10 @@ class OpenQuestion(NamedTuple):
 
 
 def open_questions(index: Index, days: float = 30) -> list[OpenQuestion]:
-    """Return the unanswered, unclosed questions asked within `days` of the last post, oldest first."""
+    """Return the unanswered, unclosed questions asked within `days` of the last post, oldest first.
+
+    An accepted reply settles a question, whoever wrote it. Any other remark leaves it open.
+    """
     history, last_post_at = index.history, index.last_post_at
     start = last_post_at - days * DAY
     asked = live_events(index.events[history.position_before(start) :], ASKED)
@@ -48,7 +51,7 @@ def open_questions(index: Index, days: float = 30) -> list[OpenQuestion]:
         for row, post, title in zip(
             rows.tolist(), history.posts.array[rows], history.titles(rows), strict=True
         )
-        if not post["closed"]
+        if not post["closed"] and not history.has_accepted_reply(row)
     ]
 
 

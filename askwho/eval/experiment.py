@@ -103,6 +103,8 @@ class Experiment:
         self.plan = Plan(index.position, protocol == "replay", retraining, systems, chosen, depth, limits)
 
         ids = tests.questions["id"]
+        # The truth counts every reply, so a pool can hold someone whom the index knows only by remarks.
+        history.reserve_slots({person for pool in tests.pools or () for person in pool})
         pools = dict.fromkeys(ids) | {
             question: history.slot_of.array[history.people.find(pack(pool))]
             for question, pool in zip(ids, tests.pools or (), strict=False)

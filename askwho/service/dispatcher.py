@@ -80,7 +80,7 @@ class Dispatcher:
         return self.live.router.index.history.posts.array
 
     def is_open(self, id: str) -> bool:
-        """Return whether this is a question that has no answer and is neither closed nor deleted."""
+        """Return whether this is a question without an answer or accepted reply, and not closed or deleted."""
         row = self.live.row_of(id)
         if row == ABSENT:
             return False
@@ -90,8 +90,10 @@ class Dispatcher:
         # The index may lag behind a large update, so the facts have the last word on closing and deletion.
         if (held := self.live.facts.post(id)) is None or held.closed_at or held.deleted_at:
             return False
-        answers = self.live.router.index.answerers.sizes
-        return bool(post["live"] and not post["closed"] and not answers[post["question"]])
+        index = self.live.router.index
+        if not post["live"] or post["closed"] or index.answerers.sizes[post["question"]]:
+            return False
+        return not index.history.has_accepted_reply(row)
 
     def assignees(self, question: str) -> list[dict[str, Any]]:
         """Return everybody who was assigned a question, including those who passed on it."""

@@ -1,7 +1,8 @@
 """Which replies in a posts table count as answers.
 
 This is the definition for all code that works on tables. The index applies the same rule one event at a
-time (`askwho.index.corpus.event_log`), and a property test keeps the two in agreement.
+time (`askwho.index.corpus.event_log`), and a property test keeps the two in agreement. The index also sets
+remarks such as "+1" aside (`askwho.index.analysis.remarks`). Tables do not, so no classifier decides the truth.
 """
 
 import polars as pl

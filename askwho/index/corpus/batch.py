@@ -11,6 +11,7 @@ import orjson
 
 from askwho._util.arrays import StructArray, UInt8Array
 from askwho._util.time import DAY
+from askwho.index.analysis.remarks import is_remark
 from askwho.index.structures.string_pool import pack
 from askwho.store.schema import ID_SEPARATOR, Comment, Document, Post, Vote, milliseconds
 
@@ -128,9 +129,7 @@ def _batch_of(events: Sequence[Post]) -> Batch:
     columns = dict(zip(Post._fields, zip(*events, strict=True), strict=True))
     other_kinds: dict[type, int] = {_CommentEvent: COMMENT, _VoteEvent: VOTE, _DocumentEvent: DOCUMENT}
     metadata = np.empty(len(events), METADATA)
-    metadata["kind"] = [
-        other_kinds.get(type(event), QUESTION if event.parent_id is None else REPLY) for event in events
-    ]
+    metadata["kind"] = [other_kinds.get(type(event)) or _kind_of(event) for event in events]
     metadata["accepted"] = list(map(bool, columns["accepted"]))
     metadata["closed"] = [time is not None for time in columns["closed_at"]]
     metadata["score"] = np.array(columns["score"], float)
@@ -150,6 +149,13 @@ def _batch_of(events: Sequence[Post]) -> Batch:
         pack(chain.from_iterable(map(_indexed_text, events))),
         {place: counts for place, counts in enumerate(columns["word_counts"]) if counts is not None},
     )
+
+
+def _kind_of(post: Post) -> int:
+    """Return the kind of a question or reply. A remark, such as "+1", is treated as a comment."""
+    if post.parent_id is None:
+        return QUESTION
+    return COMMENT if is_remark(post.body) else REPLY
 
 
 def _indexed_text(post: Post) -> tuple[str, str, str]:

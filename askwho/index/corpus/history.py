@@ -11,7 +11,7 @@ from askwho._util.arrays import Array, BoolArray, Float64Array, Int8Array, Int32
 from askwho._util.parallel import spread
 from askwho.index.analysis.analyser import Analyser, TokenCounts, count_tokens, with_given_counts
 from askwho.index.corpus.batch import DOCUMENT, QUESTION, Batch, document_id
-from askwho.index.corpus.event_log import EVENT, NEWEST, POST, Changes, give_slots, log_changes
+from askwho.index.corpus.event_log import EVENT, LAST_REPLY, NEWEST, POST, Changes, give_slots, log_changes
 from askwho.index.corpus.text_uses import TextUses
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.serialisable import Serialisable
@@ -136,6 +136,27 @@ class History(Serialisable):
         post = self.posts.array[row]
         id = self.ids[post["id"]]
         return f"document {document_id(id)}" if post["kind"] == DOCUMENT else f"question {id}"
+
+    def has_accepted_reply(self, row: int) -> bool:
+        """Return whether any live reply to the question in this row is marked as accepted.
+
+        The marks are undated, so this tells the present state and must not be used for ranking.
+        """
+        posts = self.posts.array
+        reply = self.links.array[posts["thread"][row], LAST_REPLY]
+        while reply != ABSENT and not posts["accepted"][reply]:
+            reply = posts["earlier"][reply]
+        return bool(reply != ABSENT)
+
+    def reserve_slots(self, people: Iterable[str]) -> None:
+        """Give a slot to each of these public ids that has none. Call this only after the last `append`.
+
+        No index reaches these slots, so no method lists them, but an evaluation can put them in a list.
+        """
+        persons = np.unique(self.people.find(pack(people)))
+        persons = persons[self.slot_of.array[persons] == ABSENT]
+        self.slot_of.array[persons] = len(self.person_of) + np.arange(len(persons))
+        self.person_of.extend(persons)
 
     def append(self, batches: Iterable[Batch]) -> Array:
         """Ingest the latest versions of some posts, and return the rows that they replace or delete."""
