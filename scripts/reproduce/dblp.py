@@ -12,6 +12,7 @@ from communities import markdown
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import askwho
+from askwho.retrieval.results import Answerers
 
 
 def judgements(path: Path) -> dict[str, dict[str, bool]]:
@@ -23,7 +24,7 @@ def judgements(path: Path) -> dict[str, dict[str, bool]]:
     return judged
 
 
-def measures(found: askwho.Answerers, judged: dict[str, bool]) -> dict[str, float]:
+def measures(found: Answerers, judged: dict[str, bool]) -> dict[str, float]:
     """Measure one list. The judged people that it leaves out tie in the last place."""
     listed = dict(zip(found.ids, found.scores.tolist(), strict=True))
     scores = np.array([listed.get(person, 0.0) for person in judged])

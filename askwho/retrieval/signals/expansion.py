@@ -29,11 +29,11 @@ def _centroid(
         weights[cell] = log_tf(counts[cell]) * passage_idf(passages, statistics[terms[cell]]["doc_freq"])
         squares[owners[cell]] += weights[cell] ** 2
     distinct, sums = np.empty(len(terms), np.uint32), np.zeros(len(terms), np.float32)
-    places = dict()  # noqa: C408 (numba cannot infer the type of an empty literal)
+    places, distinct[0] = {terms[0]: 0}, terms[0]
     for cell in range(len(terms)):
         if terms[cell] not in places:
-            distinct[len(places)] = terms[cell]
-            places[terms[cell]] = len(places)
+            place = len(places)
+            places[terms[cell]], distinct[place] = place, terms[cell]
         weight = weights[cell] / np.sqrt(squares[owners[cell]])
         sums[places[terms[cell]]] += weight * burstiness(statistics[terms[cell]])
     return distinct[: len(places)], sums[: len(places)]
