@@ -12,7 +12,13 @@ from askwho._util.time import seconds
 from askwho.errors import InputError
 from askwho.index.analysis.analyser import Analyser
 from askwho.index.analysis.languages import likeliest_language
-from askwho.index.corpus.batch import batches_of, comment_events, document_events, vote_events
+from askwho.index.corpus.batch import (
+    batches_of,
+    comment_events,
+    document_events,
+    vote_events,
+    with_explanations,
+)
 from askwho.index.corpus.event_log import ANSWERED, DOCUMENTED, NEWEST, live_events
 from askwho.index.corpus.history import History
 from askwho.index.index import Index
@@ -83,7 +89,7 @@ def build_index(
     if votes:
         require_votes(posts)
         reputation = vote_events(tables[VOTES], {post.id: post for post in rows_of(POSTS, posts)})
-    history.append(batches_of(tables[POSTS], comments, reputation, documents))
+    history.append(batches_of(with_explanations(tables[POSTS]), comments, reputation, documents))
     history.set_names({row.id: row.name for row in tables[NAMES]})
     position = len(history.event_log) if start is None else history.position_before(seconds(start))
     if not _has_somebody_to_ask(history, position):
@@ -105,7 +111,11 @@ def index_of_facts(facts: Facts, up_to_change: int, language: str | None, votes:
     history = History(Analyser(language or _language_of(early + early_documents)))
     comments = comment_events(facts.scan_by_time(COMMENTS, up_to_change))
     reputation = _reputation_events(facts, facts.current_rows(VOTES)) if votes else []
-    history.append(batches_of(chain(early, posts), comments, reputation, chain(early_documents, documents)))
+    history.append(
+        batches_of(
+            with_explanations(chain(early, posts)), comments, reputation, chain(early_documents, documents)
+        )
+    )
     history.set_names({row.id: row.name for row in facts.current_rows(NAMES)})
     history.set_descriptions({row.id: row.about for row in facts.scan(PEOPLE, "about NOT NULL")})
     end = len(history.event_log)
@@ -125,7 +135,7 @@ def apply_changes(index: Index, facts: Facts, changes: Changes, votes: bool) -> 
     """
     history, known_people = index.history, len(index.history.people)
     streams = [
-        changes.get(POSTS, []),
+        list(with_explanations(changes.get(POSTS, []), are_changes=True)),
         list(comment_events(changes.get(COMMENTS, []))),
         _reputation_events(facts, changes.get(VOTES, [])) if votes else [],
         list(document_events(changes.get(DOCUMENTS, []))),
@@ -183,6 +193,7 @@ def require_votes(posts: "Posts") -> None:
 def nobody_to_ask(when: str = "") -> InputError:
     """Return the error for posts without answers. `when` is a phrase such as " before 2020-01-01"."""
     return InputError(
-        f"nobody to ask: the posts hold no answer{when} by a known author other than the asker; "
+        f"nobody to ask: the posts hold no answer{when} by a known author other than the asker "
+        '(thanks and "+1" are not answers); '
         "export the questions together with their answers and authors, or add --documents"
     )

@@ -80,7 +80,7 @@ class Dispatcher:
         return self.live.router.index.history.posts.array
 
     def is_open(self, id: str) -> bool:
-        """Return whether this is a question without an answer or accepted reply, and not closed or deleted."""
+        """Return whether this is a question with no answer or accepted reply, neither closed nor deleted."""
         row = self.live.row_of(id)
         if row == ABSENT:
             return False

@@ -2,7 +2,8 @@
 
 This is the definition for all code that works on tables. The index applies the same rule one event at a
 time (`askwho.index.corpus.event_log`), and a property test keeps the two in agreement. The index also sets
-remarks such as "+1" aside (`askwho.index.analysis.remarks`). Tables do not, so no classifier decides the truth.
+remarks such as "+1" aside (`askwho.index.analysis.remarks`). Tables do not, so that no classifier
+decides an evaluation's truth.
 """
 
 import polars as pl

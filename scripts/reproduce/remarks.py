@@ -52,7 +52,7 @@ def main(communities: Path, semeval_folder: Path) -> None:
         for name, weight in zip(Features._fields, model.coef_[0], strict=True)
     )
     Path(remark_weights.__file__).write_text(
-        '"""The weights of the classifier in `remarks`. `scripts/reproduce/remarks.py` writes this file."""\n\n'
+        '"""The weights of the classifier of remarks, written by `scripts/reproduce/remarks.py`."""\n\n'
         f"INTERCEPT = {model.intercept_[0]:.2f}\nWEIGHTS = (\n{weights})\n"
     )
     print(f"{len(labels):,} examples, of which {sum(labels):,} are remarks")

@@ -10,8 +10,10 @@ from askwho.index.build import build_index
 from askwho.index.corpus.event_log import ANSWERED, live_events
 
 REMARKS = """
-+1 | +100 | <p>+1, same here</p> | same here | Me too | Same problem on 3.2, any news? | thanks! | Thanks, Ann!
-bump | BUMP!! | any update? | Following | 👍 | ❤️ | :+1: | ??? | @ann any updates on this? | +1 for this feature
++1 | +100 | <p>+1, same here</p> | same here | Me too
+Same problem on 3.2, any news? | thanks! | Thanks, Ann!
+bump | BUMP!! | any update? | Following | 👍 | ❤️ | :+1: | ???
+@ann any updates on this? | +1 for this feature
 I&#39;m having the same issue | <p><img src="/smile.png" title=":smile:" class="emoji" alt=":smile:"></p>
 Danke! | Ich habe das gleiche Problem | Gibt es Neuigkeiten? | Bei mir auch
 ¡Muchas gracias! | Tengo el mismo problema | ¿Alguna novedad? | Yo tambien
@@ -22,9 +24,11 @@ Obrigado! | Estou com o mesmo problema | Alguma novidade? | Eu também
 ありがとうございます！ | 同じ問題が発生しています | 私もです | 進捗はありますか？
 """
 ANSWERS = """
-Use lme4. | Yes, since 3.2 | Swap the ring. | No | 42 | -1 | lme4 | https://example.org/thanks | dim(m) <- NULL
+Use lme4. | Yes, since 3.2 | Swap the ring. | No | 42 | -1 | lme4
+https://example.org/thanks | dim(m) <- NULL
 i + 1 | == | && | <pre><code>thanks</code></pre> | `+1` | <p><img src="/screenshot.png"></p> | <p> </p>
-Bump the version. | Try the following | It is up. | It is the same. | Thanks to gravity. | Thanks, fixed in 3.2
+Bump the version. | Try the following | It is up. | It is the same.
+Thanks to gravity. | Thanks, fixed in 3.2
 Same here. Swap the ring. | Same problem, see #12 | I had the same problem until I rebooted | :nohlsearch
 Danke, nimm lme4. | Cambia la junta. | Oui, depuis la 3.2 | Замените кольцо. | 升级到 3.2 | 再起動してください
 Vaihda tiiviste.
@@ -60,7 +64,7 @@ def open_ids(index):
 def test_a_remark_leaves_the_question_open_and_its_author_unlisted():
     index = index_with(answer("plus", "q5", "fan", 10, body="+1, same here"))
     assert open_ids(index) == ["q5"]
-    assert "fan" not in index.history.ids_of(index.history.slot_of.array[index.person_of])
+    assert "fan" not in index.history.people.take(index.person_of)
 
 
 def test_a_later_answer_by_the_author_of_a_remark_counts():

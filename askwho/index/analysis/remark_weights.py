@@ -1,4 +1,4 @@
-"""The weights of the classifier in `remarks`. `scripts/reproduce/remarks.py` writes this file."""
+"""The weights of the classifier of remarks, written by `scripts/reproduce/remarks.py`."""
 
 INTERCEPT = 0.40
 WEIGHTS = (

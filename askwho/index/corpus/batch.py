@@ -11,6 +11,7 @@ import orjson
 
 from askwho._util.arrays import StructArray, UInt8Array
 from askwho._util.time import DAY
+from askwho.index.analysis.explanations import is_explanation
 from askwho.index.analysis.remarks import is_remark
 from askwho.index.structures.string_pool import pack
 from askwho.store.schema import ID_SEPARATOR, Comment, Document, Post, Vote, milliseconds
@@ -90,6 +91,22 @@ def document_events(documents: Iterable[Document]) -> Iterator[Post]:
         )
         for row in documents
     )
+
+
+def with_explanations(posts: Iterable[Post], are_changes: bool = False) -> Iterator[Post]:
+    """Yield the posts, and after each question that explains a subject, a copy of it as a document.
+
+    With `are_changes`, every other post is followed by the deletion of its copy, in case an earlier version
+    of it had one.
+    """
+    for post in posts:
+        yield post
+        explains = post.parent_id is None and post.author and is_explanation(post.title, post.body)
+        if explains or are_changes:
+            # A real document's id has its author after the separator, so the two cannot clash.
+            id = f"{_DOCUMENT_PREFIX}{post.id}{ID_SEPARATOR}"
+            copy = _DocumentEvent(*post)._replace(id=id, parent_id=None)
+            yield copy if explains else copy._replace(absent=1)
 
 
 def document_id(event_id: str) -> str:
