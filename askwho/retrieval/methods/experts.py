@@ -5,7 +5,7 @@ import numpy as np
 from askwho._util.arrays import Array, BoolArray, Float32Array, StructArray
 from askwho._util.jit import f32, kernel
 from askwho.index.structures.string_pool import ABSENT
-from askwho.index.views.activity import LAST_DAYS
+from askwho.index.views.activity import EVER, LAST_DAYS
 from askwho.index.views.passages import POSTINGS_KEPT
 from askwho.retrieval.base import Method
 from askwho.retrieval.query import Query
@@ -14,38 +14,60 @@ from askwho.retrieval.signals.expertise import EVIDENCE_COVERAGE, best_rows_amon
 from askwho.retrieval.signals.passage_search import Hits, KeyTerms, key_terms, search
 
 KEY_TERMS = 32
-# A text with at least this many distinct terms describes a field and not one matter, so it is expanded.
+# A text with this many distinct terms describes a field. A shorter one names a matter, and is matched more
+# strictly.
 LONG_TEXT = 25
-# A passage is in a long text's field if its cosine with the expanded query is at least this.
-FIELD_COSINE = 0.03
-# A vote saturates with the cosine, and has half of its weight at this one.
-HALF_VOTE_COSINE = 0.1
-# A vote's weight is its passage's coverage of the key terms, plus this.
-COVERAGE_FLOOR = 0.5
+# A vote saturates with the cosine. It has half of its weight at these, for a long text and for the shortest.
+HALF_VOTE_COSINES = (0.07, 0.4)
+# A passage that does not cover the key terms is still related to a text if its cosine with the expanded
+# query reaches the first of these, and its coverage reaches the second divided by the text's length.
+RELATED_COSINE = 0.04
+RELATED_COVERAGE = 0.7
+# A related passage has this much of a vote for a long text, and less for a shorter one.
+RELATED_WEIGHT = 0.35
+# Prolific people have related passages by chance, so those votes are scaled by sqrt(this / (this + posts)).
+PROLIFIC = 50
 # In `Voting`, the weight of a person's share of the recent activity against their share of the votes.
 ACTIVITY_WEIGHT = 0.3
 
 
 @kernel
 def _votes(
-    hits: Hits, passages: StructArray, clock: float, own: int, least_cosine: float
-) -> tuple[Array, Array, Array]:
-    """Return the passage number, the author's slot and the vote of each hit that is evidence.
+    hits: Hits, passages: StructArray, clock: float, own: int, breadth: float, least_coverage: float
+) -> tuple[Array, Array, Array, Array]:
+    """Find the hits that cover the key terms, and those with `least_coverage` that are related.
 
-    A hit is evidence if it covers the key terms, or if its cosine is at least `least_cosine`. `passages`
-    holds the `PASSAGE` records, and answers to the question numbered `own` are left out.
+    `passages` holds the `PASSAGE` records, and answers to the question numbered `own` are left out.
+    `breadth` is the text's length as a share of `LONG_TEXT`, at most 1.
+
+    Returns:
+        Each one's history row, its author's slot, its vote, and whether it is merely related.
     """
     numbers, cosines, coverages = hits
-    voters, slots = np.empty(len(numbers), np.uint32), np.empty(len(numbers), np.int64)
-    votes, done = np.empty(len(numbers), np.float32), 0
+    rows, slots = np.empty(len(numbers), np.int32), np.empty(len(numbers), np.int64)
+    votes, is_related = np.empty(len(numbers), np.float32), np.empty(len(numbers), np.bool_)
+    half_square = f32((breadth * HALF_VOTE_COSINES[0] + (1 - breadth) * HALF_VOTE_COSINES[1]) ** 2)
+    done = 0
     for hit in range(len(numbers)):
-        if coverages[hit] >= EVIDENCE_COVERAGE or cosines[hit] >= least_cosine:
+        covers = coverages[hit] >= EVIDENCE_COVERAGE
+        if covers or (cosines[hit] >= RELATED_COSINE and coverages[hit] >= least_coverage):
             passage, square = passages[numbers[hit]], cosines[hit] * cosines[hit]
-            match = square / (square + f32(HALF_VOTE_COSINE**2)) * (coverages[hit] + f32(COVERAGE_FLOOR))
-            voters[done], slots[done] = numbers[hit], passage["slot"]
+            match = (
+                square
+                / (square + half_square)
+                * (coverages[hit] if covers else f32(RELATED_WEIGHT * breadth))
+            )
+            rows[done], slots[done], is_related[done] = passage["row"], passage["slot"], not covers
             votes[done] = match * prior(passage, own) * slow_decay(passage, clock)
             done += int(votes[done] > 0)
-    return voters[:done], slots[:done], votes[:done]
+    return rows[:done], slots[:done], votes[:done], is_related[:done]
+
+
+def _discounts(query: Query, slots: Array) -> Array:
+    """Return the factor for a related passage's vote, for each of these authors."""
+    activity = query.index.activity
+    posts = activity.answers.array[:, EVER][slots] + activity.documents.array[:, EVER][slots]
+    return np.sqrt(PROLIFIC / (PROLIFIC + posts))
 
 
 def _with_tag(query: KeyTerms, tag: int) -> KeyTerms:
@@ -75,7 +97,7 @@ class ExpertSearch:
     Attributes:
         scores: Each slot's sum of votes, which compares between queries. It is 0 without evidence.
         has_evidence: Whether each slot has a passage that votes.
-        key_terms: The terms that were searched for, best first.
+        key_terms: The text's key terms, best first, without those that expansion adds.
         rows: The history row of each answer and document that votes.
         slots: The author of each of those.
     """
@@ -87,20 +109,23 @@ class ExpertSearch:
         if tag != ABSENT:
             terms = _with_tag(terms, tag)
         hits = search(postings, terms, POSTINGS_KEPT)
-        voters, slots, votes = _votes(hits, passages, index.clock, query.own, np.inf)
+        settings = (passages, index.clock, query.own, min(query.length / LONG_TEXT, 1.0))
+        rows, slots, votes, _ = _votes(hits, *settings, EVIDENCE_COVERAGE)
+        least_coverage = RELATED_COVERAGE / max(query.length, 1)
         # Without any passage on the subject, feedback would lead to another subject.
-        if query.length >= LONG_TEXT and len(voters):
-            is_live = passages["quality"].take(hits.passages) > 0
-            terms = expanded(index, terms, hits, hits.cosines * is_live)
-            hits = search(postings, terms, POSTINGS_KEPT)
-            voters, slots, votes = _votes(hits, passages, index.clock, query.own, FIELD_COSINE)
-        self.key_terms, self.rows, self.slots = terms, passages["row"][voters], slots
-        self._votes = votes * _ratings(index.history.posts.array.take(self.rows)) if rated else votes
-        self.scores: Float32Array = np.bincount(slots, self._votes, index.slots).astype(np.float32)
+        if len(rows) and least_coverage < EVIDENCE_COVERAGE:
+            is_live = passages["quality"][hits.passages] > 0
+            hits = search(postings, expanded(index, terms, hits, hits.cosines * is_live), POSTINGS_KEPT)
+            rows, slots, votes, is_related = _votes(hits, *settings, least_coverage)
+            votes[is_related] *= _discounts(query, slots[is_related])
+        self.key_terms, self.rows, self.slots, self._votes = terms, rows, slots, votes
+        if rated:
+            votes = votes * _ratings(index.history.posts.array.take(rows))
+        self.scores: Float32Array = np.bincount(slots, votes, index.slots).astype(np.float32)
         self.has_evidence: BoolArray = self.scores > 0
 
     def best_rows(self, slots: Array, n: int) -> list[Array]:
-        """Return, for each slot, the history rows of the n answers and documents with the highest votes."""
+        """Return, for each slot, the history rows of the n answers and documents that match best."""
         return best_rows_among(self.rows, self.slots, self._votes, slots, n)
 
 

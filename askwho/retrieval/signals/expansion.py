@@ -12,7 +12,7 @@ from askwho.retrieval.topk import NO_TIE_BREAK, top
 
 # The best so many passages give their best so many terms, with this weight against the query's 1.
 FEEDBACK_PASSAGES = 50
-FEEDBACK_TERMS = 32
+FEEDBACK_TERMS = 96
 FEEDBACK_WEIGHT = 2.0
 
 
