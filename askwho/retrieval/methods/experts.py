@@ -28,7 +28,7 @@ RELATED_WEIGHT = 0.35
 # Prolific people have related passages by chance, so those votes are scaled by sqrt(this / (this + posts)).
 PROLIFIC = 50
 # In `Voting`, the weight of a person's share of the recent activity against their share of the votes.
-ACTIVITY_WEIGHT = 0.3
+ACTIVITY_WEIGHT = 0.7
 
 
 @kernel
