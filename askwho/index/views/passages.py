@@ -1,8 +1,8 @@
 """An inverted index of passages, which are the units of evidence in expert search.
 
-A passage is a document, or an answer together with the question that it answers. A refresh numbers passages by
-date, and later ones follow in the order of the event log. As in Lucene, one that is retracted is only marked
-as deleted, and stays in the postings and the term statistics until the next refresh.
+A passage is a document, or an answer together with the question that it answers. A refresh numbers passages
+by date, and later ones follow in the order of the event log. As in Lucene, one that is retracted is only
+marked as deleted, and stays in the postings and the term statistics until the next refresh.
 """
 
 from typing import NamedTuple

@@ -55,7 +55,5 @@ def expanded(index: Index, query: KeyTerms, hits: Hits, relevance: Float32Array)
     weights = np.bincount(places, np.concatenate([query.weights, feedback]))
     shares = np.bincount(places[: len(query.terms)], query.shares, len(terms))
     order = np.argsort(-weights, kind="stable")
-    weights /= np.linalg.norm(weights)
-    return KeyTerms(
-        terms[order], weights[order].astype(np.float32), shares[order].astype(np.float32), query.specificity
-    )
+    unit_weights = (weights / np.linalg.norm(weights)).astype(np.float32)
+    return KeyTerms(terms[order], unit_weights[order], shares[order].astype(np.float32), query.specificity)
