@@ -314,10 +314,10 @@ class Router:
         return self.index.person(person) != ABSENT
 
     def experts(self, topic: str, k: int = 10) -> Answerers:
-        """Rank people by how much and how well they have answered on a topic, however long ago.
+        """Rank people by what they have written on a topic, in answers and documents.
 
         Args:
-            topic: A tag or a few words.
+            topic: A word, a tag, a sentence or a longer text, such as an abstract.
             k: The most people to return.
 
         Returns:

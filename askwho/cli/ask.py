@@ -59,7 +59,7 @@ def add_commands(commands: Commands) -> None:
 
     parser = add_command(commands, "experts", experts)
     add_index(parser)
-    parser.add_argument("topic", nargs="?", metavar="TOPIC", help="a tag or a few words")
+    parser.add_argument("topic", nargs="?", metavar="TOPIC", help="a tag, some words or a longer text")
     parser.add_argument("-k", type=positive, default=10, metavar="N", help="how many people (default: 10)")
     add_json(parser)
 

@@ -208,6 +208,17 @@ def test_feedback_finds_related_documents_after_those_on_the_subject():
     assert index.history.ids_of(np.flatnonzero(query.expertise.has_evidence)) == ["exact"]
 
 
+def test_coauthors_share_a_documents_vote():
+    documents = [{"id": "joint", "author": name, "body": "treebank joint"} for name in "abc"]
+    documents += [{"id": name, "author": name, "body": f"{name} joint"} for name in ("x", "y")]
+    documents += [{"id": "alone", "author": "d", "body": "treebank alone"}]
+    documents += [{"id": f"more{n}", "author": "e", "body": f"alone w{n}"} for n in range(4)]
+    index = index_of([question("q", "asker", 0, "hello")], documents)
+    scores = ExpertSearch(Query.from_text(index, "treebank")).scores
+    alone, *joint = (scores[index.slot(index.person(name))] for name in "dabc")
+    assert alone > 0 and joint == pytest.approx([alone / 3] * 3)
+
+
 def test_voting_mixes_shares_of_votes_and_of_activity(site):
     index, plain = site
     votes, now, recent = oracle(plain, "w299"), max(when for _, when, _, _ in plain), Counter()

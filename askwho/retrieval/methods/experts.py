@@ -4,6 +4,7 @@ import numpy as np
 
 from askwho._util.arrays import Array, BoolArray, Float32Array, StructArray
 from askwho._util.jit import f32, kernel
+from askwho.index.corpus.batch import DOCUMENT
 from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.activity import EVER, LAST_DAYS
 from askwho.index.views.passages import POSTINGS_KEPT
@@ -80,6 +81,16 @@ def _with_tag(query: KeyTerms, tag: int) -> KeyTerms:
     )
 
 
+def _coauthors(posts: StructArray) -> Array:
+    """Return 1 for each answer, and for each document the number of these rows that have its text."""
+    authors = np.ones(len(posts))
+    documents = np.flatnonzero(posts["kind"] == DOCUMENT)
+    if len(documents):
+        _, texts, counts = np.unique(posts["digest"][documents], return_inverse=True, return_counts=True)
+        authors[documents] = counts[texts]
+    return authors
+
+
 def _ratings(posts: StructArray) -> Array:
     """Return 1 for each post, plus 1 if it is accepted, plus or minus half of log(1 + its score's size)."""
     scores = np.nan_to_num(posts["score"])
@@ -119,8 +130,8 @@ class ExpertSearch:
             rows, slots, votes, is_related = _votes(hits, *settings, least_coverage)
             votes[is_related] *= _discounts(query, slots[is_related])
         self.key_terms, self.rows, self.slots, self._votes = terms, rows, slots, votes
-        if rated:
-            votes = votes * _ratings(index.history.posts.array.take(rows))
+        posts = index.history.posts.array.take(rows)
+        votes = votes / _coauthors(posts) * (_ratings(posts) if rated else 1)
         self.scores: Float32Array = np.bincount(slots, votes, index.slots).astype(np.float32)
         self.has_evidence: BoolArray = self.scores > 0
 
