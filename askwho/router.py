@@ -25,8 +25,8 @@ from askwho.retrieval.base import Method, rank, slots_of
 from askwho.retrieval.people.coverage import TopicCoverage, thin_topics
 from askwho.retrieval.people.experts import experts_on
 from askwho.retrieval.people.profile import Person, describe
-from askwho.retrieval.query import Query
-from askwho.retrieval.results import Answerers
+from askwho.retrieval.query import Query, current_time
+from askwho.retrieval.results import Answerers, Explanations
 from askwho.retrieval.settings import Settings
 from askwho.sources.dates import parse_moment
 from askwho.store.directory import Directory
@@ -42,7 +42,7 @@ def _checked_k(k: int) -> int:
     return k
 
 
-def _reasons(method: Method, query: Query, slots: Array) -> list[list[str]]:
+def _reasons(method: Method, query: Query, slots: Array) -> Explanations:
     return method.reasons(query.copy(), slots)
 
 
@@ -171,7 +171,7 @@ class Router:
     def warm_up(self) -> None:
         """Compile or load the kernels that `ask` needs, so that the first question does not wait for them."""
         for asker in self.ask("", k=1, method="active").ids:
-            list(self.ask("zzz", asker=asker))
+            self.ask("zzz", asker=asker).as_json()
 
     def ask(
         self,
@@ -194,7 +194,8 @@ class Router:
             body: Its text, as HTML, Markdown or plain text.
             tags: Its tags, as a list or separated by commas.
             asker: The id of the person who asks, who is never suggested.
-            at: When it is asked. The default is the time of the index's last post.
+            at: When it is asked. The default is now, rounded down to ten minutes, or to the hour if
+                the index is more than a day old.
             k: The most people to return.
             method: A built-in method's name, or a `Method`. The default is the learned router.
             only: The ids of the people to choose among. The default is everybody.
@@ -207,7 +208,7 @@ class Router:
         Raises:
             InputError: `k` is below 1, `at` is not a date, or the method is unknown.
         """
-        timestamp = None if at is None else seconds(parse_moment(at))
+        timestamp = current_time(self.index) if at is None else seconds(parse_moment(at))
         asker_id = None if asker is None else str(asker)
         query = Query.from_text(self.index, title or "", body or "", listed(tags), asker_id, timestamp)
         return self.answerers(query, k, method, only, exclude)
@@ -231,7 +232,8 @@ class Router:
             # Ranking and reasons each use a copy, so that the lists do not keep every query's signals alive.
             slots, scores = rank(chosen, query.copy(), k, self._excluded(query, None))
             reasons = partial(_reasons, chosen, query)
-            lists.append(Answerers(history, slots, scores, reasons, chosen.chances(scores)))
+            people = Answerers(history, slots, scores, reasons, chosen.chances(scores))
+            lists.append(people.about(query, self.cached.facts))
         return lists
 
     def answerers(
@@ -259,7 +261,7 @@ class Router:
         slots, scores = rank(chosen, query, _checked_k(k), self._excluded(query, exclude))
         return Answerers(
             self.index.history, slots, scores, partial(chosen.reasons, query), chosen.chances(scores)
-        )
+        ).about(query, self.cached.facts)
 
     def assigning(
         self,
@@ -286,7 +288,11 @@ class Router:
             A context manager that gives the newly assigned people for each question's id.
         """
         now = datetime.now(UTC) if at is None else parse_moment(at)
-        waiting = open_questions(self.index) if questions is None else questions
+        waiting = (
+            open_questions(self.index, time=None if at is None else seconds(now))
+            if questions is None
+            else questions
+        )
         chosen, slots = self.method(method), self._slots(only)
         return assigning(
             Directory(folder), self.index, waiting, chosen, limits or Limits(), seconds(now), slots
@@ -324,7 +330,10 @@ class Router:
             The people, best first, without those who have opted out.
         """
         opted_out = [person for person, own in self.preferences.items() if own.opt_out]
-        return experts_on(self.index, topic, _checked_k(k), slots_of(self.index, opted_out))
+        people = experts_on(self.index, topic, _checked_k(k), slots_of(self.index, opted_out))
+        return people.about(
+            Query.from_text(self.index, topic, time=current_time(self.index)), self.cached.facts
+        )
 
     def thin_topics(self) -> list[TopicCoverage]:
         """Find the topics that depend on one person, or on nobody who is still active.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import date
 
 from askwho._util.time import DAY, HOUR, MINUTE
 
@@ -9,6 +10,7 @@ from askwho._util.time import DAY, HOUR, MINUTE
 MAX_TITLE = 300
 MAX_LINE = 2000
 
+_EPOCH_DAY = date(1970, 1, 1).toordinal()
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
 
 
@@ -55,6 +57,11 @@ _UNITS = tuple(
 def counted(count: int, noun: str) -> str:
     """Return a phrase such as "1 answer" or "1,200 answers"."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def iso_date(time: float) -> str:
+    """Return the UTC day of a time in seconds since 1970, such as "2024-01-31"."""
+    return date.fromordinal(_EPOCH_DAY + int(time // DAY)).isoformat()
 
 
 def ago(seconds: float) -> str:

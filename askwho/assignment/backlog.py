@@ -15,7 +15,7 @@ from askwho.assignment.limits import Limits
 from askwho.index.corpus.event_log import ASKED, live_events
 from askwho.index.index import Index
 from askwho.retrieval.base import Method
-from askwho.retrieval.query import Query
+from askwho.retrieval.query import Query, current_time
 from askwho.retrieval.results import Answerers
 from askwho.store.assignments import Assignments
 
@@ -31,11 +31,13 @@ class OpenQuestion(NamedTuple):
     query: Callable[[Index], Query]
 
 
-def open_questions(index: Index, days: float = 30) -> list[OpenQuestion]:
+def open_questions(index: Index, days: float = 30, time: float | None = None) -> list[OpenQuestion]:
     """Return the unanswered, unclosed questions asked within `days` of the last post, oldest first.
 
-    An accepted reply settles a question, whoever wrote it. Any other remark leaves it open.
+    An accepted reply settles a question, whoever wrote it. Any other remark leaves it open. The queries are
+    as of `time`, which defaults to now.
     """
+    time = current_time(index) if time is None else time
     history, last_post_at = index.history, index.last_post_at
     start = last_post_at - days * DAY
     asked = live_events(index.events[history.position_before(start) :], ASKED)
@@ -46,7 +48,7 @@ def open_questions(index: Index, days: float = 30) -> list[OpenQuestion]:
             history.ids[post["id"]],
             title,
             history.labels[post["url"]],
-            partial(Query.from_row, row=row, time=index.clock),
+            partial(Query.from_row, row=row, time=time),
         )
         for row, post, title in zip(
             rows.tolist(), history.posts.array[rows], history.titles(rows), strict=True

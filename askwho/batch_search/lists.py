@@ -18,7 +18,8 @@ from askwho.eval.trec.io import write_run
 from askwho.eval.trec.run import Run
 from askwho.eval.trec.topics import is_topic_file, read_topics
 from askwho.index.structures.string_pool import ABSENT, pack
-from askwho.retrieval.query import Query
+from askwho.retrieval.query import Query, current_time
+from askwho.retrieval.results import Answerers
 from askwho.router import Router
 from askwho.sources import read_questions, write_table
 from askwho.sources.normalise.index_sites import sites_of
@@ -28,6 +29,7 @@ from askwho.sources.normalise.site_ids import site_called
 Listed = Sequence[Any]
 QUESTIONS_PER_SHARD = 100
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+_CITED_POST = pl.Struct(dict.fromkeys(("id", "title", "url", "date", "passage"), pl.String))
 _COLUMNS: dict[str, Any] = {
     "question_id": pl.String,
     "rank": pl.Int64,
@@ -38,6 +40,7 @@ _COLUMNS: dict[str, Any] = {
     "reasons": pl.List(pl.String),
     "title": pl.String,
     "url": pl.String,
+    "evidence": pl.List(pl.Struct({"kind": pl.String, "text": pl.String, "posts": pl.List(_CITED_POST)})),
 }
 
 
@@ -45,9 +48,13 @@ def _is_table(path: str) -> bool:
     return Path(path).suffix.lower() in _TABLE_SUFFIXES
 
 
-def questions_from(router: Router, path: str) -> list[OpenQuestion]:
-    """Read the questions of any source or TREC topic file. Raises an `InputError` if it has none."""
+def questions_from(router: Router, path: str, time: float | None = None) -> list[OpenQuestion]:
+    """Read the questions of any source or TREC topic file. Raises an `InputError` if it has none.
+
+    A question without a date is asked at `time`, which defaults to now.
+    """
     index = router.index
+    time = current_time(index) if time is None else time
     if is_topic_file(path):
         frame = read_topics(path)
     else:
@@ -72,7 +79,7 @@ def questions_from(router: Router, path: str) -> list[OpenQuestion]:
                 body=row["body"] or "",
                 tags=row["tags"] or (),
                 asker=row["author"],
-                time=row["created_at"] and seconds(row["created_at"]),
+                time=seconds(row["created_at"]) if row["created_at"] else time,
             ),
         )
         for row in frame.iter_rows(named=True)
@@ -113,14 +120,26 @@ def route_to_file(
     name = router.method(method).name
     size = QUESTIONS_PER_SHARD if workers() > 1 else max(len(questions), 1)
     shards = (questions[start : start + size] for start in range(0, len(questions), size))
-    write_lists(path, questions, chain.from_iterable(spread(_route_shard, shards, router, request)), name)
+    lists: Iterable[Listed] = chain.from_iterable(spread(_route_shard, shards, router, request))
+    if request.explained:
+        # A cluster's workers have no store, so the passages are read here.
+        index = router.index
+        lists = (
+            Answerers(index.history, *parts).about(asked.query(index), router.cached.facts)
+            for asked, parts in zip(questions, lists, strict=True)
+        )
+    write_lists(path, questions, lists, name)
 
 
 def _route_shard(router: Router, request: Request, questions: Sequence[OpenQuestion]) -> list[Listed]:
+    """Return each question's ids, or if reasons are needed the arguments that make its `Answerers`."""
     k, method, only, exclude, explained = request
     queries = (asked.query(router.index) for asked in track(questions, "routing"))
     lists = (router.answerers(query, k, method, only, exclude) for query in queries)
-    return [list(answerers) if explained else answerers.ids for answerers in lists]
+    return [
+        (each.slots, each.scores, each.explanations, each.chances) if explained else each.ids
+        for each in lists
+    ]
 
 
 def write_lists(path: str, questions: Sequence[OpenQuestion], lists: Iterable[Listed], method: str) -> None:
@@ -131,20 +150,17 @@ def write_lists(path: str, questions: Sequence[OpenQuestion], lists: Iterable[Li
         write_run(path, [question.id for question in questions], run, method)
         return
     rows = [
-        (
-            asked.id,
-            rank,
-            who.id,
-            who.name,
-            who.score,
-            who.chance,
-            who.reasons,
-            shortened(asked.title),
-            asked.url or None,
-        )
+        who.as_json()
+        | {
+            "question_id": asked.id,
+            "rank": rank,
+            "person": who.id,
+            "title": shortened(asked.title),
+            "url": asked.url or None,
+        }
         for asked, answerers in zip(questions, lists, strict=True)
         for rank, who in enumerate(answerers, 1)
     ]
-    table = pl.DataFrame(rows, _COLUMNS, orient="row")
+    table = pl.DataFrame(rows, _COLUMNS)
     is_csv = Path(path).suffix.lower() in (".csv", ".tsv")
     write_table(table.with_columns(pl.col("reasons").list.join("; ")) if is_csv else table, path)

@@ -16,7 +16,7 @@ from askwho.cli.options import (
     limits_of,
     positive,
 )
-from askwho.cli.printing import print_answerers, print_json, print_table
+from askwho.cli.printing import print_answerers, print_json, print_note, print_table
 from askwho.errors import InputError
 
 _ASSIGNMENT_COLUMNS = ("assigned_at", "question_id", "person", "name", "title", "url")
@@ -29,7 +29,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--body", metavar="TEXT", help="its text: HTML, Markdown or plain")
     parser.add_argument("--tags", metavar="a,b", help="its tags")
     parser.add_argument("--asker", metavar="ID", help="who asks; they are never suggested")
-    parser.add_argument("--at", metavar="TIME", help="when it is asked (default: the index's last post)")
+    parser.add_argument("--at", metavar="TIME", help="when it is asked (default: now)")
     parser.add_argument("-k", type=positive, default=10, metavar="N", help="how many people (default: 10)")
     add_json(parser)
 
@@ -42,7 +42,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument(
         "-k", "--depth", type=positive, metavar="N", help="people a question (default: 10; TREC runs 1000)"
     )
-    parser.add_argument("--at", metavar="TIME", help="whose day the caps are counted in (default: now)")
+    parser.add_argument("--at", metavar="TIME", help="the time to rank and count caps at (default: now)")
     add_limits(parser)
     add_cluster(parser)
 
@@ -91,6 +91,7 @@ def ask(options: Options) -> None:
         print_json(answerers.as_json())
     else:
         print_answerers(answerers)
+    print_note(answerers.note)
 
 
 def run(options: Options) -> None:
@@ -100,14 +101,20 @@ def run(options: Options) -> None:
     from askwho.assignment.limits import Preferences
     from askwho.batch_search.assignment_files import write_assignments
     from askwho.batch_search.lists import questions_from, route_to_file
+    from askwho.retrieval.query import current_time
+    from askwho.retrieval.results import age_note
+    from askwho.sources import parse_moment
 
     if options.open == (options.questions is not None):
         raise InputError("give a file of questions or --open, and not both")
     limits, router = limits_of(options), Router.load(options.index)
+    at = current_time(router.index) if options.at is None else parse_moment(options.at).timestamp()
     if options.open:
-        questions = open_questions(router.index, options.days)
+        questions = open_questions(router.index, options.days, at)
     else:
-        questions = questions_from(router, options.questions)
+        questions = questions_from(router, options.questions, at)
+    if questions:
+        print_note(age_note(router.index.clock, questions[-1].query(router.index).time))
     method = router.method(options.method)
     if limits is None:
         route_to_file(
@@ -168,12 +175,14 @@ def experts(options: Options) -> None:
     router = Router.load(options.index)
     found = None if options.topic is None else router.experts(options.topic, options.k)
     thin = router.thin_topics()
+    if found is not None:
+        print_note(found.note)
     if options.json:
         people = {} if found is None else found.as_json()
         print_json({**people, "thin_topics": [asdict(topic) for topic in thin]})
         return
     if found is not None:
-        print_answerers(found)
+        print_answerers(found, passages=True)
         print()
     shown = thin if found is None else thin[:5]
     print("Topics with thin cover:" if thin else "No recent topic rests on one person or on nobody active.")

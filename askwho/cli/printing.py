@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from askwho._util.progress import logger
 from askwho._util.text import MAX_TITLE
 from askwho._util.text import harmless as harmless
 
@@ -15,15 +16,25 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, default=lambda timestamp: timestamp.isoformat()))
 
 
-def print_answerers(answerers: "Answerers") -> None:
+def print_answerers(answerers: "Answerers", passages: bool = False) -> None:
+    """Print each person with their reasons. With `passages`, quote and link the posts that those cite."""
     for rank, person in enumerate(answerers, 1):
         who = person.name if person.name == person.id else f"{person.name} (id {person.id})"
         score = f"score {person.score:.3g}" if person.chance is None else f"{person.chance:.1%} chance"
         print(f"{rank:2}. {harmless(who)}, {score}")
-        for reason in person.reasons:
-            print(f"      {harmless(reason)}")
-    if answerers.note:
-        print(answerers.note)
+        for reason in person.evidence:
+            print(f"      {harmless(reason.text)}")
+            for post in reason.posts if passages else ():
+                if post.passage != post.title:
+                    print(f"        > {harmless(post.passage)}")
+                if post.url:
+                    print(f"          {harmless(post.url)}")
+
+
+def print_note(note: str | None) -> None:
+    """Print a warning about the results to stderr, if there is one."""
+    if note:
+        logger.info("%s", note)
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

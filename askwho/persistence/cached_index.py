@@ -204,7 +204,7 @@ class CachedIndex:
 
     def __getstate__(self) -> dict[str, Any]:
         """A cluster's worker needs the index alone."""
-        return {"fitted": self.fitted}
+        return {"fitted": self.fitted, "facts": None}
 
     def erase_on_disk(self) -> None:
         """Erase from the snapshot what has been erased in memory, once the deletions are certain."""

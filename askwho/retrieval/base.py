@@ -1,6 +1,6 @@
 """The interface of all methods, and the step from a method's scores to a ranked list."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from askwho._util.arrays import Array
 from askwho.index.index import Index
 from askwho.index.structures.serialisable import Serialisable
 from askwho.index.structures.string_pool import ABSENT, pack
-from askwho.retrieval.evidence import Evidence
+from askwho.retrieval.evidence import Explanation, explain
 from askwho.retrieval.query import Query
 from askwho.retrieval.topk import top
 
@@ -34,10 +34,12 @@ class Method(Serialisable):
         """Return the chance of an answer that each score stands for, or None if the method cannot tell."""
         return None
 
-    def reasons(self, query: Query, slots: Array) -> list[list[str]]:
-        """Return, for each of the listed `slots`, some short phrases that say why to ask that person."""
-        evidence = Evidence(query, slots)
-        return [evidence.all_facts(rank) for rank in range(len(slots))]
+    def reasons(self, query: Query, slots: Array) -> Sequence[Sequence[Explanation | str]]:
+        """Return, for each of the listed `slots`, the reasons to ask that person.
+
+        A reason is a short phrase, or an `Explanation`, which also has a kind and can cite posts.
+        """
+        return explain(query, slots)
 
 
 class Ranking(NamedTuple):

@@ -1,45 +1,179 @@
-"""Facts that connect a person with a question, as short phrases for the reader."""
+"""The facts that connect a person with a question. Each is read from the index, and none from a model."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho._util.jit import i64, kernel, u64
-from askwho._util.text import ago, counted, shortened
-from askwho.index.corpus.event_log import ANSWERED
+from askwho._util.jit import i64, kernel
+from askwho._util.text import counted, iso_date, shortened
+from askwho._util.time import DAY, HOUR
+from askwho.index.corpus.batch import DOCUMENT, QUESTION, UNDATED
+from askwho.index.corpus.event_log import NO_ANSWER
+from askwho.index.corpus.history import History
+from askwho.index.index import Index
 from askwho.index.structures.sparse import PostingArrays, row_of, seek
 from askwho.index.structures.string_pool import ABSENT
-from askwho.index.views.activity import EVER, LAST_ANSWER
-from askwho.retrieval.query import Query, Similarities
+from askwho.index.views.activity import EVER, LAST_POST
+from askwho.retrieval.query import Query
 
-MATCHES_SHOWN = 2
-_MIN_COSINE = 0.08
+POSTS_CITED = 2
+# A habit is judged from a person's latest answers, and only if there are enough of them.
+HABIT_ANSWERS, MIN_HABIT_ANSWERS = 50, 20
+# It takes this share of those answers, on this many different days, in the hours from the question's on.
+HABIT_HOURS, MIN_HABIT_SHARE, MIN_HABIT_DAYS = 4, 1 / 3, 5
 
 
-@kernel
-def _best_matches(
-    similar: Similarities, timeline: PostingArrays, persons: Array, question_of: Array, row_of_question: Array
-) -> Array:
-    """Return the rows of the most similar questions that each of `persons` answered.
+class Explanation(NamedTuple):
+    """A reason as a method gives it. `results.Reason` has the same with the posts looked up.
 
-    The result is int64 (persons, MATCHES_SHOWN), best first and padded with `ABSENT`. `timeline` lists each
-    person's posts, `question_of` maps a post's row to its question number, and `row_of_question` maps back.
+    Attributes:
+        kind: "topic", "documents", "no_topic", "activity", "timing", "asker" or "other".
+        text: A short phrase for the reader.
+        rows: The history rows of the posts that it cites.
     """
-    first, similarities = similar
-    best, best_cosines = np.full((len(persons), MATCHES_SHOWN), ABSENT), np.empty(MATCHES_SHOWN, np.float32)
-    for number, person in enumerate(persons):
-        rows, roles = row_of(timeline, person)
-        for kept in range(MATCHES_SHOWN):
-            best_cosines[kept] = _MIN_COSINE
-        for place in range(len(rows) - 1, -1, -1):
-            question = question_of[rows[u64(place)]]
-            cosine = similarities[u64(max(question - first, 0))]
-            if cosine > best_cosines[-1] and roles[place] == ANSWERED + 1 and question >= first:
-                row = i64(row_of_question[question])
-                for kept in range(MATCHES_SHOWN):
-                    if cosine > best_cosines[kept]:
-                        best_cosines[kept], cosine = cosine, best_cosines[kept]
-                        best[number, kept], row = row, best[number, kept]
-    return best
+
+    kind: str
+    text: str
+    rows: tuple[int, ...] = ()
+
+
+NO_TOPIC = Explanation("no_topic", "no answer or document of theirs matches this subject")
+
+
+def thread_rows(history: History, rows: Array) -> Array:
+    """Return the row that has each post's title: its question's for a reply, and otherwise its own."""
+    posts = history.posts.array
+    kinds = posts["kind"][rows]
+    return np.where((kinds == QUESTION) | (kinds == DOCUMENT), rows, posts["question_row"][rows])
+
+
+def last_active(index: Index, person: int) -> float | None:
+    """Return the time of a person's latest post, comment or dated document, or None if they have none."""
+    activity = index.activity
+    last = activity.times.array.item(person, LAST_POST) or UNDATED
+    if len(documents := activity.document_rows[person].keys):
+        last = float(index.history.posts.array["time"][documents].max(initial=last))
+    return None if last == UNDATED else last
+
+
+def explain(query: Query, slots: Array) -> list[list[Explanation]]:
+    """Return the facts about each of `slots`: subject first, then activity, time of day and the asker."""
+    index = query.index
+    persons = index.history.person_of.array.take(slots).tolist()
+    subjects = _cite(index.history, query.expertise.best_rows(slots, POSTS_CITED))
+    return [
+        [*subject, _activity(index, slot), *filter(None, (_habit(query, person), _link(query, person)))]
+        for slot, person, subject in zip(slots.tolist(), persons, subjects, strict=True)
+    ]
+
+
+def explain_expertise(index: Index, slots: Array, matching: list[Array]) -> list[list[Explanation]]:
+    """Return the facts that expert search shows, given the rows of each slot's matching posts, best first."""
+    subjects = _cite(index.history, [rows[:POSTS_CITED] for rows in matching])
+    return [
+        [*subject, *_totals(index.history, rows), _activity(index, slot)]
+        for slot, subject, rows in zip(slots.tolist(), subjects, matching, strict=True)
+    ]
+
+
+def _totals(history: History, rows: Array) -> list[Explanation]:
+    """Count a person's posts and documents on the subject, if there are more than those that are cited."""
+    if len(rows) <= POSTS_CITED:
+        return []
+    posts = history.posts.array[rows]
+    is_document, totals = posts["kind"] == DOCUMENT, []
+    for kind, noun, own in (
+        ("topic", "post", posts[~is_document]),
+        ("documents", "document", posts[is_document]),
+    ):
+        if len(own):
+            accepted, last = own["accepted"].sum(), own["time"].max()
+            text = f"{counted(len(own), noun)} on this subject" + (
+                f", {accepted} accepted" if accepted else ""
+            )
+            totals.append(
+                Explanation(kind, text if last == UNDATED else f"{text}, the last on {iso_date(last)}")
+            )
+    return totals
+
+
+def _cite(history: History, rows_of_people: list[Array]) -> list[list[Explanation]]:
+    """Name each person's posts on the subject, given their rows, or say that the person has none."""
+    rows = np.concatenate([np.zeros(0, np.int32), *rows_of_people])
+    posts = history.posts.array[rows]
+    titles = history.titles(thread_rows(history, rows))
+    cited = {
+        row: (_kind_and_verb(kind, order), _dated(title, time))
+        for row, title, kind, order, time in zip(
+            rows.tolist(), titles, *(posts[name].tolist() for name in ("kind", "order", "time")), strict=True
+        )
+    }
+    explained = []
+    for own_rows in rows_of_people:
+        groups: dict[tuple[str, str], list[int]] = {}
+        for row in own_rows.tolist():
+            groups.setdefault(cited[row][0], []).append(row)
+        explained.append(
+            [
+                Explanation(kind, f"{verb} {' and '.join(cited[row][1] for row in group)}", tuple(group))
+                for (kind, verb), group in groups.items()
+            ]
+            or [NO_TOPIC]
+        )
+    return explained
+
+
+def _kind_and_verb(kind: int, order: int) -> tuple[str, str]:
+    if kind == DOCUMENT:
+        return "documents", "wrote"
+    if kind == QUESTION:
+        return "topic", "started the thread"
+    return "topic", "replied to" if order == NO_ANSWER else "answered"
+
+
+def _dated(title: str, time: float) -> str:
+    return f'"{shortened(title)}"' if time == UNDATED else f'"{shortened(title)}" ({iso_date(time)})'
+
+
+def _activity(index: Index, slot: int) -> Explanation:
+    """Say how many answers and documents a person has on all subjects, and when they were last active."""
+    view = index.activity
+    counts = {
+        "answer": view.answers.array.item(slot, EVER),
+        "document": view.documents.array.item(slot, EVER),
+    }
+    written = " and ".join(counted(round(count), noun) for noun, count in counts.items() if count >= 1)
+    last = last_active(index, index.history.person_of.array.item(slot))
+    text = f"{written} in all" if written else "no answers"
+    return Explanation("activity", text if last is None else f"{text}, last active {iso_date(last)}")
+
+
+def _habit(query: Query, person: int) -> Explanation | None:
+    """Say that a person often answers in the hours that follow the question, if their record shows it."""
+    view = query.index.activity
+    rows = view.answered_rows(person)[-HABIT_ANSWERS:]
+    if len(rows) < MIN_HABIT_ANSWERS:
+        return None
+    hour = int(query.time // HOUR) % 24
+    days, seconds = np.divmod(view.time_of.array.take(rows) - hour * HOUR, DAY)
+    days = days[seconds < HABIT_HOURS * HOUR].tolist()
+    if len(days) < MIN_HABIT_SHARE * len(rows) or len(set(days)) < MIN_HABIT_DAYS:
+        return None
+    hours = f"{hour:02}:00 to {(hour + HABIT_HOURS) % 24:02}:00 UTC"
+    return Explanation(
+        "timing", f"often answers at this time of day ({len(days)} of their last {len(rows)}, {hours})"
+    )
+
+
+def _link(query: Query, person: int) -> Explanation | None:
+    """Say how a person is connected with the asker, if they are."""
+    if query.asker == ABSENT:
+        return None
+    exchanged, shared = _links(query.index.graph.arrays, query.asker, person)
+    if exchanged:
+        return Explanation("asker", f"has exchanged {counted(exchanged, 'answer')} with the asker")
+    return Explanation("asker", f"shares {counted(shared, 'contact')} with the asker") if shared else None
 
 
 @kernel
@@ -54,53 +188,3 @@ def _links(graph: PostingArrays, asker: int, person: int) -> tuple[int, int]:
         place = seek(theirs, place, len(theirs), contact)
         shared += place < len(theirs) and theirs[place] == contact
     return 0, shared
-
-
-class Evidence:
-    """Facts about the listed people. Each method takes a person's `rank`, their position in `slots`.
-
-    Attributes:
-        matching_rows: For each person, the rows of the most similar questions that they answered, padded
-            with `ABSENT`.
-    """
-
-    def __init__(self, query: Query, slots: Array) -> None:
-        self.query = query
-        index, activity = query.index, query.index.activity
-        persons = index.history.person_of.array.take(slots)
-        self._persons = persons.tolist()
-        self.matching_rows = _best_matches(
-            query.similar,
-            activity.timeline.arrays,
-            persons,
-            activity.question_of.array,
-            index.history.question_rows.array,
-        )
-        self._titles = list(map(shortened, index.history.titles(self.matching_rows.ravel())))
-        self._last_answers = activity.times.array[:, LAST_ANSWER][persons].tolist()
-        self._answers = activity.answers.array[:, EVER][slots].tolist()
-
-    def all_facts(self, rank: int) -> list[str]:
-        """Return every fact that there is about the person."""
-        return [fact for fact in (self.matches(rank), self.activity(rank), self.link(rank)) if fact]
-
-    def matches(self, rank: int) -> str | None:
-        """Quote the most similar questions that the person answered, if there are any."""
-        titles = '" and "'.join(filter(None, self._titles[MATCHES_SHOWN * rank : MATCHES_SHOWN * (rank + 1)]))
-        return f'answered "{titles}"' if titles else None
-
-    def activity(self, rank: int) -> str:
-        """Say how many answers the person has, and how old the last one is."""
-        since = max(self.query.time, self.query.index.clock) - self._last_answers[rank]
-        count = int(self._answers[rank])
-        when = f"the last {ago(since)}" if count > 1 else ago(since)
-        return f"{counted(count, 'answer')}, {when}"
-
-    def link(self, rank: int) -> str | None:
-        """Say how the person is connected with the asker, if they are."""
-        if self.query.asker == ABSENT:
-            return None
-        exchanged, shared = _links(self.query.index.graph.arrays, self.query.asker, self._persons[rank])
-        if exchanged:
-            return f"has exchanged {counted(exchanged, 'answer')} with the asker"
-        return f"shares {counted(shared, 'contact')} with the asker" if shared else None

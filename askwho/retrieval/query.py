@@ -1,6 +1,7 @@
 """A question as one index sees it. Each signal is computed once, however many methods use it."""
 
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho._util.time import seconds
+from askwho._util.time import DAY, HOUR, MINUTE, seconds
 from askwho.index.analysis.tokenizer import TAG_MARK
 from askwho.index.index import Index
 from askwho.index.structures.sparse import Vector
@@ -21,6 +22,17 @@ from askwho.sources.dates import parse_moment
 # The search for similar questions reads only a term's latest so many postings. A common term's older
 # postings say little, and would take most of the time.
 POSTINGS_READ = 4000
+
+
+def current_time(index: Index) -> float:
+    """Return the time of a question that gives none: now, but not before the index's last post.
+
+    It is rounded down so that two calls in a row give the same list: to ten minutes, or to the hour once the
+    index is more than a day old.
+    """
+    now = datetime.now(UTC).timestamp()
+    step = HOUR if now - index.clock > DAY else 10 * MINUTE
+    return max(now // step * step, index.clock)
 
 
 class Similarities(NamedTuple):
@@ -83,7 +95,7 @@ class Query:
 
     @classmethod
     def many(cls, index: Index, rows: Sequence[Mapping[str, Any]]) -> list["Query"]:
-        """Analyse rows with any of `title`, `body`, `tags`, `author` and `created_at`, in one pass."""
+        """Analyse rows with any of `title`, `body`, `tags`, `author` and `created_at` (default: now)."""
         texts = (
             (row.get("title") or "", row.get("body") or "", "\n".join(row.get("tags") or ())) for row in rows
         )
@@ -91,7 +103,8 @@ class Query:
         authors = (row.get("author") for row in rows)
         askers = index.history.people.find(pack("" if author is None else str(author) for author in authors))
         dates = (row.get("created_at") for row in rows)
-        times = [seconds(parse_moment(date)) if date else index.clock for date in dates]
+        now = current_time(index)
+        times = [seconds(parse_moment(date)) if date else now for date in dates]
         return [
             cls(index, *text, asker, time)
             for text, asker, time in zip(analysed, askers.tolist(), times, strict=True)

@@ -23,8 +23,6 @@ from askwho.store.rows import iso_time
 
 # A question that is older than this on arrival is taken as history, and is assigned only on request.
 MAX_AGE_TO_ASSIGN = DAY
-# An index whose last post is older than this is an old export rather than a live community.
-_STALE_INDEX_AGE = 7 * DAY
 _FOLLOW_UPS_PER_POLL = 20
 _RETRY_SECONDS = 600
 
@@ -114,9 +112,9 @@ class Dispatcher:
         return shortened(id if person == ABSENT else index.history.names(np.array([person]))[0])
 
     def query(self, question: str, now: float) -> Query:
-        """Build a stored question's query as of now, or as of the last post if the index is an old export."""
+        """Build a stored question's query as of now, and not before the index's last post."""
         index = self.live.router.index
-        time = now if now < index.clock + _STALE_INDEX_AGE else index.clock
+        time = max(now, index.clock)
         return Query.from_row(index, self.live.row_of(question), time)
 
     def assign(self, question: str, now: float) -> list[dict[str, Any]]:
@@ -184,7 +182,7 @@ class Dispatcher:
         self.assignments.record(question, people.ids, now)
         for person in people.ids:
             self._notify(question, person, now)
-        return list(people.as_json()["answerers"])
+        return list(people.about(query, self.live.facts).as_json()["answerers"])
 
     def _notify(self, question: str, person: str | None, now: float) -> None:
         if self.config.notify:

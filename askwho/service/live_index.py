@@ -65,11 +65,16 @@ class LiveIndex:
 
         While one of them is in the middle of a transaction, the index goes on as it is.
         """
+        with self.without_waiting(), suppress(BusyError):
+            self._catch_up()
+            self.cached.erase_on_disk()
+
+    @contextmanager
+    def without_waiting(self) -> Iterator[None]:
+        """Run a block in which the store raises `BusyError` at once instead of waiting for a writer."""
         self.database.wait_for_writers(0)
         try:
-            with suppress(BusyError):
-                self._catch_up()
-                self.cached.erase_on_disk()
+            yield
         finally:
             self.database.wait_for_writers(BUSY_TIMEOUT_SECONDS)
 

@@ -7,22 +7,21 @@ import time
 from collections.abc import Iterator
 from typing import Annotated, Any
 
+import numpy as np
 from fastapi import FastAPI, Query, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic_core import to_json
 
 from askwho._util.html import web_link
-from askwho._util.text import listed, shortened
+from askwho._util.text import shortened
 from askwho.assignment.backlog import open_questions
 from askwho.assignment.limits import Preferences
 from askwho.errors import InputError
-from askwho.index.structures.string_pool import ABSENT
-from askwho.retrieval import query
-from askwho.retrieval.evidence import Evidence
+from askwho.index.corpus.history import History
+from askwho.retrieval.evidence import thread_rows
 from askwho.retrieval.people.coverage import TopicCoverage
 from askwho.retrieval.people.profile import Person
 from askwho.retrieval.results import Answerers
-from askwho.router import Router
 from askwho.service import schemas
 from askwho.service.dispatcher import Dispatcher
 from askwho.service.errors import NotFoundError
@@ -35,14 +34,11 @@ def _json(value: Any) -> Response:
     return Response(to_json(value), media_type="application/json")
 
 
-def _matching_questions(
-    router: Router, question: schemas.Question, people: Answerers
-) -> Iterator[list[dict[str, Any]]]:
-    """Yield, for each person, links to the questions like this one that they have answered."""
-    history = router.index.history
-    asked = query.Query.from_text(router.index, question.title, question.body or "", listed(question.tags))
-    for padded_rows in Evidence(asked, people.slots).matching_rows:
-        rows = padded_rows[padded_rows != ABSENT]
+def _matching_questions(history: History, people: Answerers) -> Iterator[list[dict[str, Any]]]:
+    """Yield, for each person, links to the questions whose threads their reasons cite."""
+    for reasons in people.explanations:
+        cited = [row for reason in reasons if reason.kind == "topic" for row in reason.rows]
+        rows = thread_rows(history, np.array(cited, np.int32))
         posts = history.posts.array[rows]
         ids, urls = history.ids.take(posts["id"]), history.labels.take(posts["url"])
         yield [
@@ -56,10 +52,11 @@ def add_asking(app: FastAPI, dispatcher: Dispatcher) -> None:
     async def ask(question: schemas.Question) -> Response:
         """Say who should be asked a question, and why. Nothing is sent or recorded."""
         router = dispatcher.live.router
-        people = router.ask(**question.model_dump(exclude={"links"}))
-        result = people.as_json()
+        people = router.ask(**question.model_dump(exclude={"links", "evidence"}))
+        with dispatcher.live.without_waiting():
+            result = people.as_json(question.evidence)
         if question.links:
-            matches = _matching_questions(router, question, people)
+            matches = _matching_questions(router.index.history, people)
             for person, links in zip(result["answerers"], matches, strict=True):
                 person["matches"] = links
         return _json(result)

@@ -73,11 +73,12 @@ class Question(Strict):
     tags: Tags | Text | None = None
     asker: Id | Literal[""] | None = None
     k: int = Field(10, ge=1, le=1000)
-    at: Timestamp | None = Field(None, description="by default the time of the last post")
+    at: Timestamp | None = Field(None, description="by default now")
     method: MethodName | None = None
     only: list[Id] | None = None
     exclude: list[Id] | None = None
     links: bool = Field(False, description="add each person's matching questions")
+    evidence: bool = Field(True, description="false leaves out each person's `evidence`, which is faster")
 
 
 class Link(BaseModel):
@@ -86,12 +87,24 @@ class Link(BaseModel):
     url: str | None
 
 
+class CitedPost(Link):
+    date: str | None = Field(description="its UTC day; null for an undated document")
+    passage: str = Field(description="its best-matching sentences as plain text, or else the title")
+
+
+class Reason(BaseModel):
+    kind: Literal["topic", "documents", "no_topic", "activity", "timing", "asker", "other"]
+    text: str
+    posts: list[CitedPost]
+
+
 class Answerer(BaseModel):
     id: str
     name: str
     score: float
     reasons: list[str]
     chance: float | None
+    evidence: list[Reason] = Field([], description="the same reasons as data")
     matches: list[Link] = Field([], description="with `links`")
 
 

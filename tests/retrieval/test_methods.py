@@ -83,18 +83,10 @@ def test_the_subject_decides(tiny, method):
     assert tiny.ask("A wine that suits fish", at=hour(99), method=method)[0].id == "vintner"
 
 
-def test_reasons_name_the_matches_the_activity_and_the_link(tiny):
-    assert tiny.ask("Flat stout", asker="a", method="qrec")[0].reasons == [
-        'answered "Why is my stout flat?" and "Priming sugar for a flat ale"',
-        "2 answers, the last 6 hours ago",
-        "has exchanged 1 answer with the asker",
-    ]
-
-
 def test_recent_halves_in_thirty_days_and_white_lets_people_rest():
     posts = [question("q", "a", 0, "yeast"), answer("1", "q", "old", 0), answer("2", "q", "new", 720)]
     router = Router.fit([*posts, question("p", "a", 1, "hops"), answer("3", "p", "other", 2)])
-    scores = {person.id: person.score for person in router.ask("", method="recent")}
+    scores = {person.id: person.score for person in router.ask("", at=hour(720), method="recent")}
     assert (scores["new"], scores["old"]) == pytest.approx((1, 0.5))
     rested = router.ask("yeast", at=hour(720 + 40 / 60), method="white")
     assert rested.ids[:2] == ["old", "new"]
@@ -136,7 +128,6 @@ def test_bad_requests_name_their_cause(tiny):
 
 def test_experts_and_person(tiny):
     assert tiny.experts("wine").ids == ["vintner", "a"]
-    assert tiny.experts("flat stout")[0].reasons[0] == "1 answer on this, the last 8 hours ago"
     brewer = tiny.person("brewer")
     assert (brewer.answers, brewer.tags, brewer.last_active) == (2, ["carbonation"], hour(3))
     with pytest.raises(InputError, match="no answered question"):

@@ -179,7 +179,7 @@ def test_a_deleted_post_is_served_without_text_and_comes_back_whole_if_restored(
         assert not folder.holds("title0zq") and not folder.holds("body0zq")
     folder.update([THREE[0] | {"updated_at": hour(31)}])
     best = Router.load(folder.path).ask("body0zq", method="bm25")[0]
-    assert best.id == "helper" and 'answered "Secret title0zq"' in best.reasons
+    assert best.id == "helper" and best.reasons[0].startswith('answered "Secret title0zq"')
 
 
 def test_an_update_changes_the_folder_only_when_it_is_saved(folder):
@@ -187,7 +187,8 @@ def test_an_update_changes_the_folder_only_when_it_is_saved(folder):
     router.update(FIVE_THREADS[0] | {"deleted_at": hour(30)})
     router.save(folder.root / "copy")
     assert (
-        'answered "Why is my stout flat?"' in Router.load(folder.path).ask("stout", method="bm25")[0].reasons
+        'answered "Why is my stout flat?"'
+        in Router.load(folder.path).ask("stout", method="bm25")[0].reasons[0]
     )
     assert askwho.read(folder.root / "copy").filter(id="q1")["title"].item() is None
 

@@ -191,11 +191,11 @@ class Analyser(Serialisable):
         ]
 
     def shown(self, term: int) -> str:
-        """Return a term as people write it, which is its shortest surface form."""
-        surface_forms = (
-            self.surface_forms[int(number)] for number in np.flatnonzero(self.term_of.array == term)
-        )
-        return min(surface_forms, key=len).removeprefix(TAG_MARK)
+        """Return a term as a whole word, which is the first of its surface forms that was indexed.
+
+        That is likely to be a common form, whereas the shortest is often a slip or a cut-off word.
+        """
+        return self.surface_forms[int(np.argmax(self.term_of.array == term))].removeprefix(TAG_MARK)
 
     def _stems(self, surface_forms: Sequence[str]) -> Array:
         stop_words = self._stop_words

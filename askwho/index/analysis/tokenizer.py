@@ -35,7 +35,7 @@ _UNSPACED_RANGES = (
 )  # fmt: skip
 
 # Only known elements are markup, so `vector<int>` and `a<b and c>d` in plain text keep their words.
-_ELEMENTS = """a abbr article aside audio b blockquote body br caption center code col dd del details div dl
+ELEMENTS = """a abbr article aside audio b blockquote body br caption center code col dd del details div dl
 dt em figcaption figure font h1 h2 h3 h4 h5 h6 head header hr html i iframe img ins kbd li link mark meta ol p
 path pre s script section small source span strike strong style sub summary sup svg table tbody td th thead tr
 tt u ul use video"""
@@ -46,7 +46,7 @@ def _name_code(name: str) -> int:
     return int.from_bytes(name.encode()[:7], "big")
 
 
-_ELEMENT_CODES = np.array(sorted(map(_name_code, _ELEMENTS.split())))
+_ELEMENT_CODES = np.array(sorted(map(_name_code, ELEMENTS.split())))
 _PRE, _SCRIPT, _STYLE = map(_name_code, ("pre", "script", "style"))
 _ENTITY_CODES, _ENTITY_POINTS = np.array(
     sorted((_name_code(name), point) for name, point in {**name2codepoint, "apos": 39}.items())

@@ -10,6 +10,7 @@ from askwho._util.time import DAY
 from askwho.index.index import Index
 from askwho.index.views.activity import LAST_ANSWER
 from askwho.index.views.topics import TOPICS
+from askwho.retrieval.people.tags import tag_names
 
 ACTIVE_WITHIN = 90 * DAY
 RECENT = 365 * DAY
@@ -44,7 +45,7 @@ def _topics_with_questions(index: Index) -> list[tuple[str, Array]]:
     tags = np.flatnonzero(analyser.is_tag.array & (index.question_index.postings.sizes >= MIN_QUESTIONS))
     if len(tags):
         return [
-            (shortened(analyser.shown(tag)), index.question_index.postings[tag].keys) for tag in tags.tolist()
+            (name, index.question_index.postings[tag].keys) for tag, name in tag_names(index, tags).items()
         ]
     questions, topics, shares = index.topics.of_questions.cells(np.arange(index.asked))
     uses = index.question_index.doc_freq.array[index.topics.terms]

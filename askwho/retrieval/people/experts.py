@@ -3,11 +3,11 @@
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho._util.text import ago, counted, shortened
+from askwho._util.text import shortened
 from askwho.errors import InputError
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT
-from askwho.retrieval.evidence import Evidence
+from askwho.retrieval.evidence import Explanation, explain_expertise
 from askwho.retrieval.methods.experts import ExpertSearch
 from askwho.retrieval.query import Query
 from askwho.retrieval.results import Answerers
@@ -46,17 +46,8 @@ def experts_on(index: Index, topic: str, k: int, without: Array) -> Answerers:
             f"no answered question or document mentions {shortened(topic)!r}: try a tag or a commoner word"
         )
 
-    def explain(slots: Array) -> list[list[str]]:
-        evidence = Evidence(query, slots)
-        return [facts(slot, evidence.matches(place)) for place, slot in enumerate(slots.tolist())]
-
-    def facts(slot: int, matches: str | None) -> list[str]:
-        own = index.history.posts.array[found.rows[found.slots == slot]]
-        accepted_count = own["accepted"].sum()
-        accepted = f", {accepted_count} accepted" if accepted_count else ""
-        last = ago(index.clock - own["time"].max())
-        record = f"{counted(len(own), 'answer')} on this{accepted}, the last {last}"
-        return [fact for fact in (record, matches) if fact]
+    def explain(slots: Array) -> list[list[Explanation]]:
+        return explain_expertise(index, slots, found.best_rows(slots, len(found.rows)))
 
     scores: Array = np.array(found.scores)
     scores[without] = 0

@@ -9,7 +9,9 @@ from askwho._util.text import shortened
 from askwho.errors import InputError
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT
-from askwho.index.views.activity import LAST_POST, QUESTIONS_EVER
+from askwho.index.views.activity import QUESTIONS_EVER
+from askwho.retrieval.evidence import last_active
+from askwho.retrieval.people.tags import tag_names
 from askwho.retrieval.signals.topic_knn import TopicNeighbours
 
 SHOWN = 8
@@ -66,15 +68,18 @@ def describe(index: Index, identifier: str) -> Person:
         neighbours, slot = TopicNeighbours(index), index.slot(person)
         nearest = neighbours.nearest(neighbours.vectors[slot], SHOWN + 1)
         similar = index.person_of[nearest[nearest != slot][:SHOWN]].tolist()
-    last = activity.times.array[person, LAST_POST]
+    last = last_active(index, person)
+    tags = list(tag_names(index, terms[is_tag][: 2 * SHOWN]).values())[:SHOWN]
+    # A category's tag also yields the word "category" and a number, which say nothing of a person.
+    words = map(analyser.shown, terms[~is_tag][: 3 * SHOWN])
     return Person(
         id=history.people[person],
         name=shortened(history.names(np.array([person]))[0]),
         answers=len(rows),
         questions=int(activity.presence.array[person, QUESTIONS_EVER]),
-        last_active=datetime.fromtimestamp(last, UTC) if last else None,
-        tags=[shortened(analyser.shown(term)) for term in terms[is_tag][:SHOWN]],
-        words=[analyser.shown(term) for term in terms[~is_tag][:SHOWN]],
+        last_active=None if last is None else datetime.fromtimestamp(last, UTC),
+        tags=tags,
+        words=[word for word in words if not word.isdigit() and word != "category"][:SHOWN],
         latest_answers=list(map(shortened, history.titles(rows[::-1][:SHOWN]))),
         similar_people=list(map(shortened, history.names(np.array(similar, int)))),
     )

@@ -10,6 +10,7 @@ from askwho._util.text import shortened
 from askwho._util.time import DAY, HOUR
 from askwho.assignment.candidates import day_at
 from askwho.retrieval.base import slots_of
+from askwho.retrieval.results import as_explanation
 from askwho.service.dispatcher import Dispatcher
 from askwho.service.outbound.base import Channel, DeliveryError, Message
 from askwho.store.queues import Notification
@@ -90,7 +91,8 @@ class Outbox:
         has_passed = any(assignee["passed"] for assignee in assignees if assignee["id"] == person)
         if has_passed or person in dispatcher.limits.unavailable(day_at(now), query.tags()):
             return None
-        reasons = next(iter(router.method().reasons(query, slots_of(router.index, [person]))), [])
+        explained = router.method().reasons(query, slots_of(router.index, [person]))
+        reasons = [as_explanation(reason).text for own in explained for reason in own]
         return {
             "event": "assignment",
             "question": about,

@@ -50,18 +50,25 @@ const guarded = (work) => async (event) => {
   }
 };
 
-function reasonOf(person, reason) {
-  if (!reason.startsWith('answered "') || !person.matches.length) return make("li", {}, reason);
-  const links = person.matches.flatMap((match, place) => [place ? " and “" : "“", postLink(match), "”"]);
-  return make("li", {}, "answered ", ...links);
+function reasonOf({ text, posts }) {
+  // The text quotes each post's title in turn, and each of these becomes a link.
+  const parts = [];
+  for (const post of posts) {
+    const start = text.indexOf(`"${post.title}"`);
+    if (start < 0) continue;
+    parts.push(text.slice(0, start), "“", postLink(post), "”");
+    text = text.slice(start + post.title.length + 2);
+  }
+  const quoted = posts.filter(({ passage, title }) => passage !== title);
+  return make("li", {}, ...parts, text, ...quoted.map(({ passage }) => make("blockquote", {}, passage)));
 }
 
 async function ask({ target }) {
-  const found = await call("POST", "ask", { ...Object.fromEntries(new FormData(target)), links: true });
+  const found = await call("POST", "ask", Object.fromEntries(new FormData(target)));
   const best = found.answerers[0]?.chance;
   const card = (person) => {
     const chance = make("span", {}, meter(person.chance, best), `${(100 * person.chance).toFixed(1)}% chance`);
-    const reasons = make("ul", {}, ...person.reasons.map((reason) => reasonOf(person, reason)));
+    const reasons = make("ul", {}, ...person.evidence.map(reasonOf));
     return make("li", {}, make("div", { className: "line" }, personLink(person), chance), reasons);
   };
   byId("note").textContent = found.note ?? "Likeliest to answer first.";

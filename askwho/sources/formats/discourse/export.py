@@ -25,15 +25,42 @@ def claims(file: File) -> bool:
     if file.suffix not in json_file.SUFFIXES:
         return False
     keys = json_file.peek(file.path)
-    return "post_stream" in keys or {"cooked", "avatar_template"} <= keys or {"cooked", "post_number"} <= keys
+    return (
+        _lists_categories(keys)
+        or "post_stream" in keys
+        or {"cooked", "avatar_template"} <= keys
+        or {"cooked", "post_number"} <= keys
+    )
+
+
+def _lists_categories(keys: frozenset[str]) -> bool:
+    """Whether a file with these keys is a forum's `/categories.json`."""
+    return "category_list" in keys
+
+
+def _category_slugs(files: list[File]) -> dict[Any, str]:
+    """Read the name of each category and subcategory, by its id."""
+    slugs = {}
+    for file in files:
+        for line, document in json_file.documents(file.path, file.name):
+            with expecting("Discourse's list of categories", f"{file.name}, line {line}"):
+                for parent in document["category_list"]["categories"]:
+                    slugs |= {
+                        each["id"]: each["slug"] for each in (parent, *parent.get("subcategory_list", ()))
+                    }
+    return slugs
 
 
 def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Export]:
     hosts = _hosts(files)
+    lists = [file for file in files if _lists_categories(json_file.peek(file.path))]
+    slugs = {
+        host: _category_slugs([file for file in lists if hosts[file] == host]) for host in set(hosts.values())
+    }
     forums: defaultdict[str | None, ExportBuilder] = defaultdict(ExportBuilder)
     listed: dict[tuple[str | None, Any], tuple[str, set[Any]]] = {}
     seen: defaultdict[str | None, set[Any]] = defaultdict(set)
-    for file in track(files, "Reading Discourse files"):
+    for file in track([file for file in files if file not in lists], "Reading Discourse files"):
         host = hosts[file]
         for line, document in json_file.documents(file.path, file.name):
             start = f"{file.name}, line {line}"
@@ -48,7 +75,8 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
                             summary.skip(reason, 1, place)
                         else:
                             with expecting("a Discourse post", place):
-                                forums[host].add(post_row(post, topic, host), place)
+                                slug = slugs[host].get(topic.get("category_id") or post.get("category_id"))
+                                forums[host].add(post_row(post, topic | {"category_slug": slug}, host), place)
     for (host, _), (place, wanted) in listed.items():
         if not wanted <= seen[host]:
             summary.note(_INCOMPLETE, 1, place)

@@ -78,7 +78,13 @@ def _likes(post: Json) -> Any:
 
 
 def _tags(post: Json, topic: Json) -> list[str]:
-    """Return the topic's tags and its category. A category goes by number, as most JSON lacks its name."""
-    category = topic.get("category_id") or post.get("category_id")
+    """Return the topic's tags, its category's number and, where the JSON has it, the category's name.
+
+    The number is always there, so that posts with and without the name have a tag in common.
+    """
     tags = [tag["name"] if isinstance(tag, dict) else tag for tag in topic.get("tags") or []]
-    return [*tags, f"category-{whole_number(category)}"] if category else tags
+    if category := topic.get("category_id") or post.get("category_id"):
+        tags.append(f"category-{whole_number(category)}")
+        if name := topic.get("category_slug") or post.get("category_slug"):
+            tags.append(f"category:{name}")
+    return tags
