@@ -57,11 +57,14 @@ def last_active(index: Index, person: int) -> float | None:
     return None if last == UNDATED else last
 
 
-def explain(query: Query, slots: Array) -> list[list[Explanation]]:
-    """Return the facts about each of `slots`: subject first, then activity, time of day and the asker."""
+def explain(query: Query, slots: Array, matching: list[Array]) -> list[list[Explanation]]:
+    """Return the facts about each of `slots`: subject first, then activity, time of day and the asker.
+
+    `matching` has the rows of the posts on the subject to cite for each slot, best first.
+    """
     index = query.index
     persons = index.history.person_of.array.take(slots).tolist()
-    subjects = _cite(index.history, query.expertise.best_rows(slots, POSTS_CITED))
+    subjects = _cite(index.history, matching)
     return [
         [*subject, _activity(index, slot), *filter(None, (_habit(query, person), _link(query, person)))]
         for slot, person, subject in zip(slots.tolist(), persons, subjects, strict=True)

@@ -93,7 +93,9 @@ class Answerers(Sequence[Answerer]):
         scores: Array,
         reasons: Explanations | Callable[[Array], Explanations],
         chances: Array | None = None,
+        when_empty: str = "Nobody is left to ask.",
     ) -> None:
+        self._when_empty = when_empty
         self._history = history
         self._reasons = reasons
         self._citations: Citations | None = None
@@ -118,7 +120,7 @@ class Answerers(Sequence[Answerer]):
         """A warning that the list is empty, that nobody is likely to answer or that the index is old."""
         note = None
         if not len(self):
-            note = "Nobody is left to ask."
+            note = self._when_empty
         # Judged by the best person, so that it does not depend on how many are listed.
         elif self.chances is not None and self.chances[0] < UNLIKELY:
             note = f"Nobody is likely to answer: the best chance is {self.chances[0]:.1%}."

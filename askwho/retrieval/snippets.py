@@ -20,7 +20,7 @@ _BLOCK = re.compile(r"</?(?:p|div|li|br|h\d|pre|tr|td|blockquote)(?:\s[^<>]*=[^<
 _INLINE = re.compile(rf"</?(?:{'|'.join(ELEMENTS.split())})(?:\s[^<>]*=[^<>]*|\s?/?)>", re.I)
 _MARKDOWN_IMAGE = re.compile(r"!\[[^\[\]]*\]\([^()\s]*\)")
 _MARKDOWN_LINK = re.compile(r"\[([^\[\]]*)\]\((?:https?:|[/#])[^()\s]*\)")
-_MARKDOWN_EMPHASIS = re.compile(r"\*\*(?=\w)([^*\n]+)\*\*")
+_MARKDOWN_EMPHASIS = re.compile(r"\*\*(?=[\w`])([^*\n]+)\*\*")
 _QUOTED_LINE = re.compile(r"^ {0,3}> .*$", re.MULTILINE)
 _LINE_MARK = re.compile(r"^ {0,8}(?:#{1,6}|[-*](?: \[[ x]\])?) ", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)\s+|(?<=[。！？])|\n\s*\n")

@@ -137,13 +137,13 @@ def test_an_old_index_says_so(small):
     assert Router.fit(fresh).ask("stout", method="bm25").note is None
 
 
-def test_commands_show_passages_and_write_evidence(small, tmp_path, capsys):
+def test_commands_show_passages_and_write_evidence(small, tmp_path, capsys, caplog):
     folder, questions = str(tmp_path / "index"), tmp_path / "new.jsonl"
     Router.fit(POSTS).save(folder)
     main(["experts", folder, "nitrogen widget"])
     printed = capsys.readouterr()
     assert "> A widget frees nitrogen & foam.\n          https://example.org/q1" in printed.out
-    assert "The index ends on" in printed.err and "The index ends on" not in printed.out
+    assert "The index ends on" in caplog.text and "The index ends on" not in printed.out
     questions.write_text(json.dumps({"id": "new", "title": "Nitrogen widget"}))
     for name in ("out.jsonl", "out.csv"):
         main(["run", folder, str(questions), "--method", "bm25", "--out", str(tmp_path / name)])

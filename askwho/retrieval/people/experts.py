@@ -15,6 +15,7 @@ from askwho.retrieval.topk import top
 
 # A topic of more words than this is not looked up as a tag.
 _WORDS_IN_A_TAG = 5
+_NOBODY = "Nobody who can be listed has written on this: try fewer words."
 
 
 def _tag_named(index: Index, topic: str) -> int:
@@ -52,4 +53,4 @@ def experts_on(index: Index, topic: str, k: int, without: Array) -> Answerers:
     scores: Array = np.array(found.scores)
     scores[without] = 0
     slots = top(scores, min(k, index.slots), 0.0, index.activity.answers.array)
-    return Answerers(index.history, slots, scores[slots], explain)
+    return Answerers(index.history, slots, scores[slots], explain, when_empty=_NOBODY)
