@@ -140,6 +140,7 @@ def test_an_old_index_says_so(small):
 def test_commands_show_passages_and_write_evidence(small, tmp_path, capsys, caplog):
     folder, questions = str(tmp_path / "index"), tmp_path / "new.jsonl"
     Router.fit(POSTS).save(folder)
+    caplog.set_level("INFO", "askwho")
     main(["experts", folder, "nitrogen widget"])
     printed = capsys.readouterr()
     assert "> A widget frees nitrogen & foam.\n          https://example.org/q1" in printed.out
