@@ -9,7 +9,7 @@ from askwho._util.arrays import Array
 from askwho.index.index import Index
 from askwho.index.structures.serialisable import Serialisable
 from askwho.index.structures.string_pool import ABSENT, pack
-from askwho.retrieval.evidence import POSTS_CITED, Explanation, explain
+from askwho.retrieval.evidence import POSTS_COMPARED, Explanation, explain
 from askwho.retrieval.query import Query
 from askwho.retrieval.topk import top
 
@@ -39,7 +39,8 @@ class Method(Serialisable):
 
         A reason is a short phrase, or an `Explanation`, which also has a kind and can cite posts.
         """
-        return explain(query, slots, query.expertise.best_rows(slots, POSTS_CITED))
+        found = query.expertise
+        return explain(query, slots, found.best_rows(slots, POSTS_COMPARED), found.key_terms)
 
 
 class Ranking(NamedTuple):

@@ -16,8 +16,11 @@ from askwho.index.structures.sparse import PostingArrays, row_of, seek
 from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.activity import EVER, LAST_POST
 from askwho.retrieval.query import Query
+from askwho.retrieval.signals.passage_search import KeyTerms
 
 POSTS_CITED = 2
+# They are chosen among this many of a person's matching posts, and must match half as visibly as the best.
+POSTS_COMPARED, MIN_RELATIVE_MATCH = 8, 0.5
 # A habit is judged from a person's latest answers, and only if there are enough of them.
 HABIT_ANSWERS, MIN_HABIT_ANSWERS = 50, 20
 # It takes this share of those answers, on this many different days, in the hours from the question's on.
@@ -57,23 +60,27 @@ def last_active(index: Index, person: int) -> float | None:
     return None if last == UNDATED else last
 
 
-def explain(query: Query, slots: Array, matching: list[Array]) -> list[list[Explanation]]:
+def explain(
+    query: Query, slots: Array, matching: list[Array], key_terms: KeyTerms
+) -> list[list[Explanation]]:
     """Return the facts about each of `slots`: subject first, then activity, time of day and the asker.
 
-    `matching` has the rows of the posts on the subject to cite for each slot, best first.
+    `matching` has the rows of each slot's posts on the subject, best first, as found by `key_terms`.
     """
     index = query.index
     persons = index.history.person_of.array.take(slots).tolist()
-    subjects = _cite(index.history, matching)
+    subjects = _cite(index.history, _clearest(index.history, matching, key_terms))
     return [
         [*subject, _activity(index, slot), *filter(None, (_habit(query, person), _link(query, person)))]
         for slot, person, subject in zip(slots.tolist(), persons, subjects, strict=True)
     ]
 
 
-def explain_expertise(index: Index, slots: Array, matching: list[Array]) -> list[list[Explanation]]:
+def explain_expertise(
+    index: Index, slots: Array, matching: list[Array], key_terms: KeyTerms
+) -> list[list[Explanation]]:
     """Return the facts that expert search shows, given the rows of each slot's matching posts, best first."""
-    subjects = _cite(index.history, [rows[:POSTS_CITED] for rows in matching])
+    subjects = _cite(index.history, _clearest(index.history, matching, key_terms))
     return [
         [*subject, *_totals(index.history, rows), _activity(index, slot)]
         for slot, subject, rows in zip(slots.tolist(), subjects, matching, strict=True)
@@ -99,6 +106,39 @@ def _totals(history: History, rows: Array) -> list[Explanation]:
                 Explanation(kind, text if last == UNDATED else f"{text}, the last on {iso_date(last)}")
             )
     return totals
+
+
+def _clearest(history: History, matching: list[Array], key_terms: KeyTerms) -> list[Array]:
+    """Choose, among each person's matching posts, those in which a reader can see the subject.
+
+    A reply also matches through its question's body, which the reader is not shown. So posts are compared by
+    the key terms in their own text, plus those that their thread stresses by its title or by repeating them.
+    """
+    compared = [rows[:POSTS_COMPARED] for rows in matching]
+    rows = np.concatenate([np.zeros(0, np.int32), *compared])
+    owners, terms, counts = history.texts.cells(np.concatenate([rows, thread_rows(history, rows)]))
+    visible = _sum_shares(owners, terms, counts, key_terms, len(rows)).tolist()
+    chosen, start = [], 0
+    for own_rows in compared:
+        own, start = visible[start : start + len(own_rows)], start + len(own_rows)
+        best = sorted(range(len(own)), key=own.__getitem__, reverse=True)[:POSTS_CITED]
+        chosen.append(own_rows[[place for place in best if own[place] >= MIN_RELATIVE_MATCH * max(own)]])
+    return chosen
+
+
+@kernel
+def _sum_shares(owners: Array, terms: Array, counts: Array, key_terms: KeyTerms, posts: int) -> Array:
+    """Return each post's sum of the shares of key terms, given the cells of the posts and then their threads.
+
+    A thread's term needs a count of at least 2, which every word of its title has.
+    """
+    sums = np.zeros(posts)
+    for cell in range(len(terms)):
+        if owners[cell] < posts or counts[cell] >= 2:
+            for place in range(len(key_terms.terms)):
+                if key_terms.terms[place] == terms[cell]:
+                    sums[owners[cell] % posts] += key_terms.shares[place]
+    return sums
 
 
 def _cite(history: History, rows_of_people: list[Array]) -> list[list[Explanation]]:

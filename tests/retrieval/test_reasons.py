@@ -160,3 +160,30 @@ def test_a_profile_has_whole_words_and_categories_by_name():
     ]
     person = Router.fit([*posts, answer("r1", "q1", "b", 2), answer("r2", "q2", "b", 3)]).person("b")
     assert (person.tags, person.words[0]) == (["support"], "textures")
+
+
+def test_a_thread_that_mentions_the_subject_in_passing_gives_way_to_one_that_is_about_it():
+    posts = [
+        question("q1", "a", 0, "Farewell", body="I leave my widget behind."),
+        answer("r1", "q1", "b", 1, body="We will miss you at the brewery.", score=50, accepted=True),
+        question("q2", "a", 2, "A broken widget"),
+        answer("r2", "q2", "b", 3, body="Chill the can so that the widget fills."),
+    ]
+    assert [post.id for post in Router.fit(posts).experts("widget")[0].evidence[0].posts] == ["r2"]
+
+
+def test_documents_are_worded_as_such_and_dated_only_if_they_have_a_date():
+    rows = [
+        {"id": "d1", "author": "ann", "title": "Yeast", "body": "Hello. " * 50 + "Krausen is foam."},
+        {"id": "d2", "author": "bob", "title": "Krausen", "created_at": hour(24)},
+    ]
+    found = {
+        person.id: person for person in Router.fit(POSTS, documents=rows).ask("krausen", method="active")
+    }
+    assert found["ann"].reasons == ['wrote "Yeast"', "1 document in all"]
+    assert found["bob"].reasons == [
+        f'wrote "Krausen" ({day(24)})',
+        f"1 document in all, last active {day(24)}",
+    ]
+    (post,) = found["ann"].evidence[0].posts
+    assert (post.id, post.date, post.passage) == ("d1", None, "Krausen is foam.")

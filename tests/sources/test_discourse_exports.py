@@ -113,3 +113,11 @@ def test_the_documented_queries_give_columns_that_are_read(tmp_path):
 def test_the_real_one_post_a_file_archive(shared_data):
     posts = read(shared_data / "formats/discourse/one-post-a-file")
     assert posts.summary.counts == {"questions": 9, "answers": 3}
+
+
+def test_a_category_is_named_by_the_list_of_categories(tmp_path):
+    child = {"id": 3, "slug": "support"}
+    listing = {"category_list": {"categories": [{"id": 1, "slug": "all", "subcategory_list": [child]}]}}
+    (tmp_path / "categories.json").write_text(json.dumps(listing))
+    (tmp_path / "1.json").write_text(json.dumps(post(1, topic_title="A title", category_id=3)))
+    assert askwho.read(tmp_path)["tags"][0].to_list() == ["category-3", "category:support"]

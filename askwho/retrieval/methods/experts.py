@@ -9,7 +9,7 @@ from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.activity import EVER, LAST_DAYS
 from askwho.index.views.passages import POSTINGS_KEPT
 from askwho.retrieval.base import Method
-from askwho.retrieval.evidence import POSTS_CITED, Explanation, explain
+from askwho.retrieval.evidence import POSTS_COMPARED, Explanation, explain
 from askwho.retrieval.query import Query
 from askwho.retrieval.signals.expansion import expanded
 from askwho.retrieval.signals.expertise import EVIDENCE_COVERAGE, best_rows_among, prior, slow_decay
@@ -150,7 +150,8 @@ class Experts(Method):
         return ExpertSearch(query).scores
 
     def reasons(self, query: Query, slots: Array) -> list[list[Explanation]]:
-        return explain(query, slots, ExpertSearch(query).best_rows(slots, POSTS_CITED))
+        found = ExpertSearch(query)
+        return explain(query, slots, found.best_rows(slots, POSTS_COMPARED), found.key_terms)
 
 
 def _shares(values: Array) -> Array:

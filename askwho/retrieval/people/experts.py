@@ -48,7 +48,7 @@ def experts_on(index: Index, topic: str, k: int, without: Array) -> Answerers:
         )
 
     def explain(slots: Array) -> list[list[Explanation]]:
-        return explain_expertise(index, slots, found.best_rows(slots, len(found.rows)))
+        return explain_expertise(index, slots, found.best_rows(slots, len(found.rows)), found.key_terms)
 
     scores: Array = np.array(found.scores)
     scores[without] = 0
