@@ -178,7 +178,8 @@ def test_documents_are_worded_as_such_and_dated_only_if_they_have_a_date():
         {"id": "d2", "author": "bob", "title": "Krausen", "created_at": hour(24)},
     ]
     found = {
-        person.id: person for person in Router.fit(POSTS, documents=rows).ask("krausen", method="active")
+        person.id: person
+        for person in Router.fit(askwho.read(POSTS, documents=rows)).ask("krausen", method="active")
     }
     assert found["ann"].reasons == ['wrote "Yeast"', "1 document in all"]
     assert found["bob"].reasons == [

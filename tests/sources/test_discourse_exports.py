@@ -120,4 +120,4 @@ def test_a_category_is_named_by_the_list_of_categories(tmp_path):
     listing = {"category_list": {"categories": [{"id": 1, "slug": "all", "subcategory_list": [child]}]}}
     (tmp_path / "categories.json").write_text(json.dumps(listing))
     (tmp_path / "1.json").write_text(json.dumps(post(1, topic_title="A title", category_id=3)))
-    assert askwho.read(tmp_path)["tags"][0].to_list() == ["category-3", "category:support"]
+    assert read(tmp_path)["tags"][0].to_list() == ["category-3", "category:support"]
