@@ -9,7 +9,7 @@ import numpy as np
 
 from askwho._util.html import web_link
 from askwho._util.text import iso_date, shortened
-from askwho.index.corpus.batch import DOCUMENT, DOCUMENT_PREFIX, UNDATED, document_id
+from askwho.index.corpus.batch import DOCUMENT, UNDATED, document_id, document_row_id
 from askwho.retrieval.evidence import Explanation, thread_rows
 from askwho.retrieval.query import Query
 from askwho.retrieval.snippets import snippet
@@ -85,7 +85,7 @@ class Citations:
         )
 
     def _body(self, id: str, is_document: bool) -> str | None:
-        table, id = (DOCUMENTS, id.removeprefix(DOCUMENT_PREFIX)) if is_document else (POSTS, id)
+        table, id = (DOCUMENTS, document_row_id(id)) if is_document else (POSTS, id)
         # The service answers without passages rather than wait for another process's transaction.
         with suppress(BusyError):
             return next((row.body for row in self._facts.current(table, [id]).values()), None)

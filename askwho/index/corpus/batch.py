@@ -19,7 +19,7 @@ from askwho.store.schema import ID_SEPARATOR, Comment, Document, Post, Vote, mil
 QUESTION, REPLY, COMMENT, VOTE, DOCUMENT = range(5)
 # The time of a document without a date. It is in the year 1, and so before every other time.
 UNDATED = -62_135_510_400.0
-DOCUMENT_PREFIX = "\x1fdocument "
+_DOCUMENT_PREFIX = "\x1fdocument "
 POSTS_A_BATCH = 10_000
 # Stack Overflow's reputation points for each kind of vote: on a question, and on an answer.
 _POINTS = {"up": (5, 10), "down": (-2, -2), "accept": (15, 15)}
@@ -79,7 +79,7 @@ def document_events(documents: Iterable[Document]) -> Iterator[Post]:
     """Yield the rows of documents in the shape of questions. Those without a date get the time `UNDATED`."""
     return (
         _DocumentEvent(
-            DOCUMENT_PREFIX + row.id,
+            _DOCUMENT_PREFIX + row.id,
             None,
             row.author,
             milliseconds(UNDATED) if row.created_at is None else row.created_at,
@@ -109,9 +109,14 @@ def with_explanations(posts: Iterable[Post], are_changes: bool = False) -> Itera
             yield copy if explains else copy._replace(absent=1)
 
 
+def document_row_id(event_id: str) -> str:
+    """Return the id of the store's row of a document, given the id of one of its `document_events`."""
+    return event_id.removeprefix(_DOCUMENT_PREFIX)
+
+
 def document_id(event_id: str) -> str:
     """Return the public id of a document, given the id of one of its `document_events`."""
-    return event_id.removeprefix(DOCUMENT_PREFIX).rpartition(ID_SEPARATOR)[0]
+    return event_id.removeprefix(_DOCUMENT_PREFIX).rpartition(ID_SEPARATOR)[0]
 
 
 def vote_events(votes: Iterable[Vote], posts: Mapping[str, Post]) -> list[Post]:
