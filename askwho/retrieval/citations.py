@@ -15,7 +15,7 @@ from askwho.retrieval.query import Query
 from askwho.retrieval.snippets import snippet
 from askwho.store.database import BusyError
 from askwho.store.facts import Facts
-from askwho.store.schema import DOCUMENTS, POSTS
+from askwho.store.schema import DOCUMENTS, ID_SEPARATOR, POSTS
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,11 @@ class Citations:
         )
 
     def _body(self, id: str, is_document: bool) -> str | None:
-        table, id = (DOCUMENTS, document_row_id(id)) if is_document else (POSTS, id)
+        table = POSTS
+        if is_document:
+            # A thread that explains a subject is a document without an author in its id, and a stored post.
+            row_id = document_row_id(id)
+            table, id = (POSTS, document_id(id)) if row_id.endswith(ID_SEPARATOR) else (DOCUMENTS, row_id)
         # The service answers without passages rather than wait for another process's transaction.
         with suppress(BusyError):
             return next((row.body for row in self._facts.current(table, [id]).values()), None)

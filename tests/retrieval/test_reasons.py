@@ -188,3 +188,10 @@ def test_documents_are_worded_as_such_and_dated_only_if_they_have_a_date():
     ]
     (post,) = found["ann"].evidence[0].posts
     assert (post.id, post.date, post.passage) == ("d1", None, "Krausen is foam.")
+
+
+def test_a_thread_that_explains_a_subject_is_quoted_from_its_post(monkeypatch):
+    monkeypatch.setattr("askwho.index.corpus.batch.is_explanation", lambda title, body: title == "A guide")
+    router = Router.fit([*POSTS, question("guide", "ann", 9, "A guide", body="Krausen is foam.")])
+    (post,) = router.experts("krausen")[0].evidence[0].posts
+    assert (post.id, post.passage) == ("guide", "Krausen is foam.")
