@@ -34,7 +34,7 @@ QUESTIONS = {
     "urho3d": {
         "How do I add off-mesh connections to a navigation mesh?": r"off.?mesh|nav\w* ?mesh",
         "My Emscripten build shows a black canvas in the browser": "emscripten|webgl",
-        "How can I set up inverse kinematics for a character's feet?": r"inverse kinematic|\bik\b|iksolver",
+        "How can I set up inverse kinematics for a character's feet?": r"inverse kinematic|\bik(solver)?\b",
         "The raycast vehicle flips over in sharp turns": "vehicle",
         "How do I expose my own C++ class to AngelScript?": r"angel.?script",
         "Shadow acne and peter panning with cascaded shadow maps": r"acne|peter.?pan|cascad|shadow.?map",
@@ -98,9 +98,7 @@ def main() -> None:
     for (command,), rows in table.group_by("command", maintain_order=True):
         for name, part in [*rows.group_by("community", maintain_order=True), (("all",), rows)]:
             strangers = part["stranger"].sum()
-            print(
-                f"{command}, {name[0]}: {strangers} of {len(part)} are strangers ({strangers / len(part):.0%})"
-            )
+            print(f"{command}, {name[0]}: {strangers} of {len(part)} strangers ({strangers / len(part):.0%})")
 
 
 if __name__ == "__main__":
