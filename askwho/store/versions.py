@@ -4,7 +4,8 @@
 2. Between equals the later arrival wins, unless it comes from an export that ends before the held version
    was seen. A deletion wins every tie.
 3. Platforms do not date a reopening. So a closing holds until a version is edited after it, or comes from a
-   source that reaches past both the closing and the time when it was seen.
+   source that reaches past both the closing and the time when it was seen. A closing that is dated after
+   the held version was edited and seen counts, however early its export ends.
 
 Rows of the side tables have no edit time, so the second rule alone decides between them.
 """
@@ -82,7 +83,11 @@ def _winning_post(held: Post, given: Post, source: Provenance) -> Post:
         given_wins = not source.is_older_than(held)
 
     if not given_wins:
-        closes = given.closed_at is not None and given.closed_at > held_at and not source.is_older_than(held)
+        closes = (
+            given.closed_at is not None
+            and given.closed_at > held_at
+            and (given.closed_at > held.as_of or not source.is_older_than(held))
+        )
         return held._replace(closed_at=given.closed_at) if closes and held.closed_at is None else held
     kept = {name: getattr(held, name) for name in _KEPT_IF_MISSING if getattr(given, name) is None}
     if given.author != held.author:

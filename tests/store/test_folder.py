@@ -116,10 +116,10 @@ def test_a_damaged_cache_is_rebuilt_with_a_note_and_gives_the_same_list(
     assert caplog.text.count("rebuilt from the facts") == 1
 
 
-@pytest.mark.parametrize("change", ["code_stamp", "FEATURES"])
+@pytest.mark.parametrize("change", ["code_stamp", "ROW"])
 def test_a_cache_from_other_code_is_rebuilt(updated, tmp_path, caplog, monkeypatch, change):
     folder = shutil.copytree(updated, tmp_path / "index")
-    other = {"code_stamp": lambda *_: "other", "FEATURES": np.dtype([("renamed", "f4")])}[change]
+    other = {"code_stamp": lambda *_: "other", "ROW": np.dtype([("renamed", "f4")])}[change]
     monkeypatch.setattr(f"askwho.persistence.cached_index.{change}", other)
     with caplog.at_level("INFO", "askwho"):
         assert Router.load(folder).ask(TITLE)

@@ -1,8 +1,8 @@
-"""Short histories in which a change is followed by an export from before it."""
+"""Short histories in which a change is followed by an export that ends before it."""
 
 import pytest
 from store_interfaces import write
-from store_model import FOUNDERS, Community
+from store_model import FOUNDERS, Community, comparable
 
 import askwho
 
@@ -46,3 +46,12 @@ def test_a_deletion_outlasts_an_export_that_lacks_the_post_and_then_an_older_one
     write("index", folder, community.export(with_deleted=False))
     write("index", folder, old_export)
     assert set(askwho.Router.load(folder).ask("", method="active").ids) == {"bertil", *FOUNDERS}
+
+
+def test_an_export_closes_a_question_that_was_anonymised_after_the_last_post(community, folder):
+    question = first_post_of(community, "annika")
+    write("update", folder, [community.row(community.anonymise(question))])
+    community.close(question)
+    write("update", folder, community.export())
+    stored = {row["id"]: comparable(row) for row in askwho.read(folder).to_dicts()}
+    assert stored == community.facts()
