@@ -87,7 +87,7 @@ def write(interface, folder, content, service=None):
             raise ValueError(interface)
 
 
-def _die_at(fatal_step):
+def _die_at(fatal_step, folder):
     """End this process just before its n-th step: a write transaction, commit, rename, removal or write."""
     steps, connect = count(1), sqlite3.connect
 
@@ -109,8 +109,11 @@ def _die_at(fatal_step):
 
     def audit(event, arguments):
         is_write = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-        if (is_write or event in ("os.rename", "os.remove")) and not str(arguments[0]).endswith(".jsonl"):
-            step()
+        if is_write or event in ("os.rename", "os.remove"):
+            # Files elsewhere, such as compiled code, are written on some runs only.
+            path = str(arguments[0])
+            if path.startswith(folder) or not os.path.isabs(path):
+                step()
 
     sqlite3.connect = traced_connect
     sys.addaudithook(audit)
@@ -128,7 +131,7 @@ def _serve_kills(spare_folder):
         if (child := os.fork()) == 0:
             signal.alarm(300)
             try:
-                _die_at(fatal_step)
+                _die_at(fatal_step, arguments[1])
                 with patch("time.time", return_value=now):
                     write(*arguments)
             except BaseException:

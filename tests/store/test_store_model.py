@@ -1,5 +1,8 @@
 """A folder agrees with a plain model of the facts, whatever happens to it and through whichever interface.
 
+Each history follows from its seed alone, and is printed on failure. Hypothesis is not used, since its
+choices also depend on the constants in the source files.
+
 For a longer search, set ASKWHO_MODEL_SEED to any number and ASKWHO_MODEL_RUNS to the number of histories.
 """
 
@@ -10,15 +13,16 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from contextlib import closing
+from itertools import count
 from pathlib import Path
+from random import Random
 from unittest.mock import patch
 from urllib.parse import quote
 
 import pytest
 import store_interfaces
-from hypothesis import HealthCheck, Phase, note, seed, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+import store_model
 from store_interfaces import KILLED, command, start_service, write
 from store_model import FOUNDERS, MARKER, PEOPLE, Community, comparable
 
@@ -30,18 +34,17 @@ ONE_POST = ("update", "Router.update", "earlier router", "api", "webhook")
 WHOLE_EXPORT = ("update", "Router.update", "index", "Router.fit")
 DATES = ("updated_at", "closed_at", "deleted_at")
 DAMAGE = ("no cache", "no manifest", "flipped bit", "zeros")
-
-# Uniform choices explore more orders of events than Hypothesis's own, which favour the first options.
-randoms = st.randoms(use_true_random=True)
+STEPS = 20
+FIRST_SEED = int(os.environ.get("ASKWHO_MODEL_SEED", 0))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("ASKWHO_MODEL_RUNS", 8)))
 
 
 def markers_in(value):
     return {word.decode() for word in MARKER.findall(json.dumps(value).encode())}
 
 
-class Folder(RuleBasedStateMachine):
+class Folder:
     def __init__(self, killer):
-        super().__init__()
         self.killer, self.community = killer, Community()
         self.clock = patch("time.time", lambda: self.community.now)
         self.clock.start()
@@ -53,7 +56,7 @@ class Folder(RuleBasedStateMachine):
         write("index", self.folder, self.community.export())
         self.service, self.earlier_router = start_service(self.folder), askwho.Router.load(self.folder)
 
-    def teardown(self):
+    def close(self):
         self.clock.stop()
         self.temporary.cleanup()
 
@@ -73,7 +76,7 @@ class Folder(RuleBasedStateMachine):
         change = random.choice([name for name in CHANGES if targets[name]])
         arguments = [random.choice(targets[change]), *[random.choice(PEOPLE)] * (change == "reply")]
         id = getattr(community, change)(*arguments)
-        note(f"{change} {arguments}: {community.row(id)}")
+        print(f"{change} {arguments}: {community.row(id)}")
         return id
 
     def deliver(self, random, interface, content, before):
@@ -82,7 +85,7 @@ class Folder(RuleBasedStateMachine):
         fatal_step = (
             random.randint(2, 11) if random.random() < 0.25 and interface != "earlier router" else None
         )
-        note(f"through {interface}, damage: {damage}, killed at step: {fatal_step}")
+        print(f"through {interface}, damage: {damage}, killed at step: {fatal_step}")
         if damage:
             self.damage_cache(damage)
         if fatal_step:
@@ -92,7 +95,7 @@ class Folder(RuleBasedStateMachine):
             assert status in (0, KILLED)
             router = askwho.Router.load(self.folder)
             if status == KILLED and self.is_as(before, router):
-                note("nothing was written")
+                print("nothing was written")
                 before.now, self.community = self.community.now, before
         elif interface == "earlier router":
             self.write_with_earlier_router(content)
@@ -128,7 +131,6 @@ class Folder(RuleBasedStateMachine):
             path.unlink()
             path.write_bytes(content if damage == "flipped bit" else bytes(len(content)))
 
-    @rule(random=randoms)
     def one_post_changes(self, random):
         for _ in range(random.randint(1, 3)):
             before, interface = self.community.copy(), random.choice(ONE_POST)
@@ -144,7 +146,6 @@ class Folder(RuleBasedStateMachine):
             self.deliver(random, interface, rows, before)
             self.agrees_with_the_model()
 
-    @rule(random=randoms)
     def fresh_export_arrives(self, random):
         before, interface = self.community.copy(), random.choice(WHOLE_EXPORT)
         with_deleted = "update" in interface or random.random() < 0.5
@@ -157,19 +158,17 @@ class Folder(RuleBasedStateMachine):
             if not (is_dated and with_deleted):
                 # An export can vouch for an undated change only up to its last post.
                 self.community.ask(random.choice(FOUNDERS))
-        note(f"with deleted posts: {with_deleted}")
+        print(f"with deleted posts: {with_deleted}")
         self.deliver(random, interface, self.community.export(with_deleted), before)
 
-    @rule(random=randoms)
     def old_export_arrives(self, random):
-        note(f"export {(number := random.randrange(len(self.old_exports)))} of {len(self.old_exports)}")
+        print(f"export {(number := random.randrange(len(self.old_exports)))} of {len(self.old_exports)}")
         export, interfaces = self.old_exports[number], ["update", "Router.update", "earlier router"]
         # Given to `index` it is the whole truth, which only a dated deletion outweighs.
         if not any(row["id"] in self.left_out and not row["deleted_at"] for row in export):
             interfaces += ["index", "Router.fit"]
         self.deliver(random, random.choice(interfaces), export, self.community.copy())
 
-    @rule(random=randoms)
     def replaced_version_arrives_late(self, random):
         posts = self.community.posts
         replaced = [
@@ -179,21 +178,19 @@ class Folder(RuleBasedStateMachine):
             if any(row[name] != posts[row["id"]][name] for name in ("updated_at", "deleted_at"))
         ]
         if replaced:
-            note(f"late: {(row := random.choice(replaced))}")
+            print(f"late: {(row := random.choice(replaced))}")
             interface = random.choice(("update", "Router.update", "earlier router", "api"))
             self.deliver(random, interface, [row], self.community.copy())
 
-    @rule(random=randoms)
     def person_is_forgotten(self, random):
         before, person = self.community.copy(), random.choice(PEOPLE)
         has_posts = person in (before.writers[id] for id in before.live())
         if has_posts and person not in before.forgotten and len(before.forgotten) < 2:
-            note(f"forget {person}")
+            print(f"forget {person}")
             self.community.forgotten.add(person)
             self.deliver(random, random.choice(("forget", "askwho.forget")), person, before)
 
-    @rule()
-    def service_restarts(self):
+    def service_restarts(self, _random):
         self.service, self.earlier_router = start_service(self.folder), askwho.Router.load(self.folder)
 
     def stored_posts(self):
@@ -206,7 +203,6 @@ class Folder(RuleBasedStateMachine):
             return False
         return all(router.person(id).name == name for id, name in community.shown_names().items())
 
-    @invariant()
     def agrees_with_the_model(self):
         # The bytes come first, because opening the folder could clean up what the writer has left.
         self.check_bytes()
@@ -264,24 +260,30 @@ def matched(answer):
     return {person["id"] for person in answer["answerers"] if person["score"] > 0}
 
 
-@pytest.fixture
-def killer(tmp_path):
-    write("index", spare := tmp_path / "index", Community().export())
+@pytest.fixture(scope="module")
+def killer(tmp_path_factory):
+    write("index", spare := tmp_path_factory.mktemp("spare") / "index", Community().export())
     program = [sys.executable, store_interfaces.__file__, spare]
     with subprocess.Popen(program, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         yield process
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="kills need fork")
-def test_a_folder_always_agrees_with_the_model(killer):
-    @seed(int(os.environ.get("ASKWHO_MODEL_SEED", 0)))
-    def machine():
-        return Folder(killer)
-
-    chosen = settings(
-        max_examples=int(os.environ.get("ASKWHO_MODEL_RUNS", 8)),
-        stateful_step_count=20,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-    )
-    run_state_machine_as_test(machine, settings=chosen)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_folder_always_agrees_with_the_model(killer, seed, monkeypatch):
+    monkeypatch.setattr(store_model, "_numbers", count())
+    random = Random(seed)
+    with closing(Folder(killer)) as folder:
+        events = [
+            folder.one_post_changes,
+            folder.fresh_export_arrives,
+            folder.old_export_arrives,
+            folder.replaced_version_arrives_late,
+            folder.person_is_forgotten,
+            folder.service_restarts,
+        ]
+        folder.agrees_with_the_model()
+        for event in random.choices(events, k=STEPS):
+            print(event.__name__)
+            event(random)
+            folder.agrees_with_the_model()
