@@ -42,7 +42,7 @@ def tasks_done(scheduler):
     return sum(prefix.state_counts["memory"] for prefix in scheduler.scheduler.task_prefixes.values())
 
 
-def test_reading_a_dump_gives_the_same_posts(scheduler, tmp_path, monkeypatch):
+def test_a_dump_is_read_without_the_workers_and_gives_the_same_posts(scheduler, tmp_path, monkeypatch):
     row = (
         '  <row Id="{0}" PostTypeId="1" CreationDate="2020-01-01T00:00:00" Title="t {0}" OwnerUserId="1" />\n'
     )
@@ -51,7 +51,7 @@ def test_reading_a_dump_gives_the_same_posts(scheduler, tmp_path, monkeypatch):
     before = tasks_done(scheduler)
     with askwho.cluster(scheduler.scheduler_address):
         posts = askwho.read(tmp_path)
-    assert tasks_done(scheduler) > before + 3
+    assert tasks_done(scheduler) == before
     assert len(posts) == 499 and posts.equals(askwho.read(tmp_path))
 
 
