@@ -109,7 +109,7 @@ def read_xml(dump: Path) -> Work:
 
     def work(_: int) -> int:
         parts = batches_of(rows_of(POSTS, askwho.read(dump)))
-        for _words in spread(lambda part: tokenize(part.text, len(part.facts), classes), parts):
+        for _words in spread(lambda part: tokenize(part.text, len(part.metadata), classes), parts):
             pass
         return 1
 
