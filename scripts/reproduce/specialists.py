@@ -38,7 +38,7 @@ QUESTIONS = {
         "The raycast vehicle flips over in sharp turns": "vehicle",
         "How do I expose my own C++ class to AngelScript?": r"angel.?script",
         "Shadow acne and peter panning with cascaded shadow maps": r"acne|peter.?pan|cascad|shadow.?map",
-        "Blender exporter loses the bone weights of my armature": (r"armature|bone.?weight|blender.*?export"),
+        "Blender exporter loses my armature's bone weights": r"armature|bone.?weight|blender.{0,20}export",
         "Client-side prediction with scene replication over the network": "prediction|replicat",
         "Gradle cannot find the NDK when building for Android": r"gradle|\bndk\b",
         "How do I load a TMX tile map made in Tiled?": r"\btmx|tile.?map",
