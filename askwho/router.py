@@ -79,19 +79,28 @@ class Router:
     def __str__(self) -> str:
         index = self.index
         questions, answers = index.activity.all_questions[0, EVER], index.activity.all_answers[0, EVER]
-        people, last = (
-            index.slots - len(index.tombstones),
-            datetime.fromtimestamp(max(index.last_post_at, 0), UTC),
-        )
-        return f"{questions:,.0f} questions, {answers:,.0f} answers by {people:,} people, to {last:%Y-%m-%d}"
+        written = f"{questions:,.0f} questions, {answers:,.0f} answers"
+        if documents := index.history.count_documents():
+            written = f"{written} and {documents:,} documents" if questions else f"{documents:,} documents"
+        last = datetime.fromtimestamp(max(index.last_post_at, 0), UTC)
+        until = f", to {last:%Y-%m-%d}" if index.last_post_at > 0 else ""
+        return f"{written} by {index.slots - len(index.tombstones):,} people{until}"
 
     @classmethod
-    def fit(cls, posts: "Source", until: date | str | None = None, **settings: Any) -> "Router":
+    def fit(
+        cls,
+        posts: "Source" = (),
+        until: date | str | None = None,
+        *,
+        documents: "Source | None" = None,
+        **settings: Any,
+    ) -> "Router":
         """Build and train an index. Nothing is kept unless you call `save`.
 
         Args:
             posts: A frame, a list of rows, or the path of any export that `askwho.read` takes.
-            until: Use only the posts from before this date or time.
+            until: Use only the posts and documents from before this date or time. Undated documents are kept.
+            documents: Sources of documents, as for `askwho.read`. With these, `posts` may be left out.
             **settings: The fields of `Settings`: `language`, `truth`, `walk`, `activity`, `shortlist`
                 and `seed`.
 
@@ -99,13 +108,13 @@ class Router:
             A router over those posts.
 
         Raises:
-            InputError: The source cannot be read, it has no answers, or a setting's value is invalid.
+            InputError: The source cannot be read, it has nobody to ask, or a setting is invalid.
         """
         from askwho.persistence.importing import index_in_memory
         from askwho.reading import read
 
         chosen = Settings(**settings)
-        return cls(index_in_memory(read(posts), until, chosen))
+        return cls(index_in_memory(read(posts, documents=documents), until, chosen))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Router":
@@ -135,14 +144,16 @@ class Router:
         """
         self._saver.save(Directory(path))
 
-    def update(self, posts: "Source") -> IngestCounts:
+    def update(self, posts: "Source" = (), *, documents: "Source | None" = None) -> IngestCounts:
         """Apply new, edited and deleted posts. The index's folder changes only when you call `save`.
 
         Args:
             posts: A row, a list of rows, a frame or the path of an export. It may overlap the index.
+            documents: New and changed documents, as for `askwho.read`.
 
         Returns:
-            The numbers of posts that were `new`, `edited`, `deleted` and `repeated`.
+            The numbers of posts that were `new`, `edited`, `deleted` and `repeated`, and of `documents`
+            that were new or changed.
 
         Raises:
             InputError: The source cannot be read, or it contradicts the index.
@@ -150,7 +161,7 @@ class Router:
         from askwho.persistence.importing import stage_update
         from askwho.reading import read
 
-        counts, changes = stage_update(self.cached.facts, read(posts))
+        counts, changes = stage_update(self.cached.facts, read(posts, documents=documents))
         self.cached.take_staged(changes)
         return counts
 

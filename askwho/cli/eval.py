@@ -9,7 +9,7 @@ from askwho.cli.options import (
     add_json,
     add_limits,
     add_settings,
-    add_sources,
+    add_sources_and_documents,
     limits_of,
     positive,
     posts_of,
@@ -24,7 +24,7 @@ def _candidates(text: str) -> int | None:
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "eval", evaluate)
-    add_sources(parser)
+    add_sources_and_documents(parser)
     add = parser.add_argument
     add("--out", required=True, metavar="DIR", help="where the runs, metrics and report go")
     add("--cut", metavar="DATE", help="test on the questions from this date on (default: the last fifth)")

@@ -6,7 +6,7 @@ from askwho.cli.options import (
     add_command,
     add_index,
     add_settings,
-    add_sources,
+    add_sources_and_documents,
     posts_of,
     settings_of,
 )
@@ -24,18 +24,18 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--base-url", metavar="URL", help="a mirror of the Internet Archive")
 
     parser = add_command(commands, "convert", convert)
-    add_sources(parser)
+    add_sources_and_documents(parser)
     parser.add_argument("--out", required=True, metavar="FILE", help="a .parquet, .csv or .jsonl file")
 
     parser = add_command(commands, "index", index)
-    add_sources(parser)
+    add_sources_and_documents(parser)
     parser.add_argument("--out", required=True, metavar="DIR", help="a new folder, or an index to replace")
     parser.add_argument("--until", metavar="DATE", help="use only the posts before this date")
     add_settings(parser)
 
     parser = add_command(commands, "update", update)
     add_index(parser)
-    add_sources(parser)
+    add_sources_and_documents(parser)
 
     parser = add_command(commands, "forget", forget)
     parser.add_argument("index", metavar="DIR", help="the folder of an index, or of a community model")
@@ -79,11 +79,16 @@ def download(options: Options) -> None:
 
 def convert(options: Options) -> None:
     """Write exports, or the posts that an index holds, as one posts table."""
+    from pathlib import Path
+
     from askwho.sources import write
+    from askwho.sources.files import side_path
 
     posts = posts_of(options)
     write(posts, options.out)
     print(f"Wrote {len(posts):,} posts to {options.out}")
+    if documents := posts.side.documents["id"].n_unique():
+        print(f"Wrote {documents:,} documents to {side_path(Path(options.out), 'documents')}")
 
 
 def index(options: Options) -> None:
@@ -101,7 +106,7 @@ def index(options: Options) -> None:
 
 
 def update(options: Options) -> None:
-    """Take new, edited and deleted posts into an index."""
+    """Take new, edited and deleted posts, and documents, into an index."""
     from askwho import Router
     from askwho.persistence.importing import update_directory
     from askwho.store.directory import Directory

@@ -67,6 +67,18 @@ def add_sources(parser: argparse.ArgumentParser, optional: bool = False) -> None
     add_cluster(parser)
 
 
+def add_sources_and_documents(parser: argparse.ArgumentParser) -> None:
+    """As `add_sources`, with --documents, which makes the sources optional."""
+    add_sources(parser, optional=True)
+    parser.add_argument(
+        "--documents",
+        action="append",
+        default=[],
+        metavar="SOURCE",
+        help="what else people wrote: a table, a git repository or GitHub pull requests; repeat for more",
+    )
+
+
 def add_cluster(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cluster", metavar="ADDRESS", help="share the work out through this Dask scheduler")
 
@@ -75,10 +87,19 @@ def posts_of(options: Options) -> "Posts":
     """Read the sources that the options of `add_sources` name."""
     from askwho.reading import read
 
+    documents = getattr(options, "documents", None)
+    if not options.sources and not documents:
+        raise InputError("nothing to read: give a SOURCE, or --documents SOURCE")
     columns: dict[str, list[str]] = {}
     for ours, theirs in options.column:
         columns.setdefault(ours, []).append(theirs)
-    return read(options.sources, columns=columns, pull_requests=options.pull_requests, site=options.site)
+    return read(
+        options.sources,
+        columns=columns,
+        pull_requests=options.pull_requests,
+        site=options.site,
+        documents=documents,
+    )
 
 
 def add_index(parser: argparse.ArgumentParser) -> None:

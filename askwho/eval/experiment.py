@@ -78,6 +78,7 @@ class Experiment:
         posts: "Source",
         methods: str | Sequence[str | Method] | None = None,
         *,
+        documents: "Source | None" = None,
         cut: date | str | None = None,
         protocol: str = "replay",
         candidates: int | None = None,
@@ -93,7 +94,7 @@ class Experiment:
             raise InputError(f"protocol is {protocol!r}: use {' or '.join(PROTOCOLS)}")
         if depth < 1:
             raise InputError(f"depth is {depth}: use 1 or more")
-        systems, table = resolve_methods(methods, ablation, chosen), read(posts)
+        systems, table = resolve_methods(methods, ablation, chosen), read(posts, documents=documents)
         self.protocol = protocol
         self.tests = tests = TestSet.build(table, cut, chosen.truth, sample, candidates, chosen.seed)
         self.community = CommunityStatistics.of(table)
@@ -140,8 +141,8 @@ def evaluate(
         methods: Method names or `Method` objects, or names joined by commas. The default is every built-in
             method that needs no Java. The others are tested for significance against the first.
         **options: The options of `askwho eval`, which docs/evaluation.md describes: `cut`, `protocol`,
-            `candidates`, `sample`, `depth`, `ablation`, `retraining` and `limits`, and any field of
-            `Settings`, such as `truth` and `seed`.
+            `candidates`, `sample`, `depth`, `ablation`, `retraining`, `limits` and `documents`, and any
+            field of `Settings`, such as `truth` and `seed`.
 
     Returns:
         A mapping from each method's name to its metrics, which can also write the runs and the report.

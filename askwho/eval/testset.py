@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from askwho.errors import InputError
-from askwho.sources import parse_moment
+from askwho.sources import Posts, parse_moment
 from askwho.sources.answers import IS_QUESTION, counted_answers
 
 RELEVANCE_CRITERIA = ("any", "accepted")
@@ -74,7 +74,7 @@ class TestSet:
             )
         cut = _default_cut(questions) if cut is None else _parse_cut(cut)
         history = answers.filter(pl.col("created_at") < cut)
-        if history.is_empty():
+        if history.is_empty() and not _has_documents_before(posts, cut):
             raise InputError(
                 f"nothing to learn from before the cut, {_show(cut)}: the first answer is dated "
                 f"{_show(answers['created_at'][0])}, so choose a later --cut"
@@ -114,6 +114,10 @@ def _check_options(truth: str, sample: int | None, candidates: int | None, seed:
     for option, value, least in (("sample", sample, 1), ("candidates", candidates, 2), ("seed", seed, 0)):
         if value is not None and (not isinstance(value, int | np.integer) or value < least):
             raise InputError(f"--{option} is {value!r}: use a whole number, {least} or more")
+
+
+def _has_documents_before(posts: pl.DataFrame, cut: datetime) -> bool:
+    return isinstance(posts, Posts) and bool((posts.side.documents["created_at"] < cut).fill_null(True).any())
 
 
 def _default_cut(questions: pl.DataFrame) -> datetime:

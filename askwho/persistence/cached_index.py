@@ -20,7 +20,7 @@ from askwho.retrieval.settings import Settings
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
 from askwho.store.migrations import open_facts
-from askwho.store.schema import COMMENTS, NAMES, PEOPLE, POSTS, VOTES, Changes
+from askwho.store.schema import COMMENTS, DOCUMENTS, NAMES, PEOPLE, POSTS, VOTES, Changes
 
 # Whoever opens a folder applies the changes since its snapshot, so a new snapshot is written after so many.
 MAX_UNSAVED_CHANGES = 2000
@@ -175,7 +175,7 @@ class CachedIndex:
 
     def catch_up(self) -> None:
         """Apply what has been written to the facts since `change`."""
-        tables = (POSTS, COMMENTS, NAMES, PEOPLE) + ((VOTES,) if self._uses_votes else ())
+        tables = (POSTS, COMMENTS, DOCUMENTS, NAMES, PEOPLE) + ((VOTES,) if self._uses_votes else ())
         changes, last = self.facts.changes_after(self.change, tables)
         self.apply(changes)
         self.change = last
@@ -235,8 +235,10 @@ class CachedIndex:
 
     @property
     def is_rebuild_due(self) -> bool:
-        # With no answer left there is nothing to build, and the old index lists nobody.
-        return (self._needs_rebuild or self._edition != self.facts.edition) and self.facts.has_answers()
+        # With no answer or document left there is nothing to build, and the old index lists nobody.
+        return (
+            self._needs_rebuild or self._edition != self.facts.edition
+        ) and self.facts.has_somebody_to_ask()
 
     @property
     def unsaved_changes(self) -> int:

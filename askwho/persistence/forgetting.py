@@ -22,9 +22,10 @@ def forgetting_in_index(directory: Directory, person: str) -> Iterator[bool]:
     """
     facts = open_facts(directory)
     with directory.locked():
-        if facts.has_answers() and not facts.has_answers(apart_from=person):
+        if facts.has_somebody_to_ask() and not facts.has_somebody_to_ask(apart_from=person):
             raise InputError(
-                f"{directory.name}: nobody else has answered, so no index would be left; delete the folder"
+                f"{directory.name}: nobody else has answered or has a document, "
+                "so no index would be left; delete the folder"
             )
         if not erase_person(facts, person):
             yield False

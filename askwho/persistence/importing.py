@@ -27,14 +27,20 @@ if TYPE_CHECKING:
 
 def stage_update(facts: Facts, posts: "Posts") -> tuple[IngestCounts, Changes]:
     """Stage a source's new, edited and deleted posts. Returns their counts and the rows that change."""
-    from askwho.sources.normalise.index_sites import with_index_ids
+    from askwho.sources.normalise.index_sites import sites_of, with_index_ids
     from askwho.store.frames import HeldPosts, incoming_of, without_future_dates
 
     held, known = HeldPosts(facts), facts.state("sites")
-    posts, sites = with_index_ids(without_future_dates(posts), known, held.posts, held.names)
+    posts = without_future_dates(posts)
+    if facts.known_until() or posts.is_empty():
+        posts, sites = with_index_ids(posts, known, held.posts, held.names)
+    else:
+        # An index of documents alone has no site yet, so its first posts keep their ids.
+        sites = sites_of(posts)
     if list(map(list, sites)) != known:
         facts.set_state("sites", list(map(list, sites)))
-    counts, changes = update_facts(facts, incoming_of(posts, sites))
+    named = held.names(posts.side.documents["author"].unique().to_list())
+    counts, changes = update_facts(facts, incoming_of(posts, sites, named))
     if counts.missing:
         logger.info(
             "The index has %s from that period that this source lacks. They stay; if the source is a whole "
@@ -70,9 +76,10 @@ def import_whole(facts: Facts, posts: "Posts", until: date | str | None, setting
     from askwho.store.frames import HeldPosts, incoming_of, without_future_dates
 
     posts = without_future_dates(posts)
-    if posts.is_empty():
+    if posts.is_empty() and posts.side.documents.is_empty():
         raise nobody_to_ask()
-    covers_until = milliseconds(posts["created_at"][-1].timestamp())
+    covers_until = 0 if posts.is_empty() else milliseconds(posts["created_at"][-1].timestamp())
+    had_documents = facts.has_documents()
     if until is not None:
         posts = posts_before(posts, parse_moment(until))
     if settings.activity == "reputation":
@@ -84,6 +91,8 @@ def import_whole(facts: Facts, posts: "Posts", until: date | str | None, setting
     replace_and_publish(
         facts, incoming_of(posts), is_same, covers_until, {"settings": vars(settings), "sites": sites}
     )
+    if had_documents and posts.side.documents.is_empty():
+        logger.info("The index's documents were dropped, as none were given; --documents adds them again.")
 
 
 def replace_and_publish(
@@ -102,7 +111,7 @@ def replace_and_publish(
             publish_import(facts)
             if "trained_until" not in state:
                 facts.set_state("trained_until", facts.last_event_at())
-            if not facts.has_answers():
+            if not facts.has_somebody_to_ask():
                 raise nobody_to_ask()
     return is_exact
 

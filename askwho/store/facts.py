@@ -65,21 +65,26 @@ class Facts:
         return max(self.database.value(latest, latest_believable_time(time.time())) or 0, self._staged_until)
 
     def last_event_at(self) -> int:
-        """When the latest post or comment was written."""
-        latest = "SELECT created_at FROM comments ORDER BY created_at DESC LIMIT 1"
-        return max(self.last_post_at() or 0, self.database.value(latest) or 0)
+        """When the latest post, comment or document was written."""
+        latest = "SELECT created_at FROM {} ORDER BY created_at DESC LIMIT 1"
+        others = (self.database.value(latest.format(name)) or 0 for name in ("comments", "documents"))
+        return max(self.last_post_at() or 0, *others)
 
     def forgotten(self) -> set[str]:
         """The fingerprints of the people who are forgotten."""
         return {code for (code,) in self.database.run_checked("SELECT fingerprint, checksum FROM forgotten")}
 
-    def has_answers(self, apart_from: str | None = None) -> bool:
-        """Whether anybody, or anybody but this person, has an answer that counts."""
+    def has_documents(self, apart_from: str | None = None) -> bool:
+        """Whether anybody, or anybody but this person, has a document."""
+        return bool(self.database.run("SELECT 1 FROM documents WHERE author IS NOT ? LIMIT 1", apart_from))
+
+    def has_somebody_to_ask(self, apart_from: str | None = None) -> bool:
+        """Whether anybody, or anybody but this person, has a document or an answer that counts."""
         answer = """SELECT 1 FROM posts AS reply JOIN posts AS question ON question.id = reply.parent_id
             WHERE reply.author NOT NULL AND reply.author IS NOT ? AND reply.author IS NOT question.author
             AND reply.created_at >= question.created_at AND reply.deleted_at IS NULL
             AND question.deleted_at IS NULL LIMIT 1"""
-        return bool(self.database.run(answer, apart_from))
+        return self.has_documents(apart_from) or bool(self.database.run(answer, apart_from))
 
     def select(self, table: Table, condition: str, *values: Any) -> list[Row]:
         """The written rows that meet an SQL condition, including those that are marked absent."""
@@ -126,7 +131,7 @@ class Facts:
         return list(self._staged_rows.get(table, {}).values())
 
     def scan_by_time(self, table: Table, up_to_change: int) -> Iterator[Row]:
-        """The current dated posts or comments in time order, read in short transactions.
+        """The current dated posts, comments or documents in time order, read in short transactions.
 
         Rows written after `up_to_change` are left out, so `changes_after` gives exactly the rest.
         """

@@ -1,7 +1,7 @@
 """Between the posts table, with its side tables, and the store's rows."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice, starmap
 
 import orjson
@@ -43,12 +43,13 @@ def rows_of(table: Table, frame: pl.DataFrame) -> Iterator[Row]:
         yield from starmap(table.row, zip(*columns.values(), strict=True))
 
 
-def tables_of(posts: Posts) -> dict[Table, Iterator[Row]]:
-    """The rows of the posts and of their side tables."""
+def tables_of(posts: Posts, named: Collection[str] = ()) -> dict[Table, Iterator[Row]]:
+    """The rows of the posts and of their side tables. Documents do not rename the people in `named`."""
     frames, side = {POSTS: pl.DataFrame(posts), COMMENTS: posts.side.comments}, posts.side
+    documents = side.documents.filter(~pl.col("author").is_in(list(named)))
     names = pl.concat(
         [
-            *(each.select(id="author", name="author_name") for each in (side.documents, frames[POSTS])),
+            *(each.select(id="author", name="author_name") for each in (documents, frames[POSTS])),
             side.people.select("id", "name"),
         ]
     )
@@ -83,13 +84,15 @@ def without_future_dates(posts: Posts) -> Posts:
     has_future = pl.any_horizontal(pl.col(pl.Datetime) > limit).any()
     if not any(table.select(has_future).item() for table in (posts, *dated.values())):
         return posts
-    if len(future := posts.filter(is_future)):
-        logger.info(
-            "Left out %s dated in the future (first: id %r, %s); correct the date and run `askwho update`.",
-            "1 post" if len(future) == 1 else f"{len(future):,} posts",
-            future["id"][0],
-            future["created_at"][0].date(),
-        )
+    for noun, table in ("post", posts), ("document", posts.side.documents):
+        if len(future := table.filter(is_future).unique("id", maintain_order=True)):
+            logger.info(
+                "Left out %s dated in the future (first: id %r, %s); "
+                "correct the date and run `askwho update`.",
+                f"1 {noun}" if len(future) == 1 else f"{len(future):,} {noun}s",
+                future["id"][0],
+                future["created_at"][0].date(),
+            )
     frame = posts.filter(~is_future).with_columns(
         pl.when(events > limit).then(present).otherwise(events).name.keep()
     )
@@ -97,17 +100,20 @@ def without_future_dates(posts: Posts) -> Posts:
     return Posts.wrap(frame, SideTables(**side), posts.summary, checked=True)
 
 
-def incoming_of(posts: Posts, sites: Sequence[Site] = ()) -> Incoming:
-    """A checked posts table as the store takes it in. `sites` are all those of the folder."""
+def incoming_of(posts: Posts, sites: Sequence[Site] = (), named: Collection[str] = ()) -> Incoming:
+    """A checked posts table as the store takes it in.
+
+    `sites` are all those of the folder, and `named` is as for `tables_of`.
+    """
     if posts.is_empty():
-        return Incoming({})
+        return Incoming(tables_of(posts, named) if len(posts.side.documents) else {})
     first, last = (milliseconds(posts["created_at"][end].timestamp()) for end in (0, -1))
     sample = list(rows_of(POSTS, pl.DataFrame(posts).gather_every(len(posts) // _SAMPLE_SIZE + 1)))
     whole_sites = {
         prefix: tuple(site.prefix for site in sites if site.prefix not in ("", prefix))
         for prefix in posts.summary.whole_sites
     }
-    return Incoming(tables_of(posts), first, last, sample, whole_sites)
+    return Incoming(tables_of(posts, named), first, last, sample, whole_sites)
 
 
 def _frame_of(rows: Iterator[Row], table: Table, schema: Schema) -> pl.DataFrame:
@@ -135,6 +141,8 @@ def posts_in(facts: Facts, name: str) -> Posts:
             each.name: _frame_of(facts.current_rows(each), each, SIDE_SCHEMAS[each.name])
             for each in _SIDE_TABLES
         }
+        documents = (row._replace(id=row.document_id) for row in facts.current_rows(DOCUMENTS))
+        side[DOCUMENTS.name] = _frame_of(documents, DOCUMENTS, SIDE_SCHEMAS[DOCUMENTS.name])
         if without_text := facts.database.value("SELECT count(*) FROM posts WHERE word_counts NOT NULL"):
             logger.info(
                 "%s: %s posts came from an index of the first release, which kept no bodies; "

@@ -6,7 +6,19 @@ from functools import cache
 from itertools import islice
 
 from askwho.store.facts import ROWS_PER_QUERY, Facts, fingerprint
-from askwho.store.schema import COMMENTS, NAMES, POSTS, TABLES, Changes, Name, Post, Row, Table
+from askwho.store.schema import (
+    COMMENTS,
+    DOCUMENTS,
+    ID_SEPARATOR,
+    NAMES,
+    POSTS,
+    TABLES,
+    Changes,
+    Name,
+    Post,
+    Row,
+    Table,
+)
 from askwho.store.versions import Provenance, edited_at, forgotten_version, winning_version
 
 # A post is edited when one of these changes. A new score or a closing leaves the postings as they are.
@@ -40,7 +52,8 @@ class IngestCounts:
     """What became of a source's posts.
 
     `missing` counts held posts from the source's period that it lacks and that were kept all the same.
-    `ignored` counts the posts of forgotten people.
+    `ignored` counts the posts of forgotten people. `documents` counts the documents that were new or
+    changed, and is None if the source had no documents.
     """
 
     new: int = 0
@@ -49,11 +62,13 @@ class IngestCounts:
     repeated: int = 0
     missing: int = 0
     ignored: int = 0
+    documents: int | None = None
 
     def __str__(self) -> str:
-        return (
+        posts = (
             f"{self.new:,} new, {self.edited:,} edited, {self.deleted:,} deleted, {self.repeated:,} repeated"
         )
+        return posts if self.documents is None else f"{posts}; documents new or changed: {self.documents:,}"
 
     def add(self, held: Post | None, winner: Post) -> None:
         was_live = held is not None and not held.absent and held.deleted_at is None
@@ -78,20 +93,25 @@ def update_facts(facts: Facts, incoming: Incoming) -> tuple[IngestCounts, Change
     is_export = _repeats_held_posts(facts, incoming.sample)
     # A list of changes is news, whatever its dates: it holds as of just after everything that is known.
     as_of = incoming.last_post_at if is_export else max(incoming.last_post_at, facts.known_until() + 1)
-    writer = _Writer(facts, Provenance(incoming.last_post_at, as_of, is_export), changes={})
+    changes: Changes = {}
+    writer = _Writer(facts, Provenance(incoming.last_post_at, as_of, is_export), changes)
     writer.write(incoming)
+    if DOCUMENTS in incoming.tables:
+        writer.drop_former_authors()
+        writer.counts.documents = len({row.document_id for row in changes.get(DOCUMENTS, ())})
     for prefix, other_prefixes in incoming.whole_sites.items():
         writer.drop_what_a_dump_lacks(prefix, other_prefixes)
     if writer.known_posts > 1 and not incoming.whole_sites:
         writer.count_missing(incoming.first_post_at)
-    return writer.counts, writer.changes or {}
+    return writer.counts, changes
 
 
 def replace_facts(facts: Facts, incoming: Incoming, same_community: bool, covers_until: int) -> bool:
     """Make a source the whole truth up to `covers_until`, and keep what the facts know of later times.
 
     If the source is another community than the one that is held, only the later posts that the service
-    received are kept, since they may exist nowhere else. Returns whether the facts now equal the source.
+    received are kept, since they may exist nowhere else. A document that the source lacks is never kept.
+    Returns whether the facts now equal the source.
     """
     facts.start_staging()
     is_empty = facts.last_change == 0
@@ -100,6 +120,8 @@ def replace_facts(facts: Facts, incoming: Incoming, same_community: bool, covers
     writer.write(incoming)
 
     def is_later(row: Row) -> bool:
+        if isinstance(row, DOCUMENTS.row):
+            return False
         time = getattr(row, "created_at", None)
         is_received = isinstance(row, Post) and row.received == 1
         return (same_community or is_received) and bool((time or row.as_of) > covers_until)
@@ -148,6 +170,8 @@ class _Writer:
         self.is_exact = True
         # The ids of the source's rows that were held already, and how many of its posts are among them.
         self._repeated_ids: dict[Table, set[str]] = {table: set() for table in TABLES}
+        # The ids of the source's rows of each document.
+        self._rows_of_document: dict[str, set[str]] = {}
         self._written_after = facts.last_change
         self._is_empty = self._written_after == 0 and not facts.has_staged
         forgotten = facts.forgotten()
@@ -164,6 +188,9 @@ class _Writer:
                 self._repeated_ids[table].update(held)
                 if table is POSTS and not self.source.is_truth:
                     part = self._under_their_questions(part)
+                if table is DOCUMENTS and not self.source.is_truth:
+                    for row in part:
+                        self._rows_of_document.setdefault(row.document_id, set()).add(row.id)
                 winners = [self._winner(table, held.get(row.id), row) for row in part]
                 self._put(table, [row for row in winners if row is not held.get(row.id)])
 
@@ -220,6 +247,22 @@ class _Writer:
                 table, [table.without_text(row)._replace(absent=1, as_of=self.source.as_of) for row in part]
             )
             self.counts.deleted += len(part) if table is POSTS else 0
+
+    def drop_former_authors(self) -> None:
+        """Drop the rows of the source's documents whose author it no longer names."""
+        after_separator = chr(ord(ID_SEPARATOR) + 1)
+        rows = {row.id: row for row in self.facts.staged(DOCUMENTS)}
+        for id in self._rows_of_document:
+            written = self.facts.select(
+                DOCUMENTS, "id > ? AND id < ?", id + ID_SEPARATOR, id + after_separator
+            )
+            rows.update((row.id, row) for row in written if row.id not in rows)
+        former = [
+            row
+            for row in rows.values()
+            if not row.absent and row.id not in self._rows_of_document.get(row.document_id, [row.id])
+        ]
+        self.drop(DOCUMENTS, former, keep=lambda row: False)
 
     def drop_what_a_dump_lacks(self, prefix: str, other_prefixes: tuple[str, ...]) -> None:
         """A whole-site dump shows that the posts and comments that it lacks have been deleted."""

@@ -7,14 +7,15 @@
    source that reaches past both the closing and the time when it was seen. A closing that is dated after
    the held version was edited and seen counts, however early its export ends.
 
-Rows of the side tables have no edit time, so the second rule alone decides between them.
+Rows of the side tables have no edit time, so the second rule alone decides between them. Documents do not
+come with an export that could date them, so their later arrival always wins.
 """
 
 from typing import NamedTuple
 
 import orjson
 
-from askwho.store.schema import COMMENTS, POSTS, Post, Row, Table
+from askwho.store.schema import COMMENTS, DOCUMENTS, POSTS, Post, Row, Table
 
 # An update need not repeat these.
 _KEPT_IF_MISSING = ("author_name", "url", "score", "accepted", "views", "comments", "favorites")
@@ -47,7 +48,7 @@ def edited_at(post: Post) -> int:
 
 def winning_version(table: Table, held: Row | None, given: Row, source: Provenance) -> Row:
     """The row to keep, given the one held under the same id: `held` itself if nothing changes."""
-    if held is None:
+    if held is None or table is DOCUMENTS:
         winner = given
     elif held.absent:
         # A whole export has shown that it is gone, and an older source cannot know better.

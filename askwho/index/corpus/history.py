@@ -132,6 +132,13 @@ class History(Serialisable):
             for row, title in zip(rows.tolist(), titles, strict=True)
         ]
 
+    def count_documents(self) -> int:
+        """Return the number of live documents. One with several authors counts once."""
+        posts = self.posts.array
+        return len(
+            set(map(document_id, self.ids.take(posts["id"][posts["live"] & (posts["kind"] == DOCUMENT)])))
+        )
+
     def _untitled(self, row: int) -> str:
         post = self.posts.array[row]
         id = self.ids[post["id"]]

@@ -282,6 +282,14 @@ class Activity(View):
         """Return each slot's number of documents, decayed to `time` by `ANSWER_HALF_LIVES[column]`."""
         return self.documents.array[:, column] * 2 ** ((self.epoch - time) / ANSWER_HALF_LIVES[column])
 
+    def activity_levels(self) -> Array:
+        """Return each slot's number of answers. Without one, it is below 1 and grows with the documents."""
+        answers = self.answers.array[:, EVER]
+        if not self.all_documents[0, EVER]:
+            return answers
+        documents = self.documents.array[:, EVER]
+        return np.where(answers > 0, answers, documents / (documents + 1))
+
     def answered_rows(self, person: int) -> Array:
         """Return the post rows of a person's live answers."""
         rows, roles = self.timeline[person]

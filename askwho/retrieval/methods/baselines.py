@@ -10,6 +10,9 @@ from askwho.index.views.activity import EVER, LAST_ANSWER, LAST_MONTH
 from askwho.retrieval.base import Method
 from askwho.retrieval.query import Query
 
+# The weight that a document keeps in `Recent` however old it is, and if it has no date.
+_OLD_DOCUMENT = 1e-6
+
 
 class TfIdf(Method):
     """The TF-IDF cosine of the question with each person's profile."""
@@ -56,25 +59,36 @@ class White(Method):
         index = query.index
         last_answers = index.activity.times.array[index.person_of, LAST_ANSWER]
         minutes = (max(query.time, index.clock) - last_answers) / MINUTE
+        minutes[last_answers == 0] = np.inf
         return query.content * np.where(minutes > self.rest, -np.expm1(-minutes / self.recovery), 0)
 
 
 class Active(Method):
-    """Each person's number of answers."""
+    """Each person's number of answers. People without one follow, by their number of documents."""
 
     name = "active"
 
     def scores(self, query: Query) -> Array:
-        return query.index.activity.answers.array[:, EVER]
+        return query.index.activity.activity_levels()
 
 
 class Recent(Method):
-    """Each person's number of answers, with a half-life of 30 days."""
+    """Each person's number of answers, with a half-life of 30 days.
+
+    People without an answer follow, with negative scores, by their documents with the same half-life.
+    """
 
     name = "recent"
 
     def scores(self, query: Query) -> Array:
-        return query.index.activity.answer_counts(LAST_MONTH, query.index.clock)
+        activity, clock = query.index.activity, query.index.clock
+        answers = activity.answer_counts(LAST_MONTH, clock)
+        if not activity.all_documents[0, EVER]:
+            return answers
+        documents = (
+            activity.document_counts(LAST_MONTH, clock) + _OLD_DOCUMENT * activity.documents.array[:, EVER]
+        )
+        return np.where(activity.answers.array[:, EVER] > 0, answers, -1 / (documents + _OLD_DOCUMENT))
 
 
 class Random(Method):

@@ -8,7 +8,7 @@ import numpy as np
 from askwho._util.arrays import Array
 from askwho._util.progress import track
 from askwho.index.index import Index
-from askwho.index.views.activity import EVER, REPUTATION
+from askwho.index.views.activity import REPUTATION
 from askwho.retrieval.base import Method
 from askwho.retrieval.query import Query
 from askwho.retrieval.signals.pagerank import ForwardPush, Partitioned, PersonalisedPageRank
@@ -95,7 +95,7 @@ class QRec(Method):
         if self.reputation:
             counts = 1 + np.floor(np.maximum(index.activity.presence.array[index.person_of, REPUTATION], 0))
         else:
-            counts = index.activity.answers.array[:, EVER]
+            counts = index.activity.activity_levels()
         return (
             np.log1p(counts.astype(np.float32)),
             query.content,
