@@ -28,6 +28,7 @@ def people_among(posts: Posts, fingerprints: frozenset[str]) -> list[str]:
         posts["author"],
         side.people["id"],
         side.comments["author"],
+        side.documents["author"],
         *side.friendships["person", "friend"],
     )
     return [id for id in pl.concat(columns).drop_nulls().unique() if fingerprint(id) in fingerprints]
@@ -58,6 +59,7 @@ def erase(posts: Posts, forgotten: Forgotten) -> tuple[Posts, Forgotten]:
         people=side.people.filter(~is_theirs("id")),
         votes=side.votes.filter(~pl.col("post_id").is_in(list(ids))),
         comments=side.comments.filter(~is_theirs("author")),
+        documents=side.documents.filter(~is_theirs("author")),
         friendships=side.friendships.filter(~is_theirs("person") & ~is_theirs("friend")),
     )
     return Posts.wrap(frame, side, Summary(), checked=True), Forgotten(forgotten.people, ids)
