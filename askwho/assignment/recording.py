@@ -69,9 +69,9 @@ def assigning(
             in_force = in_force.with_people(dict.fromkeys(forgotten, Preferences(opt_out=True)))
         planned = plan_backlog(index, questions, method, in_force, sent, time, only)
         tags = []
-        for question, people in zip(questions, planned, strict=True):
+        for question, chosen in zip(questions, planned, strict=True):
             query = question.query(index)
-            people.about(query, facts)
+            chosen.about(query, facts)
             tags.append(query.tags())
         with facts.database.transaction():
             assigned = _reserve(facts, _limits_in_force(facts, limits), time, questions, tags, planned)

@@ -40,7 +40,7 @@ def _lists_categories(keys: frozenset[str]) -> bool:
 
 def _category_slugs(files: list[File]) -> dict[Any, str]:
     """Read the name of each category and subcategory, by its id."""
-    slugs = {}
+    slugs: dict[Any, str] = {}
     for file in files:
         for line, document in json_file.documents(file.path, file.name):
             with expecting("Discourse's list of categories", f"{file.name}, line {line}"):
@@ -76,7 +76,9 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
                         else:
                             with expecting("a Discourse post", place):
                                 slug = slugs[host].get(topic.get("category_id") or post.get("category_id"))
-                                forums[host].add(post_row(post, topic | {"category_slug": slug}, host), place)
+                                forums[host].add(
+                                    post_row(post, {**topic, "category_slug": slug}, host), place
+                                )
     for (host, _), (place, wanted) in listed.items():
         if not wanted <= seen[host]:
             summary.note(_INCOMPLETE, 1, place)
