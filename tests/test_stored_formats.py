@@ -17,7 +17,7 @@ import sys
 import time
 from contextlib import closing
 from dataclasses import asdict
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
@@ -97,7 +97,9 @@ def test_untrained_methods_answer_as_the_release_did(each_folder):
     router, expected = askwho.Router.load(each_folder), recorded(each_folder, "untrained.json")
     assert str(router) == expected["summary"]
     for method, answerers in expected["lists"].items():
-        found = router.ask("A dense sourdough loaf", tags="baking", asker="3", k=5, method=method)
+        found = router.ask(
+            "A dense sourdough loaf", tags="baking", asker="3", at=last_post, k=5, method=method
+        )
         assert [[each.id, each.name, each.score] for each in found] == answerers, method
 
 
@@ -128,6 +130,7 @@ def test_trained_methods_answer_as_the_release_did(tmp_path):
     folder = unpacked("format-1", tmp_path)
     ((_, _, lists), _), scores = recorded(folder, "readings.json")
     router = askwho.Router.load(folder)
+    last_post = datetime.fromtimestamp(router.index.clock, UTC)
     found = [
         asdict(answerer)
         for method in ("router", "qrec")
