@@ -97,9 +97,7 @@ def test_untrained_methods_answer_as_the_release_did(each_folder):
     router, expected = askwho.Router.load(each_folder), recorded(each_folder, "untrained.json")
     assert str(router) == expected["summary"]
     for method, answerers in expected["lists"].items():
-        found = router.ask(
-            "A dense sourdough loaf", tags="baking", asker="3", at=last_post, k=5, method=method
-        )
+        found = router.ask("A dense sourdough loaf", tags="baking", asker="3", k=5, method=method)
         assert [[each.id, each.name, each.score] for each in found] == answerers, method
 
 
@@ -134,7 +132,9 @@ def test_trained_methods_answer_as_the_release_did(tmp_path):
     found = [
         asdict(answerer)
         for method in ("router", "qrec")
-        for answerer in router.ask("A dense sourdough loaf", tags="baking", asker="3", k=5, method=method)
+        for answerer in router.ask(
+            "A dense sourdough loaf", tags="baking", asker="3", at=last_post, k=5, method=method
+        )
     ]
     assert [[each["id"], each["name"]] for each in found] == [each[:2] for each in lists[:10]]
     assert [each["score"] for each in found] == pytest.approx(scores[:10], rel=0.15)
