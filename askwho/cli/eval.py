@@ -42,6 +42,7 @@ def add_commands(commands: Commands) -> None:
     add(
         "--no-retraining", dest="retraining", action="store_false", help="replay without the refresh schedule"
     )
+    add("--after", type=float, metavar="HOURS", help="test on questions still unanswered by then, ranked as of then")
     add("--ablation", action="store_true", help="also run qrec without each of its three signals")
     add("--candidates", type=_candidates, metavar="all|N", help="rank everybody (the default) or N people")
     add("--sample", type=positive, metavar="N", help="test on N of the questions, drawn at random")
@@ -67,7 +68,7 @@ def evaluate(options: Options) -> None:
     # Check the methods' names first, as reading the sources may take minutes.
     resolve_methods(options.methods, options.ablation, Settings())
     Path(options.out).mkdir(parents=True, exist_ok=True)
-    names = ("cut", "protocol", "ablation", "retraining", "candidates", "sample", "depth")
+    names = ("cut", "protocol", "ablation", "retraining", "candidates", "sample", "depth", "after")
     chosen = {name: getattr(options, name) for name in names}
     chosen["limits"] = limits_of(options)
     evaluation = Experiment(posts_of(options), options.methods, **chosen, **settings_of(options)).run()

@@ -13,12 +13,13 @@ from askwho._util.arrays import Array
 from askwho._util.parallel import spread, workers
 from askwho._util.progress import track
 from askwho._util.text import listed
+from askwho._util.time import HOUR
 from askwho.assignment.limits import Limits
 from askwho.errors import InputError
 from askwho.eval.capped_assignment import CappedSimulation
 from askwho.eval.dataset_stats import CommunityStatistics
 from askwho.eval.evaluation import Evaluation
-from askwho.eval.testset import TestSet
+from askwho.eval.testset import TestSet, answered_within
 from askwho.eval.trec.run import Run
 from askwho.index.build import build_index
 from askwho.index.corpus.event_log import NEWEST
@@ -65,6 +66,7 @@ class Plan(NamedTuple):
     settings: Settings
     depth: int
     limits: Limits | None
+    wait: float  # seconds from a question to the time at which it is ranked
 
 
 class Experiment:
@@ -87,6 +89,7 @@ class Experiment:
         ablation: bool = False,
         retraining: bool = True,
         limits: Limits | None = None,
+        after: float | None = None,
         **settings: Any,
     ) -> None:
         chosen = Settings(**settings)
@@ -94,14 +97,16 @@ class Experiment:
             raise InputError(f"protocol is {protocol!r}: use {' or '.join(PROTOCOLS)}")
         if depth < 1:
             raise InputError(f"depth is {depth}: use 1 or more")
+        if after is not None and protocol != "replay":
+            raise InputError("--after ranks a question knowing the posts up to that hour: use --protocol replay")
         systems, table = resolve_methods(methods, ablation, chosen), read(posts, documents=documents)
         self.protocol = protocol
-        self.tests = tests = TestSet.build(table, cut, chosen.truth, sample, candidates, chosen.seed)
+        self.tests = tests = TestSet.build(table, cut, chosen.truth, sample, candidates, chosen.seed, after)
         self.community = CommunityStatistics.of(table)
         votes = chosen.activity == "reputation"
         index = build_index(table, tests.cut, chosen.language, votes=votes)
         self.history = history = index.history
-        self.plan = Plan(index.position, protocol == "replay", retraining, systems, chosen, depth, limits)
+        self.plan = Plan(index.position, protocol == "replay", retraining, systems, chosen, depth, limits, (after or 0) * HOUR)
 
         ids = tests.questions["id"]
         # The truth counts every reply, so a pool can hold someone whom the index knows only by remarks.
@@ -112,6 +117,8 @@ class Experiment:
         }
         if limits is not None:
             ids = table.filter(pl.col("parent_id").is_null(), pl.col("created_at") >= tests.cut)["id"]
+            if after is not None:
+                ids = ids.filter(~ids.is_in(answered_within(table, after).implode()))
         rows = history.links.array[history.ids.find(pack(ids)), NEWEST].tolist()
         self.stream = [
             StreamQuestion(id, row, id in pools, pools.get(id)) for id, row in zip(ids, rows, strict=True)
@@ -119,8 +126,8 @@ class Experiment:
         history.seal()
 
     def run(self) -> Evaluation:
-        # Under limits each assignment depends on all the earlier ones, so the stream stays in one piece.
         """Rank people for every test question with every method, and measure the lists."""
+        # Under limits each assignment depends on all the earlier ones, so the stream stays in one piece.
         size = ceil(len(self.stream) / (workers() if self.plan.limits is None else 1))
         shards = (self.stream[start : start + size] for start in range(0, len(self.stream), size))
         lists, simulations = zip(*spread(_rank_shard, shards, self.history, self.plan), strict=True)
@@ -141,8 +148,8 @@ def evaluate(
         methods: Method names or `Method` objects, or names joined by commas. The default is every built-in
             method that needs no Java. The others are tested for significance against the first.
         **options: The options of `askwho eval`, which docs/evaluation.md describes: `cut`, `protocol`,
-            `candidates`, `sample`, `depth`, `ablation`, `retraining`, `limits` and `documents`, and any
-            field of `Settings`, such as `truth` and `seed`.
+            `candidates`, `sample`, `depth`, `ablation`, `retraining`, `limits`, `after` and `documents`, and
+            any field of `Settings`, such as `truth` and `seed`.
 
     Returns:
         A mapping from each method's name to its metrics, which can also write the runs and the report.
@@ -186,12 +193,13 @@ def _rank_shard(
     simulations = {} if plan.limits is None else {name: CappedSimulation(plan.limits) for name in methods}
     number = 0
     for asked in track(stream, "ranking test questions"):
+        time = history.posts.array["time"].item(asked.row) + plan.wait
         if plan.replay:
-            index.advance(history.position_before(history.posts.array["time"][asked.row]), plan.retraining)
+            index.advance(history.position_before(time), plan.retraining)
         # Fit every method before querying any. Training builds a second index, which is freed before
         # the first query builds this one's views.
         fitted = {name: fitted_index.method(method) for name, method in methods.items()}
-        query = Query.from_row(index, asked.row)
+        query = Query.from_row(index, asked.row, time)
         for name, simulation in simulations.items():
             simulation.assign(asked.id, query, fitted[name])
         if asked.is_test:

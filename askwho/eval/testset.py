@@ -1,7 +1,7 @@
 """The test collection: the questions after a cut date, with their true answerers as relevance judgements."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from math import ceil
 
 import numpy as np
@@ -36,6 +36,7 @@ class TestSet:
     candidates: int | None = None
     sample: int | None = None
     seed: int = 0
+    after: float | None = None
 
     def __len__(self) -> int:
         return self.questions.height
@@ -49,6 +50,7 @@ class TestSet:
         sample: int | None = None,
         candidates: int | None = None,
         seed: int = 0,
+        after: float | None = None,
     ) -> "TestSet":
         """Select the answered questions that were asked at or after the cut.
 
@@ -60,6 +62,7 @@ class TestSet:
             sample: If given, keep only this many questions, drawn at random.
             candidates: If given, draw a pool of this many people for each question.
             seed: The seed of the sample and the pools.
+            after: If given, keep only the questions whose first answer came more than so many hours late.
 
         Raises:
             InputError: An option is out of range, or there is no answer on one side of the cut.
@@ -79,6 +82,8 @@ class TestSet:
                 f"nothing to learn from before the cut, {_show(cut)}: the first answer is dated "
                 f"{_show(answers['created_at'][0])}, so choose a later --cut"
             )
+        if after is not None:
+            questions = _waiting(posts, answers, cut, after)
         if truth == "accepted":
             answers = answers.filter("accepted")
             if answers.is_empty():
@@ -105,7 +110,27 @@ class TestSet:
             pools = _draw_pools(history, questions["author"].to_list(), answerers, candidates, random)
         # Copy the questions: a filtered frame would keep the whole table's text buffers in memory.
         questions = pl.DataFrame(questions.to_dict(as_series=False), questions.schema)
-        return cls(cut, questions, answerers, pools, truth, candidates, sample, seed)
+        return cls(cut, questions, answerers, pools, truth, candidates, sample, seed, after)
+
+
+def answered_within(posts: pl.DataFrame, hours: float) -> pl.Series:
+    """Return the ids of the questions that had an answer that counts within so many hours."""
+    answers = counted_answers(posts).join(posts.select(question="id", asked_at="created_at"), on="question")
+    return answers.filter(pl.col("created_at") - pl.col("asked_at") <= timedelta(hours=hours))["question"]
+
+
+def _waiting(posts: pl.DataFrame, answers: pl.DataFrame, cut: datetime, hours: float) -> pl.DataFrame:
+    """Return the questions whose first answer that counts came more than so many hours after them."""
+    if not 0 <= hours < 1e6:
+        raise InputError(f"--after is {hours!r}: give a number of hours, such as 24")
+    late = pl.col("id").is_in(answers["question"].implode()) & ~pl.col("id").is_in(answered_within(posts, hours).implode())
+    waiting = posts.filter(late).sort("created_at", maintain_order=True)
+    if waiting.filter(pl.col("created_at") >= cut).is_empty():
+        raise InputError(
+            f"no question after the cut, {_show(cut)}, waited over {hours:g} hours for an answer: "
+            "choose a smaller --after or an earlier --cut"
+        )
+    return waiting
 
 
 def _check_options(truth: str, sample: int | None, candidates: int | None, seed: int) -> None:

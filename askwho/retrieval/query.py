@@ -11,6 +11,7 @@ import numpy as np
 from askwho._util.arrays import Array
 from askwho._util.time import DAY, HOUR, MINUTE, seconds
 from askwho.index.analysis.tokenizer import TAG_MARK
+from askwho.index.corpus.event_log import COMMENTED, live_events
 from askwho.index.index import Index
 from askwho.index.structures.sparse import Vector
 from askwho.index.structures.string_pool import ABSENT, pack
@@ -113,6 +114,22 @@ class Query:
     def copy(self) -> "Query":
         """Return a copy without `only` and the cached signals, each of which has a value per slot."""
         return Query(self.index, self.words, self.length, self.asker, self.time, self.own)
+
+    @property
+    def waited(self) -> float:
+        """The seconds since it was asked, if the index holds it; otherwise 0."""
+        return 0.0 if self.own == ABSENT else max(self.time - self.index.asked_at.array.item(self.own), 0.0)
+
+    @cached_property
+    def commenters(self) -> Array:
+        """The slots of the people, other than the asker, who have commented under it, once for each comment."""
+        if not self.waited:
+            return np.zeros(0, np.int32)
+        index = self.index
+        events = index.events[index.history.position_before(self.time - self.waited) :]
+        comments = live_events(events[events["question"] == self.own], COMMENTED, "author")["author"]
+        slots = index.history.slot_of.array[comments[(comments != ABSENT) & (comments != self.asker)]]
+        return slots[(slots != ABSENT) & (slots < index.slots)]
 
     @property
     def tag_terms(self) -> Array:

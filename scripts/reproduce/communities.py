@@ -13,6 +13,15 @@ CUTS = {
     "onstartups": "2013-01-01",
     "r-help": "2005-09-01",
     "slicer": "2024-03-01",
+    "titanium": "2013-10-01",
+    "lean": "2022-01-01",
+}
+# Small communities, by their paths in a folder of exports. Each is cut at half of its questions.
+SMALL = {
+    "beer": ("stackexchange/beer.stackexchange.com.7z", "2016-05-27"),
+    "cardano": ("stackexchange/cardano", "2021-08-27"),
+    "economics-2012": ("stackexchange/economics-2012", "2011-12-07"),
+    "rest-backup": ("github/rest-backup.tar.xz", "2014-02-03"),
 }
 # Settings are chosen on the posts before the test cut alone, split again here.
 VALIDATION_CUTS = {
@@ -21,6 +30,8 @@ VALIDATION_CUTS = {
     "onstartups": "2012-04-01",
     "r-help": "2005-03-01",
     "slicer": "2023-01-01",
+    "titanium": "2013-06-01",
+    "lean": "2021-07-01",
 }
 
 

@@ -33,6 +33,8 @@ def describe(results: "Results") -> str:
     noun = "question" if len(tests) == 1 else "questions"
     parts = [f"{len(tests):,} test {noun} from {tests.cut:%Y-%m-%d}"]
     parts.append(f"{results.protocol} protocol")
+    if tests.after is not None:
+        parts.append(f"those still unanswered after {tests.after:g} hours, ranked as of then")
     if tests.sample == len(tests):
         parts.append(f"sampled with seed {tests.seed}")
     if tests.truth == "accepted":

@@ -1,7 +1,8 @@
 """The first stage: a cheap score for everybody, which selects the candidates for the reranker.
 
 The score is a weighted sum of a person's share of the votes in each variant of the voting model, and of their
-share of the community's answers at each half-life.
+share of the community's answers at each half-life. Shares of the expert-search scores, of the documents and
+of the comments under a waiting question are added to it.
 """
 
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from askwho._util.jit import f32, fastmath_kernel, inlined, u64
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.activity import ANSWER_HALF_LIVES, EVER
+from askwho.retrieval.ltr.situation import LONGEST_STALENESS
 from askwho.retrieval.ltr.voting import (
     HALF_LIVES,
     KINDS,
@@ -32,6 +34,9 @@ LATEST_EVENTS = 20_000
 ACTIVITY_WEIGHTS = np.array([0.02, 0.03, 0.05, 0.05, 0.1, 0.05, 0.03, 0.002])
 # Shrinkage: in a small community neighbours are mostly accidental. With this many answers, votes count half.
 VOTE_SHRINKAGE = 500
+# The mixture weights of the shares that are added to the normalised score.
+EXPERT_WEIGHT, DOCUMENT_MATCH_WEIGHT, COMMENTER_WEIGHT = 0.1, 0.1, 0.3
+DOCUMENT_WEIGHTS = np.array([0, 0, 0.01, 0.01, 0.02, 0.04, 0.02, 0.005])
 _EVERYBODY = np.zeros(0, np.int32)
 
 
@@ -47,6 +52,13 @@ class Candidates(NamedTuple):
     votes: Votes
     activity_weights: Array  # float64 (half-lives,): what a decayed answer adds to the normalised score
     vote_weights: Array  # float32 (variants,): what a unit of vote weight adds to the normalised score
+    evidence_scores: Array  # float32 (slots,): the part of `scores` that `_evidence_scores` gives
+
+    def only(self, kept: Array) -> "Candidates":
+        """Return the candidates at the true positions of `kept`, so that no others' features are computed."""
+        slots = self.slots[kept]
+        position_of = _positions(slots, len(self.position_of))
+        return self._replace(slots=slots, persons=self.persons[kept], depth=len(slots), position_of=position_of)
 
 
 @inlined
@@ -81,7 +93,8 @@ def _score(
     for column in range(EVER + 1):
         weight = ACTIVITY_WEIGHTS[column] + passed_on
         passed_on = weight * (1 - np.exp2(-staleness / ANSWER_HALF_LIVES[column] / 4))
-        activity_weights[column] = (weight - passed_on) / (all_answers[0, column] + 1e-300)
+        count = all_answers[0, column]
+        activity_weights[column] = (weight - passed_on) / count if count > 1e-200 else 0.0
     if len(pool):
         for slot in pool:
             if 0 <= slot < len(answers):
@@ -96,6 +109,7 @@ def _score(
     for variant in range(VARIANT_COUNT):
         decay = np.exp2(-staleness / HALF_LIVES[variant] / 4)
         scale = f32(max(shrinkage, 0.25) * MIXTURE_WEIGHTS[variant] * decay / (totals[variant] + 1e-30))
+        scale = scale if totals[variant] > 0 else f32(0)
         vote_weights[variant] = scale
         first, end = starts[KINDS[variant]], starts[KINDS[variant] + 1]
         if first < end:
@@ -111,6 +125,8 @@ def _score(
     total = f32(1e-30)
     for slot in range(len(scores)):
         total += scores[slot]
+    for slot in range(len(scores)):
+        scores[slot] /= total
     for column in range(EVER + 1):
         activity_weights[column] /= total
     for variant in range(VARIANT_COUNT):
@@ -124,6 +140,28 @@ def _pool(index: Index, votes: Votes) -> Array:
     return np.concatenate([index.events["slot"][-LATEST_EVENTS:], votes.slots.astype(np.int32)])
 
 
+def _evidence_scores(query: Query, staleness: float) -> Array:
+    """Return each slot's weighted shares of the expert-search scores, the documents and the comments."""
+    index, found = query.index, query.expertise
+    scores = found.scores * np.float32(EXPERT_WEIGHT / (float(found.scores.sum()) + 1e-20))
+    if index.activity.all_documents.item(0, EVER):
+        scores += found.document_scores * (DOCUMENT_MATCH_WEIGHT / (float(found.document_scores.sum()) + 1e-20))
+        weights = DOCUMENT_WEIGHTS * np.exp2(-staleness / ANSWER_HALF_LIVES / 4)
+        scores += index.activity.documents.array @ (weights / (index.activity.all_documents[0] + 1e-300))
+    if len(commenters := query.commenters):
+        scores[commenters] += COMMENTER_WEIGHT / len(commenters)
+    scores[index.tombstones] = 0
+    if (asker := index.slot(query.asker)) != ABSENT:
+        scores[asker] = 0
+    return scores
+
+
+def _positions(slots: Array, count: int) -> Array:
+    position_of = np.full(count, -1, np.int16)
+    position_of[slots] = np.arange(len(slots), dtype=np.int16)
+    return position_of
+
+
 def select_candidates(query: Query, now: float) -> Candidates:
     """Score everybody, and select the best `DEPTH` people and up to as many more from `query.only`.
 
@@ -134,7 +172,7 @@ def select_candidates(query: Query, now: float) -> Candidates:
     index = query.index
     answers = index.activity.answers.array
     votes = collect_votes(query, now)
-    staleness = max(query.time - now, 0.0)
+    staleness = min(max(query.time - now, 0.0), LONGEST_STALENESS)
     scores, activity_weights, vote_weights = _score(
         votes,
         answers,
@@ -144,12 +182,14 @@ def select_candidates(query: Query, now: float) -> Candidates:
         index.tombstones,
         index.slot(query.asker),
     )
+    evidence_scores = _evidence_scores(query, staleness)
+    scores += evidence_scores
     slots = top(scores, min(DEPTH, index.slots), 0.0, answers)
     depth = len(slots)
     if query.only is not None:
         others = np.setdiff1d(query.only, np.r_[slots, index.tombstones])
         slots = np.concatenate([slots, others[top(scores[others], DEPTH, -1.0, NO_TIE_BREAK)]])
-    position_of = np.full(index.slots, -1, np.int16)
-    position_of[slots] = np.arange(len(slots), dtype=np.int16)
-    persons = index.person_of.take(slots)
-    return Candidates(slots, persons, depth, position_of, now, scores, votes, activity_weights, vote_weights)
+    position_of, persons = _positions(slots, index.slots), index.person_of.take(slots)
+    return Candidates(
+        slots, persons, depth, position_of, now, scores, votes, activity_weights, vote_weights, evidence_scores
+    )

@@ -10,9 +10,11 @@ import numpy as np
 from askwho._util.arrays import Array
 from askwho._util.jit import i64, inlined, kernel, u32
 from askwho.index.structures.serialisable import Serialisable
-from askwho.retrieval.ltr.training import Examples
+from askwho.retrieval.ltr.examples import Examples
 
 LEAVES = 32
+# So many rows fit the processor's cache.
+_ROWS_AT_ONCE = 512
 # Multiplying a power of two by this de Bruijn number gives each a different top five bits.
 _DE_BRUIJN = 0x077CB531
 _SETTINGS = {
@@ -90,14 +92,14 @@ def _predict(splits: _Splits, leaves: Array, features: Array) -> Array:
     return scores[: len(features)]
 
 
-def train_lambdamart(examples: Examples, initial_scores: Array) -> Any:
+def train_lambdamart(examples: Examples, initial_scores: Array, rounds: int) -> Any:
     """Train trees that correct `initial_scores`, which has a score for each example. Return the booster."""
     import lightgbm
 
     data = lightgbm.Dataset(
         examples.features, examples.labels, group=examples.sizes, init_score=initial_scores, params=_SETTINGS
     )
-    return lightgbm.train(_SETTINGS, data, int(np.clip(np.sqrt(len(examples.sizes)), 10, 130)))
+    return lightgbm.train(_SETTINGS, data, rounds)
 
 
 class QuickScorer(Serialisable):
@@ -107,14 +109,36 @@ class QuickScorer(Serialisable):
     leaves of its left subtree, and a row ends in the first leaf that no split rules out.
     """
 
-    def __init__(self, booster: Any) -> None:
+    def __init__(self, columns: Array, thresholds: Array, masks: Array, leaves: Array) -> None:
+        self.columns, self.thresholds, self.masks, self.leaves = columns, thresholds, masks, leaves
+
+    @classmethod
+    def of(cls, booster: Any) -> "QuickScorer":
+        """Copy the trees of a LightGBM booster."""
         trees = booster.dump_model()["tree_info"]
-        self.columns = np.zeros((len(trees), LEAVES), np.uint32)
-        self.thresholds = np.full((len(trees), LEAVES), np.inf, np.float32)
-        self.masks = np.zeros((len(trees), LEAVES), np.uint32)
-        self.leaves = np.zeros((len(trees), LEAVES), np.float32)
+        shape = len(trees), LEAVES
+        scorer = cls(
+            np.zeros(shape, np.uint32),
+            np.full(shape, np.inf, np.float32),
+            np.zeros(shape, np.uint32),
+            np.zeros(shape, np.float32),
+        )
         for number, tree in enumerate(trees):
-            self._copy(number, tree["tree_structure"], 0)
+            scorer._copy(number, tree["tree_structure"], 0)
+        return scorer
+
+    def plus(self, other: "QuickScorer", weight: float) -> "QuickScorer":
+        """Return these trees followed by the other's, whose values are multiplied by `weight`."""
+        return QuickScorer(
+            np.concatenate([self.columns, other.columns]),
+            np.concatenate([self.thresholds, other.thresholds]),
+            np.concatenate([self.masks, other.masks]),
+            np.concatenate([self.leaves, other.leaves * np.float32(weight)]),
+        )
+
+    def reading(self, columns: Array) -> "QuickScorer":
+        """Return the same trees for a matrix in which their n-th feature is in the column `columns[n]`."""
+        return QuickScorer(columns[self.columns].astype(np.uint32), self.thresholds, self.masks, self.leaves)
 
     def _copy(self, tree: int, node: dict[str, Any], first: int) -> int:
         """Copy a subtree, numbering its leaves from `first`. Return the next free number."""
@@ -132,4 +156,8 @@ class QuickScorer(Serialisable):
 
     def predict(self, features: Array) -> Array:
         """Return the booster's raw score for each row of a float32 feature matrix."""
-        return _predict(_Splits(self.columns, self.thresholds, self.masks), self.leaves, features)
+        splits = _Splits(self.columns, self.thresholds, self.masks)
+        if len(features) <= _ROWS_AT_ONCE:
+            return _predict(splits, self.leaves, features)
+        parts = np.array_split(features, len(features) // _ROWS_AT_ONCE + 1)
+        return np.concatenate([_predict(splits, self.leaves, part) for part in parts])

@@ -1,16 +1,21 @@
 """A multilayer perceptron with one hidden layer, trained with a listwise softmax loss."""
 
+from copy import deepcopy
+from dataclasses import dataclass
+
 import numpy as np
 
 from askwho._util.arrays import Array
 from askwho._util.jit import f32, fastmath_kernel, kernel
 from askwho.index.structures.serialisable import Serialisable
-from askwho.retrieval.ltr.training import Examples
+from askwho.retrieval.ltr.examples import Examples
 
 HIDDEN = 48
 EPOCHS = 6
 BATCH_QUESTIONS = 128
 LEARNING_RATE = 3e-3
+FINE_TUNING_EPOCHS = 4
+FINE_TUNING_RATE = 1e-3
 WEIGHT_DECAY = 0.5
 # For a larger product OpenBLAS wakes its threads, which costs more than they save.
 _ROWS_ON_ONE_THREAD = 50
@@ -70,33 +75,66 @@ def _forward(
     return scores
 
 
+def _scaling(features: Array) -> tuple[Array, Array, Array]:
+    """Return `squash_scales`, `centres` and `scales` of `Mlp` for the columns of a feature matrix."""
+    sample = features[:: len(features) // 20_000 + 1]
+    # arcsinh turns from linear to logarithmic at about a feature's 20th percentile, ignoring zeros.
+    magnitudes = np.abs(sample)
+    small = [np.quantile(column[column > 0], 0.2) if column.any() else 1 for column in magnitudes.T]
+    floors = np.quantile(magnitudes, 0.98, axis=0) * 1e-3 + 1e-12
+    squash_scales = (1 / np.maximum(small, floors)).astype(np.float32)
+    squashed = np.arcsinh(sample * squash_scales)
+    deviations = squashed.std(axis=0)
+    return squash_scales, squashed.mean(axis=0), (deviations > 1e-4) / (deviations + np.float32(1e-3))
+
+
+@dataclass(eq=False)
 class Mlp(Serialisable):
-    """Predicts a correction to an initial score.
+    """Predicts a correction to an initial score. All arrays are float32.
 
     Most features are heavy-tailed, so each is squashed with arcsinh and then standardised.
-
-    Args:
-        examples: The training examples.
-        initial_scores: The score of each example that the network learns to correct.
     """
 
-    def __init__(self, examples: Examples, initial_scores: Array) -> None:
-        sample = examples.features[:: len(examples.features) // 20_000 + 1]
-        # arcsinh turns from linear to logarithmic at about a feature's 20th percentile, ignoring zeros.
-        magnitudes = np.abs(sample)
-        small = [np.quantile(column[column > 0], 0.2) if column.any() else 1 for column in magnitudes.T]
-        floors = np.quantile(magnitudes, 0.98, axis=0) * 1e-3 + 1e-12
-        self.squash_scales = (1 / np.maximum(small, floors)).astype(np.float32)
-        squashed = np.arcsinh(sample * self.squash_scales)
-        self.centres, deviations = squashed.mean(axis=0), squashed.std(axis=0)
-        # A feature that never varied in training gets the scale 0, so that it is ignored.
-        self.scales = (deviations > 1e-4) / (deviations + np.float32(1e-3))
-        random, width = np.random.default_rng(0), len(self.squash_scales)
-        self.hidden_weights = (random.normal(size=(width, HIDDEN)) * 0.7 / np.sqrt(width)).astype(np.float32)
-        self.biases = np.zeros(HIDDEN, np.float32)
-        self.output_weights = (random.normal(size=HIDDEN) * 0.02).astype(np.float32)
-        self.skip_weights = np.zeros(width, np.float32)
-        self._train(examples, initial_scores, random)
+    squash_scales: Array  # (features,)
+    centres: Array  # (features,)
+    scales: Array  # (features,): 0 for a feature that never varied in training, so that it is ignored
+    hidden_weights: Array  # (features, HIDDEN)
+    skip_weights: Array  # (features,): from the inputs straight to the output
+    biases: Array  # (HIDDEN,)
+    output_weights: Array  # (HIDDEN,)
+
+    @classmethod
+    def trained(cls, examples: Examples, initial_scores: Array) -> "Mlp":
+        """Train a network from random weights. `initial_scores` has the score to correct for each example."""
+        random, width = np.random.default_rng(0), examples.features.shape[1]
+        mlp = cls(
+            *_scaling(examples.features),
+            hidden_weights=(random.normal(size=(width, HIDDEN)) * 0.7 / np.sqrt(width)).astype(np.float32),
+            skip_weights=np.zeros(width, np.float32),
+            biases=np.zeros(HIDDEN, np.float32),
+            output_weights=(random.normal(size=HIDDEN) * 0.02).astype(np.float32),
+        )
+        mlp._train(examples, initial_scores, EPOCHS, LEARNING_RATE)
+        return mlp
+
+    def fine_tuned(self, examples: Examples, initial_scores: Array) -> "Mlp":
+        """Return a copy that is trained further. It also takes up the features that this one ignores."""
+        mlp, ignored = deepcopy(self), self.scales == 0
+        mlp.hidden_weights[ignored] = 0
+        scaling = _scaling(examples.features[:, ignored])
+        mlp.squash_scales[ignored], mlp.centres[ignored], mlp.scales[ignored] = scaling
+        mlp._train(examples, initial_scores, FINE_TUNING_EPOCHS, FINE_TUNING_RATE)
+        return mlp
+
+    def reading(self, columns: Array, width: int) -> "Mlp":
+        """Return the same network for a matrix of this width, with its n-th feature in `columns[n]`."""
+        mlp = deepcopy(self)
+        for name in ("squash_scales", "centres", "scales", "hidden_weights", "skip_weights"):
+            narrow = getattr(self, name)
+            wide = np.zeros((width, *narrow.shape[1:]), np.float32)
+            wide[columns] = narrow
+            setattr(mlp, name, wide)
+        return mlp
 
     def predict(self, features: Array) -> Array:
         """Return the correction for each row of a float32 feature matrix."""
@@ -115,12 +153,12 @@ class Mlp(Serialisable):
         _standardise(np.arcsinh(inputs, out=inputs), self.centres, self.scales)
         return inputs
 
-    def _train(self, examples: Examples, initial_scores: Array, random: np.random.Generator) -> None:
+    def _train(self, examples: Examples, initial_scores: Array, epochs: int, learning_rate: float) -> None:
         """Run AdamW, with a learning rate that falls linearly to zero over the second half."""
         all_inputs, firsts = self._inputs(examples.features), np.cumsum(examples.sizes) - examples.sizes
         weights = self.hidden_weights, self.biases, self.output_weights, self.skip_weights
         means, squares = ([np.zeros_like(part) for part in weights] for _ in range(2))
-        steps = EPOCHS * len(firsts) // BATCH_QUESTIONS + 20
+        random, steps = np.random.default_rng(0), epochs * len(firsts) // BATCH_QUESTIONS + 2
         for step in range(1, steps + 1):
             questions = random.integers(len(firsts), size=BATCH_QUESTIONS)
             sizes = examples.sizes[questions]
@@ -136,7 +174,7 @@ class Mlp(Serialisable):
                 score_gradient @ hidden,
                 score_gradient @ inputs,
             )
-            rate = LEARNING_RATE * min(1, 2 * (1 - step / steps))
+            rate = learning_rate * min(1, 2 * (1 - step / steps))
             for part, gradient, mean, square in zip(weights, gradients, means, squares, strict=True):
                 mean += 0.1 * (gradient - mean)
                 square += 0.01 * (gradient * gradient - square)

@@ -11,6 +11,7 @@ from askwho.retrieval.base import Method
 from askwho.retrieval.ltr.features.extract import extract_features
 from askwho.retrieval.ltr.first_stage import Candidates, select_candidates
 from askwho.retrieval.ltr.reranker import Reranker
+from askwho.retrieval.ltr.starting_ranker import load_rerankers
 from askwho.retrieval.ltr.training import replay_history
 from askwho.retrieval.query import Query
 
@@ -27,7 +28,7 @@ class Reranked(NamedTuple):
 class LearningToRank(Method):
     """Scores each person with their chance of answering.
 
-    It trains two rerankers: `fresh` for an index that is up to date, and `stale` for one that is not.
+    It has a reranker for each situation: the starting ranker, corrected by the community's own history.
 
     Args:
         accepted_only: Learn to predict whose answer is accepted, instead of who answers.
@@ -43,15 +44,17 @@ class LearningToRank(Method):
         from threadpoolctl import threadpool_limits
 
         with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
-            self.staleness, *splits = replay_history(index, self.accepted_only)
-            self.fresh, self.stale = pool.map(Reranker, splits)
+            self.staleness, splits = replay_history(index, self.accepted_only)
+            starting = load_rerankers()
+            adapted = pool.map(Reranker.adapted_to, starting.values(), map(splits.get, starting))
+            self.rerankers = dict(zip(starting, adapted, strict=True))
 
     def rerank(self, query: Query) -> Reranked:
         """Run both stages. The result is cached on the query."""
         if self not in query.cache:
             candidates = select_candidates(query, self.staleness.feature_time(query))
             features = extract_features(query, candidates)
-            reranker = self.stale if self.staleness.is_stale(query) else self.fresh
+            reranker = self.rerankers[self.staleness.situation(query)]
             query.cache[self] = Reranked(candidates, features, reranker, reranker.scores(features))
         return query.cache[self]
 

@@ -5,32 +5,24 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho._util.jit import f32, kernel
 from askwho.index.structures.serialisable import Serialisable
 from askwho.retrieval.ltr.calibration import Calibration
+from askwho.retrieval.ltr.examples import Examples, Split
 from askwho.retrieval.ltr.features.schema import feature_columns
 from askwho.retrieval.ltr.lambdamart import QuickScorer, train_lambdamart
 from askwho.retrieval.ltr.mlp import Mlp
-from askwho.retrieval.ltr.training import Split
 
-# With fewer training questions than this, nothing is learned and the first stage's score stands alone.
+# With fewer training questions than this, a community uses the starting ranker as it is.
 MIN_QUESTIONS = 60
-# Shrinkage: after n training questions, the learned correction is multiplied by n / (n + SHRINKAGE).
-SHRINKAGE = 150
-# These features sum to the normalised first-stage score.
-_PRIOR_COLUMNS = feature_columns("text_prior", "activity_prior", "asker_prior")
+# Shrinkage: after n training questions, a community's own trees are multiplied by n / (n + SHRINKAGE).
+SHRINKAGE = 1000
+# These features sum to the first-stage score.
+_PRIOR_COLUMNS = feature_columns("text_prior", "activity_prior", "asker_prior", "evidence_prior")
 
 
-@kernel
-def _log_prior(features: Array, columns: Array) -> Array:
-    """Return the logarithm of the sum of these columns, as float32, for each row of a feature matrix."""
-    priors = np.empty(len(features), np.float32)
-    for row in range(len(features)):
-        score = f32(1e-9)
-        for column in columns:
-            score += features[row, column]
-        priors[row] = np.log(score)
-    return priors
+def log_prior(features: Array) -> Array:
+    """Return the logarithm of the first-stage score for each row of a feature matrix."""
+    return np.log(features.take(_PRIOR_COLUMNS, axis=1).sum(axis=1) + np.float32(1e-9))
 
 
 class Reranker(Serialisable):
@@ -40,23 +32,30 @@ class Reranker(Serialisable):
         calibration: Turns this reranker's scores into chances of answering.
     """
 
-    def __init__(self, split: Split) -> None:
-        """Train both models on the split's training part, and calibrate on its held-out part."""
-        training, held_out = split
-        questions = len(training.sizes)
-        self.trees = self.mlp = None
-        self.shrinkage = questions / (questions + SHRINKAGE)
-        if questions >= MIN_QUESTIONS:
-            initial_scores = _log_prior(training.features, _PRIOR_COLUMNS) + training.offsets
-            with ThreadPoolExecutor(1) as pool:
-                booster = pool.submit(train_lambdamart, training, initial_scores)
-                self.mlp = Mlp(training, initial_scores)
-                self.trees = QuickScorer(booster.result())
-        self.calibration = Calibration(held_out, self.scores(held_out.features))
+    def __init__(self, trees: QuickScorer, mlp: Mlp, calibration: Calibration) -> None:
+        self.trees, self.mlp, self.calibration = trees, mlp, calibration
 
     def scores(self, features: Array) -> Array:
         """Return a float32 score, on the scale of log odds, for each row of a feature matrix."""
-        scores = _log_prior(features, _PRIOR_COLUMNS)
-        if self.trees is not None and self.mlp is not None:
-            scores += self.shrinkage / 2 * (self.trees.predict(features) + self.mlp.predict(features))
-        return scores
+        return log_prior(features) + (self.trees.predict(features) + self.mlp.predict(features)) / 2
+
+    def adapted_to(self, split: Split) -> "Reranker":
+        """Return a copy that is corrected by a community's own examples, and calibrated on its held-out ones.
+
+        More trees are boosted on top of these, and the network is fine-tuned.
+        """
+        trees, mlp = self.trees, self.mlp
+        if len(split.training.sizes) >= MIN_QUESTIONS:
+            prior = log_prior(split.training.features) + split.training.offsets
+            with ThreadPoolExecutor(1) as pool:
+                more_trees = pool.submit(self._more_trees, split.training, prior)
+                mlp, trees = mlp.fine_tuned(split.training, prior), more_trees.result()
+        adapted = Reranker(trees, mlp, self.calibration)
+        adapted.calibration = self.calibration.refitted(split.held_out, adapted.scores(split.held_out.features))
+        return adapted
+
+    def _more_trees(self, examples: Examples, prior: Array) -> QuickScorer:
+        questions = len(examples.sizes)
+        rounds = int(np.clip(np.sqrt(questions) / 2, 5, 60))
+        booster = train_lambdamart(examples, prior + self.trees.predict(examples.features), rounds)
+        return self.trees.plus(QuickScorer.of(booster), weight=questions / (questions + SHRINKAGE))

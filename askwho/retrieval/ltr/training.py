@@ -1,10 +1,7 @@
-"""Training examples, made by replaying the community's history through a second index.
-
-A *fresh* example is a past question against the index as it stood just before that question. A *stale*
-example is one against the index as it stood up to two years earlier.
-"""
+"""Training examples for each situation, made by replaying the community's history through a second index."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -13,160 +10,126 @@ from askwho._util.arrays import Array
 from askwho._util.progress import track
 from askwho._util.time import DAY, HOUR
 from askwho.index.index import Index
-from askwho.index.structures.serialisable import Serialisable
-from askwho.retrieval.ltr.features.extract import extract_features
-from askwho.retrieval.ltr.features.schema import WIDTH
-from askwho.retrieval.ltr.first_stage import MAX_POOL, select_candidates
+from askwho.retrieval.ltr.examples import Examples, Split, examples_of
+from askwho.retrieval.ltr.first_stage import MAX_POOL
+from askwho.retrieval.ltr.situation import FRESH, LONGEST_STALENESS, SITUATIONS, STALE, WAITING, Staleness
 from askwho.retrieval.query import Query
 from askwho.retrieval.training_data import TrainingQueries
 
-# The most answered questions that each reranker is trained on.
-MAX_FRESH = 24_000
-MAX_STALE = 5_000
+# The most answered questions that are replayed in each situation. They are the latest ones.
+MAX_QUESTIONS = {FRESH: 12_000, WAITING: 2_500, STALE: 2_500}
+# Waiting and stale questions are drawn from this many times the questions that fresh ones come from.
+WIDER_WINDOW = 2
 # Above `MAX_POOL` answerers a question costs several times as much, so only this share of them is used.
-SHARE_ON_A_LARGE_SITE = 0.25
-MAX_HELD_OUT = 1_500
-HOLD_OUT_ONE_IN = 10
-LONGEST_STALENESS = 730 * DAY
-# Negative sampling: the first stage's best so many candidates are all kept, and this share of the others.
-ALWAYS_KEPT = 15
-SHARE_KEPT = 0.15
-
-
-class Staleness(Serialisable):
-    """Decides whether an index is stale, from how long the community is usually quiet before a question.
-
-    Args:
-        gaps: For each training question, the seconds since the event before it.
-    """
-
-    def __init__(self, gaps: Array) -> None:
-        gaps = gaps if len(gaps) else np.zeros(1)
-        self.shortest_gap, self.longest_gap = np.quantile(gaps, [0.01, 0.99]).tolist()
-        self.threshold = max(2 * self.longest_gap, 6 * HOUR)
-
-    def is_stale(self, query: Query) -> bool:
-        """Return whether the query comes more than `threshold` seconds after the index's last post."""
-        return query.time - query.index.clock > self.threshold
-
-    def feature_time(self, query: Query) -> float:
-        """Return the time as of which features are computed, so that ages stay in the range seen in training.
-
-        It is the last post's time for a stale index, and otherwise the query's time, clipped to a usual gap.
-        """
-        clock = query.index.clock
-        if self.is_stale(query):
-            return clock
-        return clock + min(max(query.time - clock, self.shortest_gap), self.longest_gap)
-
-
-class Examples(NamedTuple):
-    """The candidates of some questions, one question after the other."""
-
-    features: Array  # float32 (candidates, WIDTH)
-    labels: Array  # bool (candidates,): whether the candidate answered
-    offsets: Array  # float32 (candidates,): added to a score, this corrects a softmax for negative sampling
-    sizes: Array  # int64 (questions,): each question's number of candidates
-
-    @classmethod
-    def join(cls, parts: list["Examples"]) -> "Examples":
-        """Concatenate any number of parts."""
-        empty = cls(
-            np.zeros((0, WIDTH), np.float32),
-            np.zeros(0, bool),
-            np.zeros(0, np.float32),
-            np.zeros(0, np.int64),
-        )
-        return cls(*map(np.concatenate, zip(empty, *parts, strict=True)))
-
-
-class Split(NamedTuple):
-    """One reranker's examples. Held-out questions keep all their candidates, and may have no answer."""
-
-    training: Examples
-    held_out: Examples
+SHARE_ON_A_LARGE_SITE = 0.5
+# One question in so many is held out for calibration, or fewer if that would give more than the maximum.
+HOLD_OUT_ONE_IN = 4
+MAX_HELD_OUT = 1_000
+# The waits after which a question that is still unanswered is replayed, and the share of those that are used.
+WAITS = {4 * HOUR: 0.25, DAY: 1.0, 5 * DAY: 0.5}
 
 
 class _Step(NamedTuple):
     index_time: float  # the index holds what was known before this time
+    query_time: float
     question: int  # a position in `TrainingQueries.questions`
-    is_stale: bool
+    situation: str
     is_held_out: bool
 
 
-def replay_history(index: Index, accepted_only: bool) -> tuple[Staleness, Split, Split]:
+def replay_history(
+    index: Index, accepted_only: bool = False, max_questions: Mapping[str, int] = MAX_QUESTIONS
+) -> tuple[Staleness, dict[str, Split]]:
     """Make the training examples from what the index held at its last refresh.
 
     Args:
         index: The index to learn from, which is not changed.
         accepted_only: Label a candidate as positive only if their answer was accepted.
+        max_questions: As `MAX_QUESTIONS`.
 
     Returns:
-        The rule for staleness, the fresh examples and the stale examples.
+        The rule for staleness, and the examples of each situation.
     """
     queries = TrainingQueries.of(index, accepted_only)
-    staleness, steps = _plan(queries, index)
+    share = SHARE_ON_A_LARGE_SITE if index.slots_at_refresh > MAX_POOL else 1
+    staleness, steps = _plan(queries, index, {name: int(share * most) for name, most in max_questions.items()})
     # The replay's index is freed on return, before the examples are copied together.
     found = _replay(index, queries, staleness, steps)
-    fresh, stale = (
-        Split(Examples.join(found[is_stale, False]), Examples.join(found[is_stale, True]))
-        for is_stale in (False, True)
-    )
-    return staleness, fresh, stale
+    return staleness, {
+        name: Split(Examples.join(found.pop((name, False), [])), Examples.join(found.pop((name, True), [])))
+        for name in SITUATIONS
+    }
 
 
-def _plan(queries: TrainingQueries, index: Index) -> tuple[Staleness, list[_Step]]:
+def _plan(queries: TrainingQueries, index: Index, most: Mapping[str, int]) -> tuple[Staleness, list[_Step]]:
     """Choose the questions to replay, and order them by the time of the index that each is asked of."""
-    times = queries.questions["time"]
+    times, ingested_at = queries.questions["time"], index.history.ingested_at.array
     answered = queries.ends > queries.starts
-    share = SHARE_ON_A_LARGE_SITE if index.slots_at_refresh > MAX_POOL else 1
-    first = np.flatnonzero(answered)[-int(share * MAX_FRESH) :].min(initial=len(times))
-    fresh = np.arange(first, len(times))
     # Before the first answer there is nobody to rank.
-    fresh = fresh[times[fresh] > queries.answers["ingested_at"].min(initial=np.inf)]
-    ingested_at = index.history.ingested_at.array
+    usable = np.flatnonzero(times > queries.answers["ingested_at"].min(initial=np.inf))
+    fresh = usable[_latest(answered[usable], most[FRESH])]
     staleness = Staleness(times[fresh] - ingested_at[ingested_at.searchsorted(times[fresh]) - 1])
     if not len(fresh):
         return staleness, []
 
-    random, threshold = np.random.default_rng(0), staleness.threshold
-    stale = random.permutation(fresh)[: int(share * MAX_STALE / max(answered[fresh].mean(), 0.1))]
-    longest_lags = np.minimum(times[stale] - times[fresh[0]], LONGEST_STALENESS)
-    stale, longest_lags = stale[longest_lags > threshold], longest_lags[longest_lags > threshold]
+    random, window = np.random.default_rng(0), usable[-WIDER_WINDOW * len(fresh) :]
+    waiting, ranked_at = _waiting(queries, window, ingested_at[index.refreshed - 1], random)
+    latest = _latest(answered[waiting], most[WAITING])
+    stale = np.sort(random.permutation(window)[: int(most[STALE] / max(answered[window].mean(), 0.1))])
+    longest_lags = np.minimum(times[stale] - times[window[0]], LONGEST_STALENESS) - staleness.threshold
+    stale, longest_lags = stale[longest_lags > 0], longest_lags[longest_lags > 0]
     # Squaring a uniform number favours short lags.
-    stale_times = times[stale] - threshold - (longest_lags - threshold) * random.random(len(stale)) ** 2
-
-    steps = []
-    for is_stale, questions, index_times in ((False, fresh, times[fresh]), (True, stale, stale_times)):
-        held_out = set(range(0, len(questions), HOLD_OUT_ONE_IN)[-MAX_HELD_OUT:])
-        for number, (time, question) in enumerate(zip(index_times.tolist(), questions.tolist(), strict=True)):
-            if number in held_out or answered[question]:
-                steps.append(_Step(time, question, is_stale, number in held_out))
+    index_times = times[stale] - staleness.threshold - longest_lags * random.random(len(stale)) ** 2
+    steps = [
+        *_steps(FRESH, fresh, times[fresh], times[fresh], answered),
+        *_steps(WAITING, waiting[latest], ranked_at[latest], ranked_at[latest], answered),
+        *_steps(STALE, stale, index_times, times[stale], answered),
+    ]
     return staleness, sorted(steps, key=lambda step: step.index_time)
+
+
+def _latest(answered: Array, most: int) -> slice:
+    """Return the end of a list of questions that holds at most so many answered ones."""
+    return slice(int(np.cumsum(answered).searchsorted(answered.sum() - most, "right")), None)
+
+
+def _waiting(
+    queries: TrainingQueries, window: Array, end: float, random: np.random.Generator
+) -> tuple[Array, Array]:
+    """Return questions that were still unanswered after one of `WAITS`, and those times, in time order."""
+    first_answers = np.r_[queries.answers["time"], np.inf][queries.starts[window]]
+    first_answers[queries.ends[window] == queries.starts[window]] = np.inf
+    ranked_at = queries.questions["time"][window, None] + list(WAITS)
+    chosen = ranked_at < np.minimum(first_answers, end)[:, None]
+    chosen &= random.random(chosen.shape) < list(WAITS.values())
+    return window[chosen.nonzero()[0]], ranked_at[chosen]
+
+
+def _steps(
+    situation: str, questions: Array, index_times: Array, query_times: Array, answered: Array
+) -> Iterator[_Step]:
+    """Hold some questions out. Of the others, only the answered ones can be trained on."""
+    one_in = max(HOLD_OUT_ONE_IN, len(questions) // MAX_HELD_OUT)
+    for question, index_time, query_time in zip(
+        questions.tolist(), index_times.tolist(), query_times.tolist(), strict=True
+    ):
+        is_held_out = question % one_in == 0
+        if is_held_out or answered[question]:
+            yield _Step(index_time, query_time, question, situation, is_held_out)
 
 
 def _replay(
     index: Index, queries: TrainingQueries, staleness: Staleness, steps: list[_Step]
-) -> dict[tuple[bool, bool], list[Examples]]:
-    """Return each question's examples, keyed by whether they are stale and whether they are held out."""
+) -> dict[tuple[str, bool], list[Examples]]:
+    """Return each question's examples, keyed by their situation and whether they are held out."""
     history = index.history
-    found: dict[tuple[bool, bool], list[Examples]] = defaultdict(list)
+    found: dict[tuple[str, bool], list[Examples]] = defaultdict(list)
     random = np.random.default_rng(0)
     past = Index(history, history.position_before(steps[0].index_time), index.topics) if steps else index
     for step in track(steps, "learning from past questions"):
         past.advance(history.position_before(step.index_time))
-        query = Query.from_row(past, queries.questions["row"][step.question])
-        candidates = select_candidates(query, staleness.feature_time(query))
-        labels = (candidates.slots[:, None] == queries.answers_to(step.question)["slot"]).any(axis=1)
-        offsets = np.zeros(len(labels), np.float32)
-        if step.is_held_out and len(labels):
-            kept = np.ones(len(labels), bool)
-        elif labels.any() and not labels.all():
-            offsets[ALWAYS_KEPT:] = -np.log(SHARE_KEPT)
-            kept = labels | (offsets == 0) | (random.random(len(labels)) < SHARE_KEPT)
-        else:
-            continue
-        features = extract_features(query, candidates)[kept]
-        examples = Examples(features, labels[kept], offsets[kept], np.array([len(features)]))
-        found[step.is_stale, step.is_held_out].append(examples)
+        query = Query.from_row(past, queries.questions["row"][step.question], step.query_time)
+        answerers, now = queries.answers_to(step.question)["slot"], staleness.feature_time(query)
+        examples = examples_of(query, now, answerers, None if step.is_held_out else random)
+        found[step.situation, step.is_held_out] += examples
     return found

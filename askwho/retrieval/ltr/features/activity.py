@@ -14,7 +14,7 @@ from askwho.index.views.activity import (
     REPUTATION,
     ActivityArrays,
 )
-from askwho.retrieval.ltr.features.base import Feature, extractor
+from askwho.retrieval.ltr.features.base import NEVER, Feature, extractor
 from askwho.retrieval.ltr.first_stage import Candidates, activity_score
 from askwho.retrieval.query import Query
 
@@ -70,4 +70,4 @@ def _read_counts(
         for column in range(REPUTATION):
             row["presence"][column] = presence[person, column] * presence_decay[column]
         for column in range(times.shape[1]):
-            row["since"][column] = now - times[person, column]
+            row["since"][column] = now - times[person, column] if times[person, column] else NEVER

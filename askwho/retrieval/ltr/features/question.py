@@ -6,6 +6,7 @@ from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.activity import LAST_HALF_YEAR, LAST_MONTH, LAST_POST, TRAITS
 from askwho.retrieval.ltr.features.base import NEVER, Feature, extractor
 from askwho.retrieval.ltr.first_stage import Candidates
+from askwho.retrieval.ltr.situation import LONGEST_STALENESS
 from askwho.retrieval.ltr.voting import LATEST_WORDS, TAGS, WORDS, variant_number
 from askwho.retrieval.query import Query
 
@@ -18,7 +19,7 @@ _THURSDAY = 3  # 1970 began on one.
 
 
 @extractor(
-    Feature("quiet", "question", "Seconds from the index's last post to the question."),
+    Feature("quiet", "question", "Seconds from the index's last post to the question, up to two years."),
     Feature("hour", "question", "The time of day in hours, in UTC."),
     Feature("weekday", "question", "The day of the week, from 0 for Monday."),
     Feature(
@@ -40,7 +41,7 @@ _THURSDAY = 3  # 1970 began on one.
 )
 def question(out: Array, query: Query, candidates: Candidates) -> None:
     activity, now, votes = query.index.activity, candidates.now, candidates.votes
-    out["quiet"] = max(query.time, now) - query.index.clock
+    out["quiet"] = min(max(query.time, now) - query.index.clock, LONGEST_STALENESS)
     out["hour"] = query.time % DAY / HOUR
     out["weekday"] = (query.time // DAY + _THURSDAY) % 7
     out["traits"] = query.traits

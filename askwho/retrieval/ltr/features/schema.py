@@ -5,16 +5,18 @@ import numpy as np
 from askwho._util.arrays import Array
 from askwho.retrieval.ltr.features import (
     activity,
+    expertise,
     graph,
     habits,
     neighbour_votes,
     question,
     text_match,
     timeline,
+    waiting,
 )
 from askwho.retrieval.ltr.features.base import GROUPS, Extractor
 
-MODULES = (neighbour_votes, text_match, activity, habits, timeline, graph, question)
+MODULES = (neighbour_votes, text_match, activity, habits, timeline, graph, question, expertise, waiting)
 EXTRACTORS = [value for module in MODULES for value in vars(module).values() if isinstance(value, Extractor)]
 
 # Features are ordered by group, and within a group as they are declared.
@@ -26,6 +28,11 @@ FEATURES = sorted(
 ROW = np.dtype([(feature.name, "f4", () if feature.width == 1 else (feature.width,)) for feature in FEATURES])
 _FEATURE_OF_COLUMN = [feature for feature in FEATURES for _ in range(feature.width)]
 WIDTH = len(_FEATURE_OF_COLUMN)
+COLUMN_NAMES = [
+    feature.name if feature.width == 1 else f"{feature.name}_{variant}"
+    for feature in FEATURES
+    for variant in range(feature.width)
+]
 
 
 def feature_columns(*names: str) -> Array:
