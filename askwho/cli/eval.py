@@ -42,7 +42,12 @@ def add_commands(commands: Commands) -> None:
     add(
         "--no-retraining", dest="retraining", action="store_false", help="replay without the refresh schedule"
     )
-    add("--after", type=float, metavar="HOURS", help="test on questions still unanswered by then, ranked as of then")
+    add(
+        "--after",
+        type=float,
+        metavar="HOURS",
+        help="test on questions still unanswered by then, ranked as of then",
+    )
     add("--ablation", action="store_true", help="also run qrec without each of its three signals")
     add("--candidates", type=_candidates, metavar="all|N", help="rank everybody (the default) or N people")
     add("--sample", type=positive, metavar="N", help="test on N of the questions, drawn at random")

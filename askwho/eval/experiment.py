@@ -98,7 +98,9 @@ class Experiment:
         if depth < 1:
             raise InputError(f"depth is {depth}: use 1 or more")
         if after is not None and protocol != "replay":
-            raise InputError("--after ranks a question knowing the posts up to that hour: use --protocol replay")
+            raise InputError(
+                "--after ranks a question knowing the posts up to that hour: use --protocol replay"
+            )
         systems, table = resolve_methods(methods, ablation, chosen), read(posts, documents=documents)
         self.protocol = protocol
         self.tests = tests = TestSet.build(table, cut, chosen.truth, sample, candidates, chosen.seed, after)
@@ -106,7 +108,16 @@ class Experiment:
         votes = chosen.activity == "reputation"
         index = build_index(table, tests.cut, chosen.language, votes=votes)
         self.history = history = index.history
-        self.plan = Plan(index.position, protocol == "replay", retraining, systems, chosen, depth, limits, (after or 0) * HOUR)
+        self.plan = Plan(
+            index.position,
+            protocol == "replay",
+            retraining,
+            systems,
+            chosen,
+            depth,
+            limits,
+            (after or 0) * HOUR,
+        )
 
         ids = tests.questions["id"]
         # The truth counts every reply, so a pool can hold someone whom the index knows only by remarks.

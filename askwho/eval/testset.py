@@ -123,7 +123,9 @@ def _waiting(posts: pl.DataFrame, answers: pl.DataFrame, cut: datetime, hours: f
     """Return the questions whose first answer that counts came more than so many hours after them."""
     if not 0 <= hours < 1e6:
         raise InputError(f"--after is {hours!r}: give a number of hours, such as 24")
-    late = pl.col("id").is_in(answers["question"].implode()) & ~pl.col("id").is_in(answered_within(posts, hours).implode())
+    late = pl.col("id").is_in(answers["question"].implode()) & ~pl.col("id").is_in(
+        answered_within(posts, hours).implode()
+    )
     waiting = posts.filter(late).sort("created_at", maintain_order=True)
     if waiting.filter(pl.col("created_at") >= cut).is_empty():
         raise InputError(

@@ -1,30 +1,33 @@
 """Measures the router without each group of features, under replay.
 
-To save time, all variants are trained once, at the cut, on the same last 8,000 questions.
+To save time, all variants are trained once, at the cut, on the same last 8,000 questions. They are trained
+from scratch, because the starting ranker has learned from every group.
 """
 
 from functools import cache
-from unittest.mock import patch
 
 import numpy as np
 from communities import cut_and_posts, markdown, parser
+from starting_ranker import train
 from threadpoolctl import threadpool_limits
 
 import askwho
+from askwho.retrieval.ltr.examples import Split
 from askwho.retrieval.ltr.features.base import GROUPS
 from askwho.retrieval.ltr.features.extract import extract_features
 from askwho.retrieval.ltr.features.schema import WIDTH, group_columns
 from askwho.retrieval.ltr.first_stage import select_candidates
 from askwho.retrieval.ltr.pipeline import LearningToRank, Reranked
-from askwho.retrieval.ltr.reranker import Reranker
-from askwho.retrieval.ltr.training import Split, replay_history
+from askwho.retrieval.ltr.situation import FRESH, STALE, WAITING
+from askwho.retrieval.ltr.training import replay_history
 
-TRAINING_SIZES = {
-    "askwho.retrieval.ltr.training.MAX_FRESH": 8000,
-    "askwho.retrieval.ltr.training.MAX_STALE": 0,
-}
-# All variants train on the same examples.
-replay_once = cache(replay_history)
+TREES = 80
+
+
+@cache
+def replay_once(index):
+    """All variants train on the same examples."""
+    return replay_history(index, max_questions={FRESH: 8000, WAITING: 0, STALE: 0})
 
 
 class Without(LearningToRank):
@@ -38,10 +41,9 @@ class Without(LearningToRank):
             self.mask[group_columns(group)] = 0
 
     def fit(self, index) -> None:
-        if not hasattr(self, "fresh"):
-            self.staleness, split, _ = replay_once(index, False)
-            masked = (part._replace(features=part.features * self.mask) for part in split)
-            self.fresh = Reranker(Split(*masked))
+        self.staleness, splits = replay_once(index)
+        masked = (part._replace(features=part.features * self.mask) for part in splits[FRESH])
+        self.reranker = train([Split(*masked)], TREES)
 
     def rerank(self, query) -> Reranked:
         if Without not in query.cache:
@@ -49,18 +51,17 @@ class Without(LearningToRank):
             query.cache[Without] = candidates, extract_features(query, candidates)
         candidates, features = query.cache[Without]
         features = features * self.mask
-        return Reranked(candidates, features, self.fresh, self.fresh.scores(features))
+        return Reranked(candidates, features, self.reranker, self.reranker.scores(features))
 
 
 if __name__ == "__main__":
     options = parser(__doc__).parse_args()
     threadpool_limits(1)
-    for constant, value in TRAINING_SIZES.items():
-        patch(constant, value).start()
     results = {}
     for name in options.only:
         cut, posts = cut_and_posts(options.folder, name)
-        evaluation = askwho.evaluate(posts, [Without(group) for group in (None, *GROUPS)], cut=cut)
+        variants = [Without(group) for group in (None, *GROUPS)]
+        evaluation = askwho.evaluate(posts, variants, cut=cut, retraining=False)
         results[name] = {method: metrics["mrr"] for method, metrics in evaluation.items()}
         replay_once.cache_clear()
     print(markdown("mrr", results))

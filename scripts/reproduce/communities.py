@@ -43,6 +43,9 @@ def parser(description: str | None, default: tuple[str, ...] = tuple(CUTS)) -> a
 
 
 def cut_and_posts(folder: Path, name: str, validation: bool = False):
+    if name in SMALL:
+        path, cut = SMALL[name]
+        return cut, askwho.read(folder / path)
     posts = askwho.read(folder / f"{name}.parquet")
     if validation:
         return VALIDATION_CUTS[name], posts_before(posts, parse_moment(CUTS[name]))

@@ -51,7 +51,8 @@ def examples_from(folder: Path, name: str) -> dict[str, dict[str, Split]]:
         f"{name}, quiet": threads(posts, questions.sample(SAMPLED_QUESTIONS, seed=0)),
     }
     found = {
-        label: replay_history(build_index(table), max_questions=MAX_QUESTIONS)[1] for label, table in tables.items()
+        label: replay_history(build_index(table), max_questions=MAX_QUESTIONS)[1]
+        for label, table in tables.items()
     }
     if commits.exists():
         documents = posts.side.documents
@@ -83,7 +84,9 @@ def from_documents_alone(
             past = past or Index(history, position, whole.topics)
             past.advance(position)
             time = asked["created_at"].timestamp()
-            query = Query.from_text(past, asked["title"] or "", asked["body"] or "", (), asked["author"], time)
+            query = Query.from_text(
+                past, asked["title"] or "", asked["body"] or "", (), asked["author"], time
+            )
             persons = history.people.find(pack(answerers.get(asked["id"], [])))
             is_held_out = number % HOLD_OUT_ONE_IN == 0
             parts[is_held_out] += examples_of(
@@ -96,7 +99,9 @@ def from_documents_alone(
     return splits
 
 
-def _asked_at(questions: list[dict], situation: str, wanted: tuple[str, ...], random) -> Iterator[tuple[float, dict]]:
+def _asked_at(
+    questions: list[dict], situation: str, wanted: tuple[str, ...], random
+) -> Iterator[tuple[float, dict]]:
     """Yield the time of the index for each question, in order."""
     if situation in wanted:
         lags = (situation == STALE) * DAY * (1 + 300 * random.random(len(questions)) ** 2)

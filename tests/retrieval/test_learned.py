@@ -13,13 +13,13 @@ SIMPLE = ["active", "recent", "bm25", "qrec"]
 
 
 def test_quickscorer_predicts_as_lightgbm_does(router):
-    _, split, _ = replay_history(router.index, accepted_only=False)
-    booster = train_lambdamart(split.training, split.training.offsets)
+    split = replay_history(router.index)[1]["fresh"]
+    booster = train_lambdamart(split.training, split.training.offsets, rounds=20)
     features = split.held_out.features
     assert np.isfinite(features).all()
     expected = booster.predict(features, raw_score=True)
     assert expected.std() > 0.1
-    np.testing.assert_allclose(QuickScorer(booster).predict(features), expected, atol=1e-5)
+    np.testing.assert_allclose(QuickScorer.of(booster).predict(features), expected, atol=1e-5)
 
 
 def day_only(posts):

@@ -21,7 +21,9 @@ _CONTEXT_PENALTY = 100.0
 
 
 @kernel
-def _inputs(features: Array, scores: Array, depth: int, context: Array, centres: Array, scales: Array) -> Array:
+def _inputs(
+    features: Array, scores: Array, depth: int, context: Array, centres: Array, scales: Array
+) -> Array:
     """Return the logistic regression's float32 inputs for one question's candidates, a row for each.
 
     The softmax is normalised over the first `depth` scores only, so that nobody's chance depends on who else
@@ -77,19 +79,26 @@ class Calibration(Serialisable):
             return self
         ends = np.cumsum(held_out.sizes)[:-1]
         by_question = zip(np.split(held_out.features, ends), np.split(scores, ends), strict=True)
-        inputs = np.concatenate([self._inputs(rows, own, len(own)) for rows, own in by_question]).astype(float)
+        inputs = np.concatenate([self._inputs(rows, own, len(own)) for rows, own in by_question]).astype(
+            float
+        )
         importance = np.exp2(np.linspace(-3 * by_recency, 0, len(held_out.sizes))).repeat(held_out.sizes)
         importance /= importance.mean()
         penalties = np.r_[_FIRST_PENALTIES, np.full(len(_CONTEXT), _CONTEXT_PENALTY)]
 
         def loss_and_gradient(weights: Array) -> tuple[float, Array]:
             logits, distances = inputs @ weights, weights - self.weights
-            loss = importance @ (np.logaddexp(0, logits) - logits * held_out.labels) + penalties @ distances**2 / 2
+            loss = (
+                importance @ (np.logaddexp(0, logits) - logits * held_out.labels)
+                + penalties @ distances**2 / 2
+            )
             return loss, (importance * (expit(logits) - held_out.labels)) @ inputs + penalties * distances
 
         # A higher score never gives a lower chance, and a lack of evidence never a higher one.
         bounds = [(None, None), (0.2, 2), (0, 2), (None, 0), *[(None, None)] * len(_CONTEXT)]
-        fitted = minimize(loss_and_gradient, self.weights.astype(float), jac=True, method="L-BFGS-B", bounds=bounds)
+        fitted = minimize(
+            loss_and_gradient, self.weights.astype(float), jac=True, method="L-BFGS-B", bounds=bounds
+        )
         return Calibration(fitted.x.astype(np.float32), self.centres, self.scales)
 
     def chances(self, features: Array, scores: Array, depth: int) -> Array:

@@ -58,7 +58,9 @@ class Candidates(NamedTuple):
         """Return the candidates at the true positions of `kept`, so that no others' features are computed."""
         slots = self.slots[kept]
         position_of = _positions(slots, len(self.position_of))
-        return self._replace(slots=slots, persons=self.persons[kept], depth=len(slots), position_of=position_of)
+        return self._replace(
+            slots=slots, persons=self.persons[kept], depth=len(slots), position_of=position_of
+        )
 
 
 @inlined
@@ -145,7 +147,9 @@ def _evidence_scores(query: Query, staleness: float) -> Array:
     index, found = query.index, query.expertise
     scores = found.scores * np.float32(EXPERT_WEIGHT / (float(found.scores.sum()) + 1e-20))
     if index.activity.all_documents.item(0, EVER):
-        scores += found.document_scores * (DOCUMENT_MATCH_WEIGHT / (float(found.document_scores.sum()) + 1e-20))
+        scores += found.document_scores * (
+            DOCUMENT_MATCH_WEIGHT / (float(found.document_scores.sum()) + 1e-20)
+        )
         weights = DOCUMENT_WEIGHTS * np.exp2(-staleness / ANSWER_HALF_LIVES / 4)
         scores += index.activity.documents.array @ (weights / (index.activity.all_documents[0] + 1e-300))
     if len(commenters := query.commenters):
@@ -191,5 +195,14 @@ def select_candidates(query: Query, now: float) -> Candidates:
         slots = np.concatenate([slots, others[top(scores[others], DEPTH, -1.0, NO_TIE_BREAK)]])
     position_of, persons = _positions(slots, index.slots), index.person_of.take(slots)
     return Candidates(
-        slots, persons, depth, position_of, now, scores, votes, activity_weights, vote_weights, evidence_scores
+        slots,
+        persons,
+        depth,
+        position_of,
+        now,
+        scores,
+        votes,
+        activity_weights,
+        vote_weights,
+        evidence_scores,
     )

@@ -51,7 +51,9 @@ class Reranker(Serialisable):
                 more_trees = pool.submit(self._more_trees, split.training, prior)
                 mlp, trees = mlp.fine_tuned(split.training, prior), more_trees.result()
         adapted = Reranker(trees, mlp, self.calibration)
-        adapted.calibration = self.calibration.refitted(split.held_out, adapted.scores(split.held_out.features))
+        adapted.calibration = self.calibration.refitted(
+            split.held_out, adapted.scores(split.held_out.features)
+        )
         return adapted
 
     def _more_trees(self, examples: Examples, prior: Array) -> QuickScorer:

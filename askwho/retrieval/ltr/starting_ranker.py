@@ -36,7 +36,9 @@ def load_rerankers(path: Path = PATH) -> dict[str, Reranker]:
         arrays = dict(file)
     saved_names = arrays["columns"].tolist()
     if missing := set(saved_names) - set(COLUMN_NAMES):
-        raise ValueError(f"the starting ranker reads {min(missing)}, which is no longer a feature: rebuild it")
+        raise ValueError(
+            f"the starting ranker reads {min(missing)}, which is no longer a feature: rebuild it"
+        )
     columns = np.array([COLUMN_NAMES.index(name) for name in saved_names])
 
     def fields(prefix: str) -> dict[str, np.ndarray]:

@@ -52,7 +52,9 @@ def replay_history(
     """
     queries = TrainingQueries.of(index, accepted_only)
     share = SHARE_ON_A_LARGE_SITE if index.slots_at_refresh > MAX_POOL else 1
-    staleness, steps = _plan(queries, index, {name: int(share * most) for name, most in max_questions.items()})
+    staleness, steps = _plan(
+        queries, index, {name: int(share * most) for name, most in max_questions.items()}
+    )
     # The replay's index is freed on return, before the examples are copied together.
     found = _replay(index, queries, staleness, steps)
     return staleness, {

@@ -30,7 +30,9 @@ def expertise(out: Array, query: Query, candidates: Candidates) -> None:
 
 
 @extractor(
-    Feature("document_shares", "activity", "Their share of documents at each half-life.", len(ANSWER_HALF_LIVES)),
+    Feature(
+        "document_shares", "activity", "Their share of documents at each half-life.", len(ANSWER_HALF_LIVES)
+    ),
     Feature("document_weight", "question", "The share of documents among all answers and documents."),
 )
 def documents(out: Array, query: Query, candidates: Candidates) -> None:
@@ -39,5 +41,7 @@ def documents(out: Array, query: Query, candidates: Candidates) -> None:
         return
     # The epoch of an index of undated documents lies infinitely far back.
     decay = np.exp2(-np.clip(candidates.now - view.epoch, -1e6, 1e12) / ANSWER_HALF_LIVES)
-    out["document_shares"] = view.documents.array[candidates.slots] * decay / (view.all_documents * decay + 0.3)
+    out["document_shares"] = (
+        view.documents.array[candidates.slots] * decay / (view.all_documents * decay + 0.3)
+    )
     out["document_weight"] = total / (total + view.all_answers.item(0, EVER))
