@@ -36,7 +36,9 @@ if __name__ == "__main__":
         results[name] = evaluation.metrics
         print(f"{name}, {time.perf_counter() - started:.0f} s\n{evaluation.table()}\n", flush=True)
     for metric in ("mrr", "hit@10", "capped_hit" if is_capped else "overload@10"):
-        columns = {name: {method: row[metric] for method, row in rows.items()} for name, rows in results.items()}
+        columns = {
+            name: {method: row[metric] for method, row in rows.items()} for name, rows in results.items()
+        }
         print(markdown(metric, columns))
     if options.json:
         with open(options.json, "w") as file:

@@ -41,7 +41,9 @@ def calibration(posts, cut: str, most: int) -> dict[str, float]:
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
-    arguments.add_argument("--small", action="store_true", help="the small communities, in a folder of exports")
+    arguments.add_argument(
+        "--small", action="store_true", help="the small communities, in a folder of exports"
+    )
     arguments.add_argument("--questions", type=int, default=2000, help="how many after each cut")
     options = arguments.parse_args()
     results = {}

@@ -28,7 +28,9 @@ if __name__ == "__main__":
                 known_until = asked["created_at"]
             for method in METHODS:
                 text = {name: asked[name] for name in ("title", "body")}
-                ids = router.ask(**text, asker=asked["author"], at=asked["created_at"], k=1000, method=method).ids
+                ids = router.ask(
+                    **text, asker=asked["author"], at=asked["created_at"], k=1000, method=method
+                ).ids
                 ranks[method].append(next((1 / rank for rank, id in enumerate(ids, 1) if id in answerers), 0))
         results[column] = {method: np.mean(values) for method, values in ranks.items()}
     print(markdown("mrr", results))

@@ -81,6 +81,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help=f"holds {', '.join(SOURCES.values())}")
     parser.add_argument("--only", nargs="+", choices=SOURCES, default=list(SOURCES))
     parser.add_argument("--commands", nargs="+", choices=("experts", "ask"), default=["experts", "ask"])
+    parser.add_argument("--live", action="store_true", help="ask at the time of the last post, not now")
     options = parser.parse_args()
     listed = []
     for name in options.only:
@@ -90,7 +91,8 @@ def main() -> None:
             print(f"\n{name}: {question}")
             writers = writers_on(posts, key_terms)
             for command in options.commands:
-                people = list(getattr(router, command)(question, k=PEOPLE_SHOWN))
+                at = {"at": posts["created_at"][-1]} if options.live and command == "ask" else {}
+                people = list(getattr(router, command)(question, k=PEOPLE_SHOWN, **at))
                 show(command, people, writers)
                 listed += [(command, name, person.id not in writers) for person in people]
     table = pl.DataFrame(listed, ["command", "community", "stranger"], orient="row")

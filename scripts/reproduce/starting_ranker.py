@@ -1,11 +1,12 @@
 """Trains the starting ranker that ships with askwho, on the posts before each community's test cut.
 
-Each community is used whole, and also as two small ones: its first questions, and a thin random sample of its
-threads, which makes it quiet. Lean's commits teach the use of documents, beside its chat and without it.
+Each community is used whole, and also as six small ones: its first questions, and random samples of the
+threads of some periods, which make it quiet.
+Lean's commits teach the use of documents, beside its chat and without it.
 """
 
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -34,8 +35,10 @@ from askwho.sources.answers import IS_QUESTION, counted_answers
 
 MAX_QUESTIONS = {FRESH: 7000, WAITING: 3500, STALE: 2000}
 FIRST_QUESTIONS, SAMPLED_QUESTIONS = 900, 1100
+# From each fifth of a community's history on, one thread in so many is taken.
+THINNINGS, QUESTIONS_OF_A_PERIOD = (1, 4, 12, 1), 700
 QUESTIONS_FOR_DOCUMENTS_ALONE = 2000
-TREES = {FRESH: 150, WAITING: 110, STALE: 100}
+TREES = {FRESH: 170, WAITING: 160, STALE: 140}
 
 
 def examples_from(folder: Path, name: str) -> dict[str, dict[str, Split]]:
@@ -50,6 +53,9 @@ def examples_from(folder: Path, name: str) -> dict[str, dict[str, Split]]:
         f"{name}, young": threads(posts, questions.head(FIRST_QUESTIONS)),
         f"{name}, quiet": threads(posts, questions.sample(SAMPLED_QUESTIONS, seed=0)),
     }
+    for fifth, thinning in enumerate(THINNINGS, 1):
+        period = questions.slice(len(questions) * fifth // 5, thinning * QUESTIONS_OF_A_PERIOD)
+        tables[f"{name}, period {fifth}"] = threads(posts, period.sample(QUESTIONS_OF_A_PERIOD, seed=fifth))
     found = {
         label: replay_history(build_index(table), max_questions=MAX_QUESTIONS)[1]
         for label, table in tables.items()
@@ -129,4 +135,8 @@ if __name__ == "__main__":
         found = pool.map(partial(examples_from, options.folder), options.only)
         communities = [splits for some in found for splits in some.values()]
     threadpool_limits(1)
-    save_rerankers({name: train([each[name] for each in communities], TREES[name]) for name in SITUATIONS})
+    with ThreadPoolExecutor(2) as threads_pool:
+        rerankers = threads_pool.map(
+            lambda name: train([each[name] for each in communities], TREES[name]), SITUATIONS
+        )
+        save_rerankers(dict(zip(SITUATIONS, rerankers, strict=True)))

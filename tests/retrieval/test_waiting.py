@@ -33,7 +33,11 @@ def two_speeds():
 
 
 def test_a_question_that_has_waited_goes_to_whoever_answers_late(two_speeds):
-    posts = [*two_speeds, question("open", "new", 2800, "Flat beer"), question("last", "newer", 2830, "Flat beer")]
+    posts = [
+        *two_speeds,
+        question("open", "new", 2800, "Flat beer"),
+        question("last", "newer", 2830, "Flat beer"),
+    ]
     router = Router.fit(posts)
     waiting = next(asked for asked in open_questions(router.index) if asked.id == "open")
     assert router.answerers(waiting.query(router.index), 1).ids == ["patient"]
@@ -43,7 +47,9 @@ def test_a_question_that_has_waited_goes_to_whoever_answers_late(two_speeds):
 def test_after_tests_the_questions_that_waited_and_knows_only_what_came_before_that_hour(two_speeds):
     class Clock(askwho.Method):
         def scores(self, query):
-            seen.append((query.waited, query.time - query.index.clock, query.index.answerers.sizes[query.own]))
+            seen.append(
+                (query.waited, query.time - query.index.clock, query.index.answerers.sizes[query.own])
+            )
             return np.zeros(query.index.slots)
 
     seen = []
@@ -55,7 +61,12 @@ def test_after_tests_the_questions_that_waited_and_knows_only_what_came_before_t
 
 
 @pytest.mark.parametrize(
-    ("options", "cause"), [({"after": 48}, "smaller --after"), ({"after": -1}, "hours"), ({"after": 1, "protocol": "frozen"}, "replay")]
+    ("options", "cause"),
+    [
+        ({"after": 48}, "smaller --after"),
+        ({"after": -1}, "hours"),
+        ({"after": 1, "protocol": "frozen"}, "replay"),
+    ],
 )
 def test_an_impossible_wait_is_refused(two_speeds, options, cause):
     with pytest.raises(InputError, match=cause):
@@ -74,7 +85,9 @@ def test_the_features_of_a_waiting_question():
     vintner, brewer = rows["vintner"], rows["brewer"]
     age = vintner["since_late_answer"]
     assert 10 * HOUR <= age < 12 * HOUR and brewer["since_late_answer"] == 1e9
-    assert vintner["late_answers"].tolist() == pytest.approx([2 ** (-age / 24 / HOUR / days) for days in (4, 45)])
+    assert vintner["late_answers"].tolist() == pytest.approx(
+        [2 ** (-age / 24 / HOUR / days) for days in (4, 45)]
+    )
     names = "waited", "thread_comments", "commented", "late_share", "answers_meanwhile"
     assert [vintner[name] for name in names] == pytest.approx([21 * HOUR, 1, 1, 1.5 / 5, 1])
     assert [brewer[name] for name in names] == pytest.approx([21 * HOUR, 1, 0, 0.5 / 4, 0])
@@ -90,7 +103,9 @@ def test_the_features_of_expert_search_and_documents():
     assert chemist["expert_scores"].tolist() == expected and min(expected) > 0
     assert chemist["expert_shares"].tolist() == [1, 1, 1] and not rows["brewer"]["expert_shares"].any()
     assert (chemist["has_evidence"], rows["brewer"]["has_evidence"]) == (1, 0)
-    assert (chemist["best_match"], chemist["specificity"]) == pytest.approx((found.best_match[slot], found.specificity))
+    assert (chemist["best_match"], chemist["specificity"]) == pytest.approx(
+        (found.best_match[slot], found.specificity)
+    )
     assert chemist["evidence_prior"] == pytest.approx(0.1 + 0.1 + 0.105)
     assert (chemist["document_shares"][-1], chemist["document_weight"]) == pytest.approx((1 / 1.3, 1 / 6))
 
@@ -112,7 +127,9 @@ def test_documents_alone_route_by_subject(dates):
 def test_the_starting_ranker_alone_beats_the_first_stage(posts, monkeypatch):
     monkeypatch.setattr("askwho.retrieval.ltr.reranker.MIN_QUESTIONS", 10**9)
     shipped = askwho.evaluate(posts, "router")["router"]["mrr"]
-    monkeypatch.setattr("askwho.retrieval.ltr.mlp.Mlp.predict", lambda _, rows: np.zeros(len(rows), np.float32))
+    monkeypatch.setattr(
+        "askwho.retrieval.ltr.mlp.Mlp.predict", lambda _, rows: np.zeros(len(rows), np.float32)
+    )
     monkeypatch.setattr("askwho.retrieval.ltr.lambdamart.QuickScorer.predict", lambda _, rows: 0)
     assert shipped > askwho.evaluate(posts, "router")["router"]["mrr"]
 
@@ -122,6 +139,8 @@ def test_the_starting_ranker_finds_its_features_in_other_columns():
     features = np.random.default_rng(1).random((20, WIDTH), np.float32)
     moved = np.ones((20, WIDTH + 3), np.float32)
     moved[:, order] = features
-    np.testing.assert_array_equal(reranker.trees.reading(order).predict(moved), reranker.trees.predict(features))
+    np.testing.assert_array_equal(
+        reranker.trees.reading(order).predict(moved), reranker.trees.predict(features)
+    )
     wider = reranker.mlp.reading(order, WIDTH + 3)
     np.testing.assert_allclose(wider.predict(moved), reranker.mlp.predict(features), atol=1e-3)

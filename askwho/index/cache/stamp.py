@@ -20,6 +20,8 @@ def code_stamp(*packages: str) -> str:
     """
     digest = xxhash.xxh3_64(f"{Stemmer.version()} {unicodedata.unidata_version} {sys.byteorder}".encode())
     for package in packages:
-        for path in sorted(path for path in (_PACKAGE / package).rglob("*") if path.suffix in (".py", ".npz")):
+        for path in sorted(
+            path for path in (_PACKAGE / package).rglob("*") if path.suffix in (".py", ".npz")
+        ):
             digest.update(path.read_bytes())
     return digest.hexdigest()

@@ -20,7 +20,7 @@ _DE_BRUIJN = 0x077CB531
 _SETTINGS = {
     "objective": "lambdarank",
     "lambdarank_truncation_level": 15,
-    "learning_rate": 0.1,
+    "learning_rate": 0.07,
     "num_leaves": LEAVES,
     "max_depth": 6,
     "min_data_in_leaf": 100,

@@ -11,10 +11,10 @@ from askwho.index.structures.serialisable import Serialisable
 from askwho.retrieval.ltr.examples import Examples
 
 HIDDEN = 48
-EPOCHS = 6
+EPOCHS = 10
 BATCH_QUESTIONS = 128
 LEARNING_RATE = 3e-3
-FINE_TUNING_EPOCHS = 4
+FINE_TUNING_EPOCHS = 6
 FINE_TUNING_RATE = 1e-3
 WEIGHT_DECAY = 0.5
 # For a larger product OpenBLAS wakes its threads, which costs more than they save.

@@ -15,6 +15,8 @@ KEY_TERMS = 20
 POSTINGS_READ = 1000
 # A passage is topical evidence if its coverage of the key terms is at least this.
 EVIDENCE_COVERAGE = 0.35
+# In a text of fewer terms, one incidental word can reach that, so the router and its reasons ask for more.
+SHORT_TEXT_TERMS, SHORT_TEXT_COVERAGE = 11, 0.5
 # A vote falls towards half of its weight as the passage ages, and is halfway there at this age.
 SLOW_DECAY = 365 * DAY
 # A recent vote has half of its weight at this age, a third at twice this age, and so on.
@@ -105,13 +107,14 @@ class Expertise:
         self.recent_scores: Float32Array = sums[1]
         self.document_scores: Float32Array = sums[2]
         self.best_match: Float32Array = sums[3]
-        self.has_evidence: BoolArray = self.best_match >= EVIDENCE_COVERAGE
+        self._least_coverage = SHORT_TEXT_COVERAGE if length < SHORT_TEXT_TERMS else EVIDENCE_COVERAGE
+        self.has_evidence: BoolArray = self.best_match >= self._least_coverage
 
     def best_rows(self, slots: Array, n: int) -> list[Array]:
         """Return, for each slot, the history rows of up to n answers and documents on the subject.
 
         The post with the highest vote comes first. A slot has rows exactly if it `has_evidence`.
         """
-        evidence = np.flatnonzero((self.hits.coverages >= EVIDENCE_COVERAGE) & (self.votes > 0))
+        evidence = np.flatnonzero((self.hits.coverages >= self._least_coverage) & (self.votes > 0))
         passages = self._passages[self.hits.passages[evidence]]
         return best_rows_among(passages["row"], passages["slot"], self.votes[evidence], slots, n)

@@ -32,7 +32,8 @@ def activity(out: Array, query: Query, candidates: Candidates) -> None:
     _read_counts(
         out,
         view.arrays,
-        now - view.epoch,
+        # A deletion can move the epoch past the last post.
+        max(now - view.epoch, 0.0),
         now,
         candidates.slots,
         candidates.persons,
