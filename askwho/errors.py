@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 from askwho._util.text import harmless
 
@@ -8,3 +8,7 @@ class InputError(ValueError):
 
     def __init__(self, message: str = "") -> None:
         super().__init__(harmless(str(message)))
+
+
+class UnknownPersonError(InputError):
+    """An id or a name fits nobody."""

@@ -25,6 +25,7 @@ from askwho.retrieval.base import Method, rank, slots_of
 from askwho.retrieval.people.coverage import TopicCoverage, thin_topics
 from askwho.retrieval.people.experts import experts_on
 from askwho.retrieval.people.profile import Person, describe
+from askwho.retrieval.people.resolver import PersonResolver
 from askwho.retrieval.query import Query, current_time
 from askwho.retrieval.results import Answerers, Explanations
 from askwho.retrieval.settings import Settings
@@ -60,6 +61,18 @@ class Router:
         self.cached = cached
         self.preferences = own_limits(cached.facts)
         self._saver = Saver(cached)
+        self._resolver: PersonResolver | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A cluster's worker has no store, so it makes a resolver of its own, for exact ids only."""
+        return vars(self) | {"_resolver": None}
+
+    @property
+    def people(self) -> PersonResolver:
+        """Finds people by id, name, login or mail address."""
+        if self._resolver is None or self._resolver.index is not self.index:
+            self._resolver = PersonResolver(self.index, self.cached.facts)
+        return self._resolver
 
     @property
     def index(self) -> Index:

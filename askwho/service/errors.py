@@ -5,7 +5,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from askwho._util.progress import logger
-from askwho.errors import InputError
+from askwho.errors import InputError, UnknownPersonError
 
 
 class NotFoundError(InputError):
@@ -16,7 +16,12 @@ class ConflictError(InputError):
     """The request does not fit the question's state, such as assigning one that has been answered."""
 
 
-_STATUSES: dict[type[Exception], int] = {NotFoundError: 404, ConflictError: 409, InputError: 422}
+_STATUSES: dict[type[Exception], int] = {
+    NotFoundError: 404,
+    UnknownPersonError: 404,
+    ConflictError: 409,
+    InputError: 422,
+}
 
 
 def problem(status: int, detail: str) -> Response:
