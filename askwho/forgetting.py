@@ -4,9 +4,12 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from askwho._util.progress import logger
 from askwho.community.storage.directory import is_saved
 from askwho.errors import InputError
+from askwho.persistence.cached_index import CachedIndex
 from askwho.persistence.forgetting import forgetting_in_index, link_models, linked_models
+from askwho.retrieval.people.resolver import PersonResolver
 from askwho.store.directory import Directory
 
 Folder = str | os.PathLike[str]
@@ -18,14 +21,16 @@ def forget(folder: Folder, person: str | int, models: Sequence[Folder] = ()) -> 
     Args:
         folder: An index, or a community model. An index brings in the models that were trained from its
             folder, or that were named in `models` before.
-        person: Their id.
+        person: Their id. With an index, a whole name, login or mail address works too, if it fits only one
+            member.
         models: More folders of community models.
 
     Returns:
         The folders that knew the person.
 
     Raises:
-        InputError: No folder knows the person, or nobody else has answered in the index.
+        InputError: No folder knows the person, the name fits several, or nobody else has answered in the
+            index.
     """
     person, directory = str(person), Directory(folder)
     for model in models:
@@ -35,13 +40,25 @@ def forget(folder: Folder, person: str | int, models: Sequence[Folder] = ()) -> 
         known_in = _forget_in_models([folder, *models], person)
     else:
         link_models(directory, models)
-        with forgetting_in_index(directory, person) as is_known:
-            linked = [model for model in linked_models(directory) if is_saved(model)]
-            known_in = [directory.name] if is_known else []
-            known_in += _forget_in_models(linked, person)
+        # An exact id wins, even one that only a model knows.
+        known_in = _forget_id(directory, person) or _forget_id(directory, _id_of(directory, person))
     if not known_in:
         raise InputError(f"{folder}: nobody has the id {person!r}; `askwho person` finds an id from a name")
     return known_in
+
+
+def _id_of(directory: Directory, text: str) -> str:
+    cached = CachedIndex.open(directory)
+    resolver = PersonResolver(cached.fitted.index, cached.facts)
+    id = resolver.resolve_among_members(text)
+    logger.info("%r is %s.", text, resolver.describe(id))
+    return id
+
+
+def _forget_id(directory: Directory, person: str) -> list[str]:
+    with forgetting_in_index(directory, person) as is_known:
+        linked = [model for model in linked_models(directory) if is_saved(model)]
+        return ([directory.name] if is_known else []) + _forget_in_models(linked, person)
 
 
 def _forget_in_models(models: Sequence[Folder], person: str) -> list[str]:

@@ -14,6 +14,7 @@ from askwho._util.time import seconds
 from askwho.assignment.backlog import OpenQuestion, open_questions
 from askwho.assignment.candidates import day_at
 from askwho.assignment.limits import Limits
+from askwho.assignment.named_limits import resolve_limits
 from askwho.assignment.recording import assigning, own_limits
 from askwho.errors import InputError
 from askwho.index.index import Index
@@ -211,29 +212,31 @@ class Router:
     ) -> Answerers:
         """Rank the people who should be asked a question.
 
-        People who have opted out, are away or have muted one of its tags are left out.
+        People who have opted out, are away or have muted one of its tags are left out. A person is given by
+        id, name, login or mail address.
 
         Args:
             title: The question's title.
             body: Its text, as HTML, Markdown or plain text.
             tags: Its tags, as a list or separated by commas.
-            asker: The id of the person who asks, who is never suggested.
+            asker: The person who asks, who is never suggested.
             at: When it is asked. The default is now, rounded down to ten minutes, or to the hour if
                 the index is more than a day old.
             k: The most people to return.
             method: A built-in method's name, or a `Method`. The default is the learned router.
-            only: The ids of the people to choose among. The default is everybody.
-            exclude: The ids of people who must not be suggested.
+            only: The people to choose among. The default is everybody.
+            exclude: People who must not be suggested.
 
         Returns:
             The people, best first. Their names and reasons are computed when the list is first read, so
             read it before the next `update`.
 
         Raises:
-            InputError: `k` is below 1, `at` is not a date, or the method is unknown.
+            InputError: `k` is below 1, `at` is not a date, the method is unknown, a name fits several
+                people, or somebody in `exclude` fits nobody.
         """
         timestamp = current_time(self.index) if at is None else seconds(parse_moment(at))
-        asker_id = None if asker is None else str(asker)
+        (asker_id,) = self.people.askers([asker])
         query = Query.from_text(self.index, title or "", body or "", listed(tags), asker_id, timestamp)
         return self.answerers(query, k, method, only, exclude)
 
@@ -252,7 +255,10 @@ class Router:
         """
         chosen, history = self.method(method), self.index.history
         k, lists = _checked_k(k), []
-        for query in Query.many(self.index, list(questions)):
+        rows = list(questions)
+        askers = self.people.askers([row.get("author") for row in rows])
+        rows = [{**row, "author": asker} for row, asker in zip(rows, askers, strict=True)]
+        for query in Query.many(self.index, rows):
             # Ranking and reasons each use a copy, so that the lists do not keep every query's signals alive.
             slots, scores = rank(chosen, query.copy(), k, self._excluded(query, None))
             reasons = partial(_reasons, chosen, query)
@@ -274,8 +280,8 @@ class Router:
             query: The question.
             k: The most people to return.
             method: A built-in method's name, or a `Method`. The default is the learned router.
-            only: The ids of the people to choose among. The default is everybody.
-            exclude: The ids of people who must not be suggested.
+            only: The people to choose among. The default is everybody.
+            exclude: People who must not be suggested.
 
         Returns:
             The people, best first.
@@ -306,7 +312,7 @@ class Router:
             limits: The number of people for a question, and the daily caps. The default is `Limits()`.
             method: A built-in method's name, or a `Method`. The default is the learned router.
             at: The time whose UTC day the caps are counted in. The default is now.
-            only: The ids of the people to choose among. The default is everybody.
+            only: The people to choose among. The default is everybody.
 
         Returns:
             A context manager that gives the newly assigned people for each question's id.
@@ -318,19 +324,21 @@ class Router:
             else questions
         )
         chosen, slots = self.method(method), self._slots(only)
-        return assigning(
-            Directory(folder), self.index, waiting, chosen, limits or Limits(), seconds(now), slots
-        )
+        limits = resolve_limits(limits or Limits(), self.people)
+        return assigning(Directory(folder), self.index, waiting, chosen, limits, seconds(now), slots)
 
     def _excluded(self, query: Query, exclude: People | None) -> Array | None:
         """Return the slots of `exclude`, and of the people whose own limits rule this question out."""
+        ids = [] if exclude is None else self.people.resolve_all(exclude)
         if self.preferences:
             day = day_at(max(query.time, time.time()))
-            exclude = [*listed(exclude), *Limits(people=self.preferences).unavailable(day, query.tags())]
-        return self._slots(exclude)
+            ids += Limits(people=self.preferences).unavailable(day, query.tags())
+        return slots_of(self.index, ids) if ids else None
 
     def _slots(self, people: People | None) -> Array | None:
-        return None if people is None else slots_of(self.index, listed(people))
+        return (
+            None if people is None else slots_of(self.index, self.people.resolve_all(people, required=False))
+        )
 
     def knows(self, person: str) -> bool:
         """Check whether the index has a person.
@@ -371,12 +379,12 @@ class Router:
         """Describe one person.
 
         Args:
-            identifier: Their id or their name.
+            identifier: Their id, name, login or mail address.
 
         Returns:
             Their activity, main tags and words, latest answers, and the people most like them.
 
         Raises:
-            InputError: The identifier matches nobody.
+            InputError: The identifier fits nobody, or several people.
         """
-        return describe(self.index, str(identifier))
+        return describe(self.index, self.people.resolve(identifier))

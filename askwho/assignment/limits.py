@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
+from askwho._util.text import listed
 from askwho.errors import InputError
 from askwho.index.analysis.analyser import fold
 
@@ -18,13 +19,21 @@ class Preferences:
         daily_cap: The most questions for them in a UTC day. None means the community's cap.
         away: Their absences, each a first and a last UTC day. Both days are included.
         opt_out: Whether they are never to be asked.
-        muted_tags: Case-folded tags whose questions they are never sent.
+        muted_tags: Tags whose questions they are never sent. They are kept in lower case, without accents.
     """
 
     daily_cap: int | None = None
     away: tuple[tuple[date, date], ...] = ()
     opt_out: bool = False
     muted_tags: frozenset[str] = frozenset()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "muted_tags", frozenset(fold(listed(self.muted_tags))))
+
+    @property
+    def is_never_asked(self) -> bool:
+        """Whether they have opted out, or have a daily cap of 0."""
+        return self.opt_out or self.daily_cap == 0
 
     def as_json(self) -> dict[str, Any]:
         """Return the preferences as JSON values. The open end of an absence is None."""
@@ -49,8 +58,7 @@ class Preferences:
         )
         if any(last < first for first, last in away):
             raise InputError("an absence ends before it begins: swap its first and last day")
-        muted = fold([tag.strip() for tag in stored["muted_tags"]])
-        return cls(stored["daily_cap"], away, stored["opt_out"], frozenset(muted))
+        return cls(stored["daily_cap"], away, stored["opt_out"], frozenset(stored["muted_tags"]))
 
     def joined(self, other: "Preferences") -> "Preferences":
         """Combine two sets of preferences, keeping the stricter value of each."""
@@ -71,7 +79,7 @@ class Limits:
         per_question: The most people that one question is sent to.
         daily_cap: The most questions for one person in a UTC day, unless they have a cap of their own.
         newcomers: The share of all assignments, from 0 to 1, that is reserved for newcomers.
-        people: People's own preferences, by person id.
+        people: People's own preferences, by id, name, login or mail address.
     """
 
     per_question: int = 3
@@ -109,7 +117,7 @@ class Limits:
         people: dict[str, Preferences] = {}
         for person, cap, first, last, opt_out, tags in read_limits(path).iter_rows():
             away = ((first.date() if first else date.min, last.date() if last else date.max),)
-            own = Preferences(cap, away if first or last else (), bool(opt_out), frozenset(fold(tags or ())))
+            own = Preferences(cap, away if first or last else (), bool(opt_out), frozenset(tags or ()))
             people[person] = own.joined(people.get(person, Preferences()))
         return self.with_people(people)
 
@@ -123,8 +131,7 @@ class Limits:
         return [
             person
             for person, own in self.people.items()
-            if own.opt_out
-            or own.daily_cap == 0
+            if own.is_never_asked
             or any(first <= day <= last for first, last in own.away)
             or not own.muted_tags.isdisjoint(tags)
         ]

@@ -65,6 +65,9 @@ def questions_from(router: Router, path: str, time: float | None = None) -> list
         frame = posts.filter(pl.col("parent_id").is_null()).with_columns(author=prefix + pl.col("author"))
     if frame.is_empty():
         raise InputError(f"{path}: holds no question to route")
+    frame = frame.with_columns(
+        author=pl.Series(router.people.askers(frame["author"].to_list()), dtype=pl.String)
+    )
     held = int((index.history.ids.find(pack(frame["id"])) != ABSENT).sum())
     if held:
         logger.info("%s of these ids are posts in the index; to measure on past questions, use `eval`.", held)
@@ -116,6 +119,10 @@ def route_to_file(
         only: If given, the only people who may be listed.
         exclude: People who may not be listed.
     """
+    # A cluster's workers have no store, so they get only exact ids that the index has.
+    if only is not None:
+        only = list(filter(router.knows, router.people.resolve_all(only, required=False)))
+    exclude = list(filter(router.knows, router.people.resolve_all(exclude))) or None
     request = Request(k or (10 if _is_table(path) else 1000), method, only, exclude, _is_table(path))
     name = router.method(method).name
     size = QUESTIONS_PER_SHARD if workers() > 1 else max(len(questions), 1)

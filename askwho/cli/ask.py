@@ -1,9 +1,8 @@
 """The commands that query an index: ask, run, assignments, experts and person."""
 
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
-from askwho._util.progress import logger
-from askwho._util.text import harmless, listed
 from askwho.cli.options import (
     METHODS,
     Commands,
@@ -19,6 +18,9 @@ from askwho.cli.options import (
 from askwho.cli.printing import print_answerers, print_json, print_note, print_table
 from askwho.errors import InputError
 
+if TYPE_CHECKING:
+    from askwho import Router
+
 _ASSIGNMENT_COLUMNS = ("assigned_at", "question_id", "person", "name", "title", "url")
 
 
@@ -28,7 +30,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("title", metavar="TITLE", help="the question")
     parser.add_argument("--body", metavar="TEXT", help="its text: HTML, Markdown or plain")
     parser.add_argument("--tags", metavar="a,b", help="its tags")
-    parser.add_argument("--asker", metavar="ID", help="who asks; they are never suggested")
+    parser.add_argument("--asker", metavar="PERSON", help="who asks; they are never suggested")
     parser.add_argument("--at", metavar="TIME", help="when it is asked (default: now)")
     parser.add_argument("-k", type=positive, default=10, metavar="N", help="how many people (default: 10)")
     add_json(parser)
@@ -48,8 +50,12 @@ def add_commands(commands: Commands) -> None:
 
     for parser in (ask_parser, run_parser):
         parser.add_argument("--method", metavar="M", help=METHODS)
-        parser.add_argument("--only", metavar="a,b", help="choose among these people's ids")
-        parser.add_argument("--exclude", metavar="a,b", help="never suggest these people's ids")
+        parser.add_argument(
+            "--only", action="append", metavar="a,b", help="choose among these people: ids or names"
+        )
+        parser.add_argument(
+            "--exclude", action="append", metavar="a,b", help="never suggest these people: ids or names"
+        )
 
     parser = add_command(commands, "assignments", assignments)
     add_index(parser)
@@ -65,8 +71,13 @@ def add_commands(commands: Commands) -> None:
 
     parser = add_command(commands, "person", person)
     add_index(parser)
-    parser.add_argument("id", metavar="ID", help="their id, or their name")
+    parser.add_argument("id", metavar="PERSON", help="their id, name, login or mail address")
     add_json(parser)
+
+
+def _people(router: "Router", values: list[str] | None) -> list[str] | None:
+    """Return one text for each person in an option's values, or None if the option is absent."""
+    return None if values is None else [text for value in values for text in router.people.split(value)]
 
 
 def ask(options: Options) -> None:
@@ -74,8 +85,6 @@ def ask(options: Options) -> None:
     from askwho import Router
 
     router = Router.load(options.index)
-    if options.asker is not None and not router.knows(options.asker):
-        logger.info("The index has nobody with the id %r: taking the asker as a newcomer.", options.asker)
     answerers = router.ask(
         options.title,
         body=options.body,
@@ -84,8 +93,8 @@ def ask(options: Options) -> None:
         at=options.at,
         k=options.k,
         method=options.method,
-        only=options.only,
-        exclude=options.exclude,
+        only=_people(router, options.only),
+        exclude=_people(router, options.exclude),
     )
     if options.json:
         print_json(answerers.as_json())
@@ -108,6 +117,7 @@ def run(options: Options) -> None:
     if options.open == (options.questions is not None):
         raise InputError("give a file of questions or --open, and not both")
     limits, router = limits_of(options), Router.load(options.index)
+    only, exclude = _people(router, options.only), _people(router, options.exclude)
     at = current_time(router.index) if options.at is None else parse_moment(options.at).timestamp()
     if options.open:
         questions = open_questions(router.index, options.days, at)
@@ -117,21 +127,11 @@ def run(options: Options) -> None:
         print_note(age_note(router.index.clock, questions[-1].query(router.index).time))
     method = router.method(options.method)
     if limits is None:
-        route_to_file(
-            router, questions, options.out, options.depth, options.method, options.only, options.exclude
-        )
+        route_to_file(router, questions, options.out, options.depth, options.method, only, exclude)
         print(f"Wrote the lists for {len(questions):,} questions to {options.out}")
         return
-    if unknown_ids := [person for person in limits.people if not router.knows(person)]:
-        logger.info(
-            "%s: the index has nobody with these ids: %s",
-            options.limits,
-            harmless(", ".join(unknown_ids[:10])),
-        )
-    limits = limits.with_people(dict.fromkeys(listed(options.exclude), Preferences(opt_out=True)))
-    with router.assigning(
-        options.index, questions, limits, options.method, options.at, options.only
-    ) as assigned:
+    limits = limits.with_people(dict.fromkeys(router.people.resolve_all(exclude), Preferences(opt_out=True)))
+    with router.assigning(options.index, questions, limits, options.method, options.at, only) as assigned:
         write_assignments(options.out, questions, assigned, method.name, router.cached.facts)
     if sizes := [len(people) for people in assigned.values() if people]:
         print(f"Wrote {sum(sizes):,} new assignments, for {len(sizes):,} questions, to {options.out}")

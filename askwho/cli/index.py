@@ -39,7 +39,7 @@ def add_commands(commands: Commands) -> None:
 
     parser = add_command(commands, "forget", forget)
     parser.add_argument("index", metavar="DIR", help="the folder of an index, or of a community model")
-    parser.add_argument("person", metavar="PERSON", help="their id")
+    parser.add_argument("person", metavar="PERSON", help="their id, name, login or mail address")
     parser.add_argument(
         "--model",
         action="append",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from datetime import date
 from math import ceil
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,6 +16,7 @@ from askwho._util.progress import track
 from askwho._util.text import listed
 from askwho._util.time import HOUR
 from askwho.assignment.limits import Limits
+from askwho.assignment.named_limits import resolve_limits
 from askwho.errors import InputError
 from askwho.eval.capped_assignment import CappedSimulation
 from askwho.eval.dataset_stats import CommunityStatistics
@@ -25,14 +27,16 @@ from askwho.index.build import build_index
 from askwho.index.corpus.event_log import NEWEST
 from askwho.index.corpus.history import History
 from askwho.index.index import Index
-from askwho.index.structures.string_pool import pack
+from askwho.index.structures.string_pool import ABSENT, pack
 from askwho.retrieval.base import Method, rank
 from askwho.retrieval.fitted import FittedIndex
 from askwho.retrieval.methods.qrec import SIGNALS
 from askwho.retrieval.methods.registry import NAMES, make_method
+from askwho.retrieval.people.resolver import PersonResolver
 from askwho.retrieval.query import Query
 from askwho.retrieval.settings import Settings
 from askwho.sources import read
+from askwho.sources.normalise.index_sites import sites_of
 
 if TYPE_CHECKING:
     from askwho.sources import Source
@@ -108,6 +112,17 @@ class Experiment:
         votes = chosen.activity == "reputation"
         index = build_index(table, tests.cut, chosen.language, votes=votes)
         self.history = history = index.history
+        if limits is not None:
+            # A member who has never posted is never assigned anything, so their limits can go.
+            members = set(table.side.people["id"])
+            people = {
+                id: own
+                for id, own in limits.people.items()
+                if id not in members or index.person(id) != ABSENT
+            }
+            limits = resolve_limits(
+                replace(limits, people=people), PersonResolver(index, None, sites_of(table))
+            )
         self.plan = Plan(
             index.position,
             protocol == "replay",

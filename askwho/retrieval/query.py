@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from askwho._util.arrays import Array
+from askwho._util.text import listed
 from askwho._util.time import DAY, HOUR, MINUTE, seconds
+from askwho.index.analysis.analyser import fold
 from askwho.index.analysis.tokenizer import TAG_MARK
 from askwho.index.corpus.event_log import COMMENTED, live_events
 from askwho.index.index import Index
@@ -54,12 +56,20 @@ class Query:
         time: When it is asked, in seconds since 1970.
         own: Its question number if the index already holds it, so that it is not its own neighbour.
             Otherwise `ABSENT`.
+        given_tags: The tags of a new question, including those that the index does not know.
         only: The only slots that may be listed, or None. A method with a first stage should score them all.
         cache: Where a method may keep its intermediate results for this query.
     """
 
     def __init__(
-        self, index: Index, words: Vector, length: int, asker: int, time: float, own: int = ABSENT
+        self,
+        index: Index,
+        words: Vector,
+        length: int,
+        asker: int,
+        time: float,
+        own: int = ABSENT,
+        given_tags: Sequence[str] = (),
     ) -> None:
         self.index = index
         self.words = words
@@ -67,6 +77,7 @@ class Query:
         self.asker = asker
         self.time = time
         self.own = own
+        self.given_tags = given_tags
         self.only: Array | None = None
         self.cache: dict[Any, Any] = {}
 
@@ -82,7 +93,9 @@ class Query:
     ) -> "Query":
         """Analyse a new question. `asker` is a person's id, and `time` defaults to the index's clock."""
         ((words, length),) = index.history.analyser.analyse_many(pack([title, body, "\n".join(tags)]), 1)
-        return cls(index, words, length, index.person(asker), index.clock if time is None else time)
+        return cls(
+            index, words, length, index.person(asker), index.clock if time is None else time, given_tags=tags
+        )
 
     @classmethod
     def from_row(cls, index: Index, row: int, time: float | None = None) -> "Query":
@@ -97,8 +110,10 @@ class Query:
     @classmethod
     def many(cls, index: Index, rows: Sequence[Mapping[str, Any]]) -> list["Query"]:
         """Analyse rows with any of `title`, `body`, `tags`, `author` and `created_at` (default: now)."""
+        tags = [listed(row.get("tags")) for row in rows]
         texts = (
-            (row.get("title") or "", row.get("body") or "", "\n".join(row.get("tags") or ())) for row in rows
+            (row.get("title") or "", row.get("body") or "", "\n".join(its))
+            for row, its in zip(rows, tags, strict=True)
         )
         analysed = index.history.analyser.analyse_many(pack(chain.from_iterable(texts)), len(rows))
         authors = (row.get("author") for row in rows)
@@ -107,13 +122,13 @@ class Query:
         now = current_time(index)
         times = [seconds(parse_moment(date)) if date else now for date in dates]
         return [
-            cls(index, *text, asker, time)
-            for text, asker, time in zip(analysed, askers.tolist(), times, strict=True)
+            cls(index, *text, asker, time, given_tags=its)
+            for text, asker, time, its in zip(analysed, askers.tolist(), times, tags, strict=True)
         ]
 
     def copy(self) -> "Query":
         """Return a copy without `only` and the cached signals, each of which has a value per slot."""
-        return Query(self.index, self.words, self.length, self.asker, self.time, self.own)
+        return Query(self.index, self.words, self.length, self.asker, self.time, self.own, self.given_tags)
 
     @property
     def waited(self) -> float:
@@ -138,8 +153,9 @@ class Query:
         return terms[self.index.history.analyser.is_tag.array.take(terms)]
 
     def tags(self) -> list[str]:
-        """Return those of the question's tags that the index knows, in lower case."""
-        return [self.index.history.analyser.terms[term].removeprefix(TAG_MARK) for term in self.tag_terms]
+        """Return the question's tags in lower case, whether or not the index knows them."""
+        known = [self.index.history.analyser.terms[term].removeprefix(TAG_MARK) for term in self.tag_terms]
+        return list(dict.fromkeys([*known, *fold(listed(self.given_tags))]))
 
     @cached_property
     def traits(self) -> Array:

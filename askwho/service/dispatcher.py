@@ -132,7 +132,10 @@ class Dispatcher:
 
     def pass_on(self, question: str, person: str, now: float) -> list[dict[str, Any]]:
         """Record a pass, and return the replacement. The question still counts towards the passer's cap."""
-        if person not in self.assignments.asked(question):
+        asked = self.assignments.asked(question)
+        if person not in asked:
+            person = self.live.router.people.resolve(person)
+        if person not in asked:
             raise NotFoundError(f"{person!r} was not sent the question {question!r}")
         is_first = self.assignments.record_pass(question, person)
         return self._assign_more(question, 1, now) if is_first and self.is_open(question) else []

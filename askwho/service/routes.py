@@ -21,6 +21,7 @@ from askwho.index.corpus.history import History
 from askwho.retrieval.evidence import thread_rows
 from askwho.retrieval.people.coverage import TopicCoverage
 from askwho.retrieval.people.profile import Person
+from askwho.retrieval.people.resolver import newcomer_note
 from askwho.retrieval.results import Answerers
 from askwho.service import schemas
 from askwho.service.dispatcher import Dispatcher
@@ -52,9 +53,12 @@ def add_asking(app: FastAPI, dispatcher: Dispatcher) -> None:
     async def ask(question: schemas.Question) -> Response:
         """Say who should be asked a question, and why. Nothing is sent or recorded."""
         router = dispatcher.live.router
-        people = router.ask(**question.model_dump(exclude={"links", "evidence"}))
+        asker = router.people.find(question.asker) if question.asker else None
+        people = router.ask(**question.model_dump(exclude={"links", "evidence", "asker"}), asker=asker)
         with dispatcher.live.without_waiting():
             result = people.as_json(question.evidence)
+        if question.asker and asker is None:
+            result["note"] = " ".join(filter(None, [result["note"], newcomer_note([question.asker])]))
         if question.links:
             matches = _matching_questions(router.index.history, people)
             for person, links in zip(result["answerers"], matches, strict=True):
@@ -143,15 +147,21 @@ def add_people(app: FastAPI, dispatcher: Dispatcher) -> None:
         except InputError as error:
             raise NotFoundError(str(error)) from None
 
+    def limits_key(text: str) -> str:
+        """Return a person's id. Somebody unknown may yet post, so the text is then taken as their id."""
+        return live.router.people.find(text) or text
+
     @app.get("/v1/limits/{id:path}", response_model=schemas.OwnLimits)
     async def limits(id: str) -> Any:
         """A person's own limits."""
-        return live.router.preferences.get(id, Preferences()).as_json()
+        return live.router.preferences.get(limits_key(id), Preferences()).as_json()
 
     @app.put("/v1/limits/{id:path}", response_model=schemas.OwnLimits)
     async def set_limits(id: str, own: schemas.OwnLimits) -> Any:
         """Replace a person's own limits. The command line honours them too."""
-        dispatcher.set_preferences(id, Preferences.from_json(own.model_dump(mode="json")))
+        wanted = Preferences.from_json(own.model_dump(mode="json"))
+        id = live.router.people.resolve(id) if wanted.is_never_asked else limits_key(id)
+        dispatcher.set_preferences(id, wanted)
         return await limits(id)
 
     @app.get("/v1/topics")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from askwho._util.text import shortened
-from askwho.errors import InputError
+from askwho.errors import UnknownPersonError
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.activity import QUESTIONS_EVER
@@ -32,34 +32,16 @@ class Person:
     similar_people: list[str]
 
 
-def find_person(index: Index, identifier: str) -> int:
-    """Return the number of the person with this id, or else with this name.
-
-    Raises:
-        InputError: Nobody has that id or name, or several people have that name.
-    """
-    if (person := index.person(identifier)) != ABSENT:
-        return person
-    history = index.history
-    label = history.labels.number(identifier)
-    named = np.flatnonzero((history.name_of.array == label) & (label != ABSENT)).tolist()
-    if len(named) == 1:
-        return int(named[0])
-    if len(named):
-        ids = ", ".join(history.people[person] for person in named[:10])
-        raise InputError(f"{len(named)} people are named {identifier!r}: give one of their ids ({ids})")
-    raise InputError(f"nobody has the id or name {identifier!r}: use an id that `ask` or `experts` shows")
-
-
-def describe(index: Index, identifier: str) -> Person:
-    """Describe the person with this id or name. Raises `InputError` as `find_person` does."""
+def describe(index: Index, id: str) -> Person:
+    """Describe the person with this exact id. Raises an `InputError` if the index has no post of theirs."""
     history, activity, analyser = index.history, index.activity, index.history.analyser
-    person = find_person(index, identifier)
+    if (person := index.person(id)) == ABSENT:
+        raise UnknownPersonError(f"nobody with the id {id!r} has a post or a document in the index")
     rows = history.question_rows.array[activity.question_of.array[activity.answered_rows(person)]]
     terms, uses = np.unique(history.texts.cells(rows)[1], return_counts=True)
     # A term is distinctive if it is frequent in this person's questions, and more so than in the community's.
     lift = (uses / max(len(rows), 1)) / (
-        np.maximum(index.question_index.postings.sizes[terms], 2) / index.asked
+        np.maximum(index.question_index.postings.sizes[terms], 2) / max(index.asked, 1)
     )
     terms = terms[np.argsort(-uses * np.log1p(lift), kind="stable")]
     is_tag = analyser.is_tag.array[terms]

@@ -63,7 +63,9 @@ class PersonResolver:
     The first text that is not an exact id makes it hash every name. It then follows the index's changes.
     """
 
-    def __init__(self, index: Index, facts: Facts) -> None:
+    def __init__(self, index: Index, facts: Facts | None, sites: Sequence[Sequence[str]] = ()) -> None:
+        """Make a resolver for an index and its facts. An index without facts needs its `sites`."""
+        self._sites = sites
         self.index, self._facts = index, facts
         self._keys = _Keys(
             np.zeros(0, np.uint64),
@@ -112,11 +114,11 @@ class PersonResolver:
         return id
 
     def resolve_among_members(self, text: str) -> str:
-        """As `resolve`, but members who have not posted count as namesakes too. It reads every stored name."""
+        """As `resolve`, but members who have not posted are namesakes too. It reads every stored name."""
         id, key = self.resolve(text), name_keys([text])
         if id == text:
             return id
-        rows = self._facts.current_rows(NAMES)
+        rows = self._facts.current_rows(NAMES) if self._facts else ()
         namesakes = [row.id for row in rows if name_keys([row.name or ""]) == key]
         return self._single(text, list(dict.fromkeys([id, *namesakes]))) or id
 
@@ -128,7 +130,7 @@ class PersonResolver:
         ids = []
         for text in self.split(people):
             if (id := self.resolve(text) if required else self.find(text)) is None:
-                self.note_unknown(text)
+                logger.info("The index has nobody with the id or name %r.", text)
             else:
                 ids.append(id)
         return ids
@@ -178,7 +180,7 @@ class PersonResolver:
         """Return the name and activity of the person with this exact id."""
         index = self.index
         if (person := index.person(id)) == ABSENT:
-            row = self._facts.current(NAMES, [id]).get(id)
+            row = self._facts.current(NAMES, [id]).get(id) if self._facts else None
             return Match(id, (row and row.name) or id)
         slot, last = index.slot(person), last_active(index, person)
         answers = 0 if slot == ABSENT else int(index.activity.answers.array[slot, EVER])
@@ -191,9 +193,20 @@ class PersonResolver:
         advice = f"the nearest are {nearest}" if nearest else "use an id that `ask` or `experts` shows"
         return f"nobody has the id or name {shortened(str(text))!r}: {advice}"
 
-    def note_unknown(self, text: str) -> None:
-        """Log that a text fits nobody."""
-        logger.info("The index has nobody with the id or name %r.", text)
+    def askers(self, authors: Sequence[str | int | None]) -> list[str | None]:
+        """Return the id of each question's author, or None for none or a newcomer. Newcomers are noted.
+
+        Raises:
+            InputError: An author fits several people.
+        """
+        ids: dict[str | int | None, str | None] = {
+            author: self.find(author)
+            for author in dict.fromkeys(authors)
+            if author is not None and author != ""
+        }
+        if unknown := [author for author, id in ids.items() if id is None]:
+            logger.info("%s", newcomer_note(unknown))
+        return [ids.get(author) for author in authors]
 
     def _single(self, text: str | int, ids: list[str]) -> str | None:
         if len(ids) > 1:
@@ -205,6 +218,8 @@ class PersonResolver:
     def _is_id(self, id: str) -> bool:
         if self.index.person(id) != ABSENT:
             return True
+        if self._facts is None:
+            return False
         # SQLite refuses the lone surrogates that undecodable arguments become.
         stored, facts = [id.encode(errors="replace").decode()], self._facts
         if facts.get(NAMES, stored) or facts.get(PEOPLE, stored):
@@ -213,7 +228,8 @@ class PersonResolver:
 
     def _prefixes(self) -> list[str]:
         """Return the prefixes of people's ids, longest first. They are the fourth column of the sites."""
-        prefixes = {site[3] for site in self._facts.state("sites", []) if site[3]}
+        sites = self._facts.state("sites", []) if self._facts else self._sites
+        prefixes = {site[3] for site in sites if site[3]}
         return sorted(prefixes, key=lambda prefix: (-len(prefix), prefix))
 
     def _texts(self, persons: Array, prefixes: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -248,6 +264,13 @@ class PersonResolver:
         return keys
 
 
+def newcomer_note(askers: Sequence[object]) -> str:
+    """Return the note for one or more askers whom the index does not know."""
+    others = f" or {counted(len(askers) - 1, 'other')}" if askers[1:] else ""
+    taken = "these askers as newcomers" if others else "the asker as a newcomer"
+    return f"The index has nobody with the id or name {shortened(str(askers[0]))!r}{others}: taking {taken}."
+
+
 def _hashes(keys: Sequence[str]) -> Array:
     return digests(pack(keys), len(keys))
 
@@ -262,7 +285,7 @@ def _sender_ids(text: str) -> list[str]:
 
 
 def _overlap(texts: Array, key: str) -> Array:
-    """Return how many pieces of a key each text contains. The pieces are the whole key and up to 8 bigrams."""
+    """Return how many pieces of a key each text contains: the whole key, and up to 8 of its bigrams."""
     whole = f" {key}".encode(errors="replace")[:_SEARCHED_BYTES]
     starts = np.unique(np.linspace(0, len(whole) - 2, 8).astype(int))
     pieces = [whole, whole[1:], *(whole[start : start + 2] for start in starts)]
