@@ -121,8 +121,8 @@ def route_to_file(
     """
     # A cluster's workers have no store, so they get only exact ids that the index has.
     if only is not None:
-        only = list(filter(router.knows, router.people.resolve_all(only, required=False)))
-    exclude = list(filter(router.knows, router.people.resolve_all(exclude))) or None
+        only = [id for id in router.people.resolve_all(only, required=False) if router.knows(id)]
+    exclude = [id for id in router.people.resolve_all(exclude) if router.knows(id)] or None
     request = Request(k or (10 if _is_table(path) else 1000), method, only, exclude, _is_table(path))
     name = router.method(method).name
     size = QUESTIONS_PER_SHARD if workers() > 1 else max(len(questions), 1)

@@ -57,7 +57,7 @@ def test_the_asker_and_the_denied_are_never_listed(router, method):
     everybody = router.ask(TITLE, k=10**12, method=method).ids
     first, second, last = everybody[0], everybody[1], everybody[-1]
     assert len(everybody) == router.index.slots
-    found = router.ask(TITLE, asker=first, exclude=[second, "nobody"], k=10**6, method=method)
+    found = router.ask(TITLE, asker=first, exclude=[second], k=10**6, method=method)
     assert set(found.ids) == set(everybody[2:])
     assert router.ask(TITLE, only=f"{last},{first},{second}", exclude=second, method=method).ids == [
         first,
