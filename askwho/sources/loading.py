@@ -9,7 +9,8 @@ from askwho.errors import InputError
 from askwho.sources.files import side_path
 from askwho.sources.files.discovery import expand, matching
 from askwho.sources.files.file import File
-from askwho.sources.formats.registry import FORMATS, Format
+from askwho.sources.formats import table
+from askwho.sources.formats.registry import FORMATS, Format, format_of
 from askwho.sources.formats.stackexchange import dump as stackexchange_dump
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import Export, one_line
@@ -33,7 +34,7 @@ def load_paths(patterns: Sequence[Path], options: ReadOptions, summary: Summary)
     """
     with scratch_folder(patterns[0]) as scratch:
         claimed: dict[Format, list[File]] = {}
-        for owner, file in _claims(patterns, scratch, summary):
+        for owner, file in _claims(patterns, scratch, options, summary):
             claimed.setdefault(owner, []).append(file)
         exports = [export for each, files in claimed.items() for export in each.load(files, options, summary)]
     if not exports:
@@ -54,7 +55,9 @@ def scratch_folder(source: Path) -> Iterator[Path]:
         ) from None
 
 
-def _claims(patterns: Sequence[Path], scratch: Path, summary: Summary) -> Iterator[tuple[Format, File]]:
+def _claims(
+    patterns: Sequence[Path], scratch: Path, options: ReadOptions, summary: Summary
+) -> Iterator[tuple[Format, File]]:
     """Yield each file that the patterns lead to, once, with the format that reads it."""
     seen = set()
     for pattern in patterns:
@@ -65,20 +68,29 @@ def _claims(patterns: Sequence[Path], scratch: Path, summary: Summary) -> Iterat
                 unused.add(name)
             return name not in unused
 
-        found_any = False
+        found_any = found_export = False
+        refusal = None
         for path in _with_companions(matching(pattern)):
             if (place := path.resolve()) in seen or not (path == pattern or wanted(path.name)):
                 found_any |= place in seen
                 continue
             seen.add(place)
             for file in expand(path, scratch, wanted, given=path == pattern):
-                if owner := next((each for each in FORMATS if each.claims(file)), None):
+                owner = format_of(file, options)
+                if isinstance(owner, InputError):
+                    refusal = refusal or owner
+                    summary.skip("files of exports that askwho does not read", 1, file.name)
+                elif owner:
                     found_any = True
+                    found_export |= owner is not table
                     yield owner, file
                 elif file.given:
                     raise _unknown(file.name, "not a format that askwho reads")
                 else:
                     summary.skip("files in no format that askwho reads", 1, file.name)
+        # The other files of such an export look like tables, so tables do not make up for it.
+        if refusal and not found_export:
+            raise refusal
         if unused:
             summary.skip(
                 "dump tables that say nothing of who answers", len(unused), f"{pattern}, {min(unused)}"

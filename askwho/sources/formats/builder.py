@@ -1,5 +1,6 @@
 """Helpers for the formats that map a platform's JSON or mail to posts, one post at a time."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -61,3 +62,8 @@ def with_site_prefixes(site: Site, row: Row) -> Row:
     """Return a copy of the row whose post and author ids begin with the site's prefixes."""
     prefixes = {"id": site.prefix, "parent_id": site.prefix, "author": site.people_prefix}
     return row | {name: prefix + row[name] for name, prefix in prefixes.items() if row.get(name)}
+
+
+def host_of(site: str | None) -> str | None:
+    """Return the user's name for a site if it is an address, from which links can be made, or else None."""
+    return site if site and re.fullmatch(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:/[\w-]+)*", site) else None

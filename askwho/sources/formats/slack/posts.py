@@ -1,0 +1,111 @@
+"""One Slack message as a row of the posts table."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from askwho.sources.formats.builder import Row
+
+Json = Mapping[str, Any]
+
+# The other subtypes are notices, such as joins, pins and changes of a channel's topic.
+_POST_SUBTYPES = (None, "thread_broadcast", "file_share", "me_message", "bot_message", "tombstone")
+_SLACKBOT = "USLACKBOT"
+_THUMBS_UP = ("+1", "thumbsup")
+_MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+# Code comes first, so that a prompt in it is not taken for a quote.
+_CODE_OR_QUOTE = re.compile(r"(```.*?(?:```|\Z))|^&gt;[^\n]*\n?", re.DOTALL | re.MULTILINE)
+
+
+def reason_to_skip(message: Json, users: Mapping[str, Json]) -> str | None:
+    """Return why a message is not a question or answer, or None if it is one."""
+    if message.get("subtype") not in _POST_SUBTYPES and not message.get("reply_count"):
+        return "joins, edits and other notices"
+    if _is_by_bot(message, users) and not message.get("thread_ts"):
+        return "messages by bots outside threads"
+    return None
+
+
+def message_row(message: Json, channel: Json, users: Mapping[str, Json]) -> Row:
+    """Map a message for which `reason_to_skip` is None to a row.
+
+    Args:
+        message: The message's JSON.
+        channel: Its channel's entry in `channels.json`.
+        users: The entries of `users.json`, by id.
+
+    Returns:
+        The row. Its id includes the channel's, because a message's `ts` is unique only within a channel.
+    """
+    stamp = str(message["ts"])
+    thread = str(message.get("thread_ts") or stamp)
+    is_question = thread == stamp
+    user = None if _is_by_bot(message, users) else message.get("user")
+    url = f"https://slack.com/archives/{channel['id']}/p{stamp.replace('.', '')}"
+    edited = (message.get("edited") or {}).get("ts")
+    row = {
+        "id": f"{channel['id']}-{stamp}",
+        "parent_id": None if is_question else f"{channel['id']}-{thread}",
+        "author": user,
+        "author_name": _name(users.get(user) or {"profile": message.get("user_profile")}) if user else None,
+        "created_at": _time(stamp),
+        "updated_at": _time(edited) if edited else None,
+        "body": _own_words(message, users, is_question),
+        "tags": [channel["name"]] if is_question else None,
+        "url": url if is_question else f"{url}?thread_ts={thread}",
+        "score": sum(
+            reaction["count"]
+            for reaction in message.get("reactions") or ()
+            if reaction["name"].partition("::")[0] in _THUMBS_UP
+        ),
+    }
+    if message.get("subtype") == "tombstone":
+        # This stands in for a deleted message that has replies. Slack does not say when it was deleted.
+        last = message.get("latest_reply") or stamp
+        row |= {"author": None, "author_name": None, "body": None, "deleted_at": _time(last)}
+    return row
+
+
+def _is_by_bot(message: Json, users: Mapping[str, Json]) -> bool:
+    user = message.get("user")
+    if user == _SLACKBOT or message.get("subtype") == "bot_message":
+        return True
+    # A person who posts through an app has a `bot_id` too, so their account decides.
+    return bool(users[user].get("is_bot") if user in users else message.get("bot_id"))
+
+
+def _name(user: Json) -> str | None:
+    profile = user.get("profile") or {}
+    return (
+        profile.get("display_name") or profile.get("real_name") or user.get("real_name") or user.get("name")
+    )
+
+
+def _time(stamp: Any) -> str:
+    return datetime.fromtimestamp(float(stamp), UTC).isoformat()
+
+
+def _own_words(message: Json, users: Mapping[str, Json], is_question: bool) -> str:
+    """Return a message as plain text. A question keeps its quotes, which are mostly error messages."""
+
+    def spelled_out(match: re.Match[str]) -> str:
+        target, label = match.groups()
+        if target.startswith("@"):
+            return "@" + (users.get(target[1:], {}).get("name") or label or target[1:])
+        if target.startswith("#"):
+            return "#" + (label or target[1:])
+        if target.startswith("!"):
+            return label or "@" + target[1:].partition("^")[0]
+        return f"{label} ({target})" if label and label not in target else target
+
+    # Integrations write in attachments, and an upload may have nothing but its title.
+    text = message.get("text") or "\n".join(
+        part.get("text") or part.get("fallback") or part.get("title") or ""
+        for part in message.get("attachments") or message.get("files") or ()
+    )
+    if not is_question:
+        text = _CODE_OR_QUOTE.sub(lambda match: match[1] or "", text)
+    # Slack escapes these three characters and no others.
+    text = _MARKUP.sub(spelled_out, text).replace("&lt;", "<").replace("&gt;", ">")
+    return text.replace("&amp;", "&").strip()

@@ -1,0 +1,1 @@
+"""Zulip. `posts` maps the messages of one topic to rows, and `export` reads saved JSON."""

@@ -1,0 +1,47 @@
+import json
+
+from askwho.sources import read
+
+
+def message(number, name, content, **more):
+    return {"id": number, "sender_full_name": name, "content": content, "timestamp": 17e8 + number} | more
+
+
+def test_an_archived_topic_is_a_thread_that_its_first_person_opens(tmp_path):
+    (tmp_path / "7-newusers").mkdir()
+    index = {"streams": {"new users": {"id": 7, "topic_data": {"Is v1.2 out?": {}, "lost": {}}}}}
+    (tmp_path / "stream_index.json").write_text(json.dumps(index))
+    messages = [
+        message(1, "Notification Bot", "<p>This topic was moved here</p>"),
+        message(2, "Asker", "<p>Is it?</p>"),
+        message(3, "Helper", "<blockquote><p>Is it?</p></blockquote><p>Since May</p>"),
+    ]
+    (tmp_path / "7-newusers" / "Is.20v1.2E2.20out.3F.json").write_text(json.dumps(messages))
+    posts = read(tmp_path, site="chat.example.org")
+    assert posts.sort("id").select("parent_id", "author", "title", "body").rows() == [
+        ("2", None, None, None),
+        (None, "Asker", "Is v1.2 out?", "<p>Is it?</p>"),
+        ("2", "Helper", None, "<p>Since May</p>"),
+    ]
+    assert posts.filter(id="2").select("tags", "url").row(0) == (
+        ["new-users"],
+        "https://chat.example.org/#narrow/stream/7/near/2",
+    )
+    assert any("stream_index.json" in note for note in posts.summary.noted)
+
+
+def test_api_pages_join_by_topic_without_direct_messages(tmp_path):
+    def sent(number, address, **more):
+        where = {"type": "stream", "stream_id": 7, "display_recipient": "help", "subject": "✔ Login"}
+        return message(number, "Name", "Words", sender_id=number, sender_email=address) | where | more
+
+    pages = [
+        [sent(3, "ci-bot@chat.example.org"), sent(4, "user4@chat.example.org", type="private")],
+        [sent(1, "user1@chat.example.org"), sent(2, "user2@chat.example.org", subject="✔ login")],
+    ]
+    for number, page in enumerate(pages):
+        (tmp_path / f"{number}.json").write_text(json.dumps({"found_newest": True, "messages": page}))
+    posts = read(tmp_path)
+    assert posts.select("parent_id", "author").rows() == [(None, "1"), ("1", "2"), ("1", None)]
+    assert (posts["title"][0], posts["closed_at"][0]) == ("Login", posts["created_at"][2])
+    assert posts.side.sites["site"].to_list() == ["chat.example.org"]
