@@ -56,7 +56,9 @@ def test_a_search_page_is_read_without_what_is_restricted(tmp_path):
 
 @pytest.mark.parametrize("separator", ",;")
 def test_csv_gives_every_repeated_column(tmp_path, separator):
-    header = "Summary,Issue key,Reporter,Reporter Id,Assignee,Assignee Id,Created,Labels,Labels,Comment,Comment"
+    header = (
+        "Summary,Issue key,Reporter,Reporter Id,Assignee,Assignee Id,Created,Labels,Labels,Comment,Comment"
+    )
     comments = ["2024-03-01 11:00;b2;Retry; then\nwait", "2024-03-01 12:00;a1;It works"]
     row = ["Build fails", "OPS-1", "Asker", "a1", "Helper", "b2", "2024-03-01 10:00", "ci", "linux"]
     lines = [separator.join(f'"{cell}"' for cell in cells) for cells in (header.split(","), row + comments)]

@@ -24,7 +24,7 @@ def test_an_archived_topic_is_a_thread_that_its_first_person_opens(tmp_path):
         ("2", "Helper", None, "<p>Since May</p>"),
     ]
     assert posts.filter(id="2").select("tags", "url").row(0) == (
-        ["new-users"],
+        ["new users"],
         "https://chat.example.org/#narrow/stream/7/near/2",
     )
     assert any("stream_index.json" in note for note in posts.summary.noted)
