@@ -37,7 +37,7 @@ def forget(folder: Folder, person: str | int, models: Sequence[Folder] = ()) -> 
         if not is_saved(Path(model).expanduser()):
             raise InputError(f"{model}: no community model here; name a folder that --model has made")
     if is_saved(directory.path):
-        known_in = _forget_in_models([folder, *models], person)
+        known_in = _forget_in_models([folder, *models], [person])
     else:
         link_models(directory, models)
         # An exact id wins, even one that only a model knows.
@@ -56,14 +56,15 @@ def _id_of(directory: Directory, text: str) -> str:
 
 
 def _forget_id(directory: Directory, person: str) -> list[str]:
-    with forgetting_in_index(directory, person) as is_known:
+    with forgetting_in_index(directory, person) as accounts:
         linked = [model for model in linked_models(directory) if is_saved(model)]
-        return ([directory.name] if is_known else []) + _forget_in_models(linked, person)
+        return ([directory.name] if accounts else []) + _forget_in_models(linked, accounts or [person])
 
 
-def _forget_in_models(models: Sequence[Folder], person: str) -> list[str]:
+def _forget_in_models(models: Sequence[Folder], accounts: Sequence[str]) -> list[str]:
     if not models:
         return []
     from askwho.community.forgetting import forget_in_model
 
-    return [os.fspath(model) for model in models if forget_in_model(model, person)]
+    knew = [model for model in models for account in accounts if forget_in_model(model, account)]
+    return list(dict.fromkeys(map(os.fspath, knew)))

@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from askwho.assignment.accounts import SiteAccounts
 from askwho._util.arrays import Array
 from askwho._util.text import People, listed
 from askwho._util.time import seconds
@@ -56,11 +57,13 @@ class Router:
     Attributes:
         cached: The index, together with its store of facts and its snapshot.
         preferences: Each person's own limits by their id, as they were when the router was loaded.
+        site_accounts: Finds a person's account on a question's site.
     """
 
     def __init__(self, cached: CachedIndex) -> None:
         self.cached = cached
         self.preferences = own_limits(cached.facts)
+        self.site_accounts = SiteAccounts(cached.facts)
         self._saver = Saver(cached)
         self._resolver: PersonResolver | None = None
 
@@ -325,7 +328,7 @@ class Router:
         )
         chosen, slots = self.method(method), self._slots(only)
         limits = resolve_limits(limits or Limits(), self.people)
-        return assigning(Directory(folder), self.index, waiting, chosen, limits, seconds(now), slots)
+        return assigning(Directory(folder), self.index, waiting, chosen, limits, seconds(now), slots, self.site_accounts)
 
     def _excluded(self, query: Query, exclude: People | None) -> Array | None:
         """Return the slots of `exclude`, and of the people whose own limits rule this question out."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from askwho.assignment.accounts import SiteAccounts
 from askwho._util.arrays import Array
 from askwho._util.progress import track
 from askwho._util.time import DAY
@@ -64,7 +65,8 @@ def plan_backlog(
     limits: Limits,
     sent: Assignments,
     time: float,
-    only: Array | None = None,
+    only: Array | None,
+    accounts: SiteAccounts,
 ) -> list[Answerers]:
     """Assign questions to people within the limits, without recording anything.
 
@@ -76,6 +78,7 @@ def plan_backlog(
         sent: Earlier assignments, which count towards the limits and are not repeated.
         time: The time of the assignment, in seconds since 1970. Its UTC day decides caps and absences.
         only: If given, the slots of the only people who may be chosen.
+        accounts: Who has an account on which site. Nobody else is assigned a site's questions.
 
     Returns:
         The people newly assigned to each question, with their reasons.
@@ -87,7 +90,7 @@ def plan_backlog(
 
     def query_of(question: OpenQuestion) -> Query:
         query = question.query(index)
-        query.only = only
+        query.only = accounts.slots(index, question.id, only)
         return query
 
     candidate_lists = [

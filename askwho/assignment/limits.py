@@ -1,9 +1,10 @@
 """Workload limits: those of the whole community, and each person's own preferences."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import reduce
 from typing import Any
 
 from askwho._util.text import listed
@@ -65,7 +66,7 @@ class Preferences:
         caps = [cap for cap in (self.daily_cap, other.daily_cap) if cap is not None]
         return Preferences(
             min(caps, default=None),
-            self.away + other.away,
+            tuple(dict.fromkeys(self.away + other.away)),
             self.opt_out or other.opt_out,
             self.muted_tags | other.muted_tags,
         )
@@ -101,6 +102,14 @@ class Limits:
             person: own.joined(self.people.get(person, Preferences())) for person, own in people.items()
         }
         return replace(self, people={**self.people, **joined})
+
+    def merged(self, people: Iterable[Collection[str]]) -> "Limits":
+        """Return a copy in which each group of accounts shares the strictest of its members' preferences."""
+        shared: dict[str, Preferences] = {}
+        for accounts in people:
+            if own := [self.people[account] for account in accounts if account in self.people]:
+                shared |= dict.fromkeys(accounts, reduce(Preferences.joined, own))
+        return replace(self, people={**self.people, **shared})
 
     def within(self, other: "Limits") -> "Limits":
         """Return a copy in which nobody's daily cap is above the one that `other` gives them."""

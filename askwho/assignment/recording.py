@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from askwho.store.merges import Merges, accounts_by_person
+from askwho.assignment.accounts import SiteAccounts
 from askwho._util.arrays import Array
 from askwho.assignment.backlog import OpenQuestion, plan_backlog
 from askwho.assignment.candidates import day_at
@@ -18,13 +20,18 @@ from askwho.store.schema import POSTS
 
 
 def own_limits(facts: Facts) -> dict[str, Preferences]:
-    """The limits that people have set through the service, by their ids."""
-    return {person: Preferences.from_json(own) for person, own in Assignments(facts).own_limits().items()}
+    """The limits that people have set through the service, by their ids. Merged accounts share theirs."""
+    stored = {person: Preferences.from_json(own) for person, own in Assignments(facts).own_limits().items()}
+    return dict(_merged(facts, Limits(people=stored)).people)
+
+
+def _merged(facts: Facts, limits: Limits) -> Limits:
+    return limits.merged(accounts_by_person(Merges(facts).main_ids()).values())
 
 
 def _limits_in_force(facts: Facts, limits: Limits) -> Limits:
     """The caller's limits, with nobody allowed more than the service would give them."""
-    limits = limits.with_people(own := own_limits(facts))
+    limits = _merged(facts, limits).with_people(own := own_limits(facts))
     daily_cap = facts.state("daily_cap")
     return limits if daily_cap is None else limits.within(Limits(daily_cap=daily_cap, people=own))
 
@@ -38,6 +45,7 @@ def assigning(
     limits: Limits,
     time: float,
     only: Array | None,
+    accounts: SiteAccounts,
 ) -> Iterator[dict[str, Answerers]]:
     """Assign a backlog, and record the assignments if the caller's block ends without an error.
 
@@ -52,6 +60,7 @@ def assigning(
         limits: The caller's limits. Stricter ones that the service has stored in the folder also hold.
         time: The time of the assignment, in seconds since 1970.
         only: If given, the slots of the only people who may be chosen.
+        accounts: Who has an account on which site. Nobody else is assigned a site's questions.
 
     Yields:
         The people newly assigned to each question, by question id.
@@ -67,7 +76,7 @@ def assigning(
             people = index.history.people.take(index.person_of)
             forgotten = set(people) - set(sent.not_forgotten(people))
             in_force = in_force.with_people(dict.fromkeys(forgotten, Preferences(opt_out=True)))
-        planned = plan_backlog(index, questions, method, in_force, sent, time, only)
+        planned = plan_backlog(index, questions, method, in_force, sent, time, only, accounts)
         tags = []
         for question, chosen in zip(questions, planned, strict=True):
             query = question.query(index)

@@ -1,6 +1,6 @@
 """Builds an index from a posts table or from the stored facts, and applies later changes to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from itertools import chain, islice
@@ -8,6 +8,7 @@ from math import inf
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from askwho.store.merges import Merges, accounts_by_person
 from askwho._util.time import seconds
 from askwho.errors import InputError
 from askwho.index.analysis.analyser import Analyser
@@ -111,13 +112,12 @@ def index_of_facts(facts: Facts, up_to_change: int, language: str | None, votes:
     history = History(Analyser(language or _language_of(early + early_documents)))
     comments = comment_events(facts.scan_by_time(COMMENTS, up_to_change))
     reputation = _reputation_events(facts, facts.current_rows(VOTES)) if votes else []
-    history.append(
-        batches_of(
-            with_explanations(chain(early, posts)), comments, reputation, chain(early_documents, documents)
-        )
-    )
-    history.set_names({row.id: row.name for row in facts.current_rows(NAMES)})
-    history.set_descriptions({row.id: row.about for row in facts.scan(PEOPLE, "about NOT NULL")})
+    history.main_ids = Merges(facts).main_ids()
+    streams = with_explanations(chain(early, posts)), comments, reputation, chain(early_documents, documents)
+    history.append(batches_of(*(_under_main_ids(history, events) for events in streams)))
+    history.set_names(_by_person(history, {row.id: row.name for row in facts.current_rows(NAMES)}))
+    descriptions = {row.id: row.about for row in facts.scan(PEOPLE, "about NOT NULL")}
+    history.set_descriptions(_by_person(history, descriptions))
     end = len(history.event_log)
     if not _has_somebody_to_ask(history, end):
         raise nobody_to_ask()
@@ -141,20 +141,39 @@ def apply_changes(index: Index, facts: Facts, changes: Changes, votes: bool) -> 
         list(document_events(changes.get(DOCUMENTS, []))),
     ]
     in_order = [sorted(_worth_applying(history, events), key=attrgetter("created_at")) for events in streams]
-    replaced = history.append(batches_of(*in_order))
+    replaced = history.append(batches_of(*(_under_main_ids(history, events) for events in in_order)))
     history.erase_rows(replaced)
     index.advance(len(history.event_log), refresh=False)
 
     newcomers = history.people.since(known_people)
+    changed = [*newcomers, *(row.id for table in (NAMES, PEOPLE) for row in changes.get(table, ()))]
+    accounts = accounts_by_person(history.main_ids) if changed else {}
+    merged = [account for id in changed for account in accounts.get(history.main_id(id), ())]
     names, people = (
-        facts.current(table, newcomers) | {row.id: row for row in changes.get(table, ())}
+        facts.current(table, [*newcomers, *merged]) | {row.id: row for row in changes.get(table, ())}
         for table in (NAMES, PEOPLE)
     )
     if names:
-        history.set_names({id: row.name for id, row in names.items()})
+        history.set_names(_by_person(history, {id: row.name for id, row in names.items()}))
     if people:
-        index.replace_descriptions(*history.set_descriptions({id: row.about for id, row in people.items()}))
+        descriptions = _by_person(history, {id: row.about for id, row in people.items()})
+        index.replace_descriptions(*history.set_descriptions(descriptions))
     return len(replaced)
+
+
+def _under_main_ids(history: History, events: Iterable[Post]) -> Iterator[Post]:
+    """Yield the events, each with its author's main id."""
+    main_ids = history.main_ids
+    return (event._replace(author=main_ids[event.author]) if event.author in main_ids else event for event in events)
+
+
+def _by_person(history: History, texts: Mapping[str, str | None]) -> dict[str, str | None]:
+    """Return the accounts' texts, with the first that a merged person's accounts have under their main id."""
+    return dict(texts) | {
+        main: next(filter(None, map(texts.get, accounts)), None)
+        for main, accounts in accounts_by_person(history.main_ids).items()
+        if not texts.keys().isdisjoint(accounts)
+    }
 
 
 def _worth_applying(history: History, events: list[Post]) -> list[Post]:

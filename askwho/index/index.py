@@ -98,7 +98,7 @@ class Index(IndexState):
 
     def person(self, identifier: str | None) -> int:
         """Return the person number for a public id, or `ABSENT` if the id is unknown."""
-        return ABSENT if identifier is None else self.history.people.number(identifier)
+        return ABSENT if identifier is None else self.history.people.number(self.history.main_id(identifier))
 
     def slot(self, person: int) -> int:
         """Return the slot for a person number, or `ABSENT` if the person has no answer or document yet."""

@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from askwho.store.merges import Merges
 from askwho._util.progress import logger
 from askwho._util.time import DAY
 from askwho.index.build import apply_changes, index_of_facts
@@ -196,7 +197,9 @@ class CachedIndex:
         """Apply rows that have been staged, and retrain if the schedule says so."""
         if self.directory is None:
             # A temporary store has no other readers to hide them from.
-            self.facts.publish()
+            with self.facts.database.transaction():
+                self.facts.publish()
+                Merges(self.facts).refresh()
             self.maintain()
         else:
             self.apply(changes)

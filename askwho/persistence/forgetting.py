@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from askwho.store.merges import Merges
 from askwho.errors import InputError
 from askwho.persistence.cached_index import CachedIndex
 from askwho.persistence.importing import publish_import
@@ -14,25 +15,26 @@ from askwho.store.migrations import open_facts
 
 
 @contextmanager
-def forgetting_in_index(directory: Directory, person: str) -> Iterator[bool]:
-    """Remove a person from an index's folder. Yields False if it has never known them.
+def forgetting_in_index(directory: Directory, person: str) -> Iterator[list[str]]:
+    """Remove a person from an index's folder. Yields the ids of their accounts, or none if it never knew them.
 
     The facts lose them in one transaction before the block, and the slow rebuild of the cache follows it.
     Should the process be killed in between, whoever opens the folder next does the rebuild.
     """
     facts = open_facts(directory)
     with directory.locked():
-        if facts.has_somebody_to_ask() and not facts.has_somebody_to_ask(apart_from=person):
+        accounts = Merges(facts).accounts_of(person)
+        if facts.has_somebody_to_ask() and not facts.has_somebody_to_ask(apart_from=accounts):
             raise InputError(
                 f"{directory.name}: nobody else has answered or has a document, "
                 "so no index would be left; delete the folder"
             )
         if not erase_person(facts, person):
-            yield False
+            yield []
             return
         publish_import(facts)
         try:
-            yield True
+            yield accounts
         finally:
             CachedIndex(facts, directory).rebuild()
 

@@ -8,6 +8,8 @@ from contextlib import contextmanager, nullcontext
 from datetime import date
 from typing import TYPE_CHECKING
 
+from askwho.store.merges import Merges
+from askwho.store.sites import stored_sites
 from askwho._util.progress import logger
 from askwho.index.analysis.languages import stop_words_of
 from askwho.index.build import nobody_to_ask, posts_before, require_votes
@@ -53,7 +55,9 @@ def stage_update(facts: Facts, posts: "Posts") -> tuple[IngestCounts, Changes]:
 def publish_import(facts: Facts) -> None:
     """Write what is staged, and count it as an import, so that a router loaded earlier can tell."""
     facts.set_state("imports", facts.state("imports", 0) + 1)
-    facts.publish()
+    with facts.database.transaction():
+        facts.publish()
+        Merges(facts).refresh()
 
 
 def update_directory(path: str | os.PathLike[str], posts: "Posts") -> tuple[IngestCounts, CachedIndex]:
@@ -99,7 +103,7 @@ def replace_and_publish(
     facts: Facts, incoming: Incoming, is_same: bool, covers_until: int, state: dict[str, object]
 ) -> bool:
     """As `replace_facts`, with new values for the state, all in one step. Starts a new edition."""
-    database = facts.database
+    database, former_sites = facts.database, stored_sites(facts)
     # Nobody else uses an empty store, so its rows go straight in rather than being staged in memory.
     with database.transaction() if facts.last_change == 0 else nullcontext():
         is_exact = replace_facts(facts, incoming, is_same, covers_until)
@@ -109,6 +113,7 @@ def replace_and_publish(
             facts.set_state("store_id", facts.state("store_id") or uuid.uuid4().hex)
             facts.start_edition()
             publish_import(facts)
+            Merges(facts).follow_sites(former_sites)
             if "trained_until" not in state:
                 facts.set_state("trained_until", facts.last_event_at())
             if not facts.has_somebody_to_ask():

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from askwho.store.merges import Merges
 from askwho.errors import InputError
 from askwho.persistence.cached_index import CachedIndex
 from askwho.persistence.importing import publish_import, replace_and_publish, writing_index
@@ -75,7 +76,9 @@ class Saver:
         )
         update_facts(facts, incoming)
         facts.set_state("sites", ours.state("sites"))
-        publish_import(facts)
+        with facts.database.transaction():
+            publish_import(facts)
+            Merges(facts).add_those_of(ours)
         cached = CachedIndex(facts, directory)
         cached.load(finish_rebuild=False)
         cached.maintain()
@@ -98,6 +101,9 @@ class Saver:
             incoming = Incoming({table: ours.all_rows(table) for table in TABLES}, 0, last_post_at)
             is_exact = replace_and_publish(facts, incoming, is_same, last_post_at, state)
             change = facts.last_change
+            with facts.database.transaction():
+                Merges(facts).add_those_of(ours)
+            is_exact &= Merges(facts).main_ids() == self.cached.fitted.index.history.main_ids
             is_exact &= not erase_fingerprints(facts, ours.forgotten() - facts.forgotten())
             directory.mark()
             there = CachedIndex(facts, directory)

@@ -117,7 +117,8 @@ class Query:
         )
         analysed = index.history.analyser.analyse_many(pack(chain.from_iterable(texts)), len(rows))
         authors = (row.get("author") for row in rows)
-        askers = index.history.people.find(pack("" if author is None else str(author) for author in authors))
+        ids = ("" if author is None else index.history.main_id(str(author)) for author in authors)
+        askers = index.history.people.find(pack(ids))
         dates = (row.get("created_at") for row in rows)
         now = current_time(index)
         times = [seconds(parse_moment(date)) if date else now for date in dates]

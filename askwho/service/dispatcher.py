@@ -171,6 +171,7 @@ class Dispatcher:
         limits = replace(self.limits, per_question=places)
         load = self.assignments.load(now)
         query, method = self.query(question, now), router.method()
+        query.only = router.site_accounts.slots(router.index, question)
         at_their_cap = [person for person, count in load.items() if count >= limits.cap(person)]
         excluded = at_their_cap + self.assignments.asked(question)
         candidates = candidate_list(query, method, limits, day_at(now), excluded)

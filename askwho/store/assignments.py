@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from askwho.store.merges import Merges
 from askwho._util.text import shortened
 from askwho._util.time import DAY
 from askwho.store.facts import Facts, fingerprint
@@ -33,8 +34,10 @@ class Assignments:
         return [Assignment(*row)._replace(passed=bool(row[-1])) for row in self.database.run(query, *values)]
 
     def of_question(self, question: str) -> list[Assignment]:
-        """Those of one question, in the order in which they were made."""
-        return self._select("question = ?", question)
+        """Those of one question, in the order in which they were made, under people's main ids."""
+        made = self._select("question = ?", question)
+        main_ids = Merges(self.facts).main_ids() if made else {}
+        return [each._replace(person=main_ids.get(each.person, each.person)) for each in made]
 
     def listing(self, since: float | None = None) -> list[dict[str, Any]]:
         """The issued ones, oldest first, each with the person's name and the question's title and link."""
@@ -66,7 +69,10 @@ class Assignments:
         counts = (
             "SELECT person, count(*) FROM assignments WHERE assigned_at >= ? AND assigned_at < ? GROUP BY 1"
         )
-        return Counter(dict(self.database.run(counts, milliseconds(end - days * DAY), milliseconds(end))))
+        main_ids, load = Merges(self.facts).main_ids(), Counter[str]()
+        for account, count in self.database.run(counts, milliseconds(end - days * DAY), milliseconds(end)):
+            load[main_ids.get(account, account)] += count
+        return load
 
     def not_forgotten(self, people: Iterable[str]) -> list[str]:
         """Those of the people who may be recorded. An index in memory may still know forgotten ones."""
@@ -89,7 +95,8 @@ class Assignments:
         update = (
             "UPDATE assignments SET passed = 1 WHERE question = ? AND person = ? AND NOT passed RETURNING 1"
         )
-        return bool(self.database.run(update, question, person))
+        passes = [self.database.run(update, question, each) for each in Merges(self.facts).accounts_of(person)]
+        return any(passes)
 
     def own_limits(self) -> dict[str, dict[str, Any]]:
         """People's own limits as JSON objects, by their ids."""
@@ -97,7 +104,9 @@ class Assignments:
         return {person: json.loads(text) for person, text in rows}
 
     def set_own_limits(self, person: str, limits: dict[str, Any] | None) -> None:
-        if limits is None:
-            self.database.run("DELETE FROM limits WHERE person = ?", person)
-        else:
-            self.database.put_checked("limits", person, json.dumps(limits))
+        """Replace the limits of all of a person's accounts. None removes them."""
+        for account in Merges(self.facts).accounts_of(person):
+            if limits is None:
+                self.database.run("DELETE FROM limits WHERE person = ?", account)
+            else:
+                self.database.put_checked("limits", account, json.dumps(limits))

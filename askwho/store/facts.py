@@ -74,17 +74,25 @@ class Facts:
         """The fingerprints of the people who are forgotten."""
         return {code for (code,) in self.database.run_checked("SELECT fingerprint, checksum FROM forgotten")}
 
-    def has_documents(self, apart_from: str | None = None) -> bool:
-        """Whether anybody, or anybody but this person, has a document."""
-        return bool(self.database.run("SELECT 1 FROM documents WHERE author IS NOT ? LIMIT 1", apart_from))
+    def is_forgotten(self, person: str) -> bool:
+        """Whether the account with this id is forgotten."""
+        return bool(self.database.run("SELECT 1 FROM forgotten WHERE fingerprint = ?", fingerprint(person)))
 
-    def has_somebody_to_ask(self, apart_from: str | None = None) -> bool:
-        """Whether anybody, or anybody but this person, has a document or an answer that counts."""
-        answer = """SELECT 1 FROM posts AS reply JOIN posts AS question ON question.id = reply.parent_id
-            WHERE reply.author NOT NULL AND reply.author IS NOT ? AND reply.author IS NOT question.author
+    def has_documents(self, apart_from: Sequence[str] = ()) -> bool:
+        """Whether anybody, or anybody but these accounts, has a document."""
+        query = f"SELECT 1 FROM documents WHERE author NOT IN ({','.join('?' * len(apart_from))}) LIMIT 1"
+        return bool(self.database.run(query, *apart_from))
+
+    def has_somebody_to_ask(self, apart_from: Sequence[str] = ()) -> bool:
+        """Whether anybody, or anybody but these accounts, has a document or an answer that counts."""
+        main_id = "coalesce((SELECT value FROM json_each(?) WHERE key = {0}), {0})"
+        answer = f"""SELECT 1 FROM posts AS reply JOIN posts AS question ON question.id = reply.parent_id
+            WHERE reply.author NOT NULL AND reply.author NOT IN ({",".join("?" * len(apart_from))})
+            AND {main_id.format("reply.author")} IS NOT {main_id.format("question.author")}
             AND reply.created_at >= question.created_at AND reply.deleted_at IS NULL
             AND question.deleted_at IS NULL LIMIT 1"""
-        return self.has_documents(apart_from) or bool(self.database.run(answer, apart_from))
+        main_ids = json.dumps(self.state("main_ids", {}))
+        return self.has_documents(apart_from) or bool(self.database.run(answer, *apart_from, main_ids, main_ids))
 
     def select(self, table: Table, condition: str, *values: Any) -> list[Row]:
         """The written rows that meet an SQL condition, including those that are marked absent."""

@@ -60,6 +60,7 @@ class History(Serialisable):
         links: For each post id, the columns `NEWEST`, `LIVE_QUESTION` and `LAST_REPLY`.
         labels: The titles, links and names that are shown to users.
         people: The authors' public ids, by person number.
+        main_ids: The main id of each account that is merged into another. `people` has only main ids.
         name_of: Each person's name, as a number in `labels`.
         description_of: Each person's row in `descriptions`.
         descriptions: The term counts of self-descriptions.
@@ -79,6 +80,7 @@ class History(Serialisable):
         self.links = GrowableArray(np.int32, 3, fill=ABSENT)
         self.labels = StringPool()
         self.people = StringPool()
+        self.main_ids: dict[str, str] = {}
         self.name_of = GrowableArray(np.int32, fill=ABSENT)
         self.description_of = GrowableArray(np.int32, fill=ABSENT)
         self.descriptions = ForwardIndex(np.uint16)
@@ -100,6 +102,10 @@ class History(Serialisable):
     def position_before(self, time: float) -> int:
         """Return the number of events that were ingested strictly before this timestamp."""
         return int(self.ingested_at.array.searchsorted(time))
+
+    def main_id(self, account: str) -> str:
+        """Return the public id of the person who has this account."""
+        return self.main_ids.get(account, account)
 
     def ids_of(self, slots: Array) -> list[str]:
         """Return the public id of the person in each of these slots."""

@@ -88,6 +88,7 @@ class Outbox:
                 "asked": assignees,
             }
         query = dispatcher.query(question, now)
+        person = router.index.history.main_id(person)
         has_passed = any(assignee["passed"] for assignee in assignees if assignee["id"] == person)
         if has_passed or person in dispatcher.limits.unavailable(day_at(now), query.tags()):
             return None
