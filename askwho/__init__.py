@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from askwho.errors import InputError
     from askwho.eval.experiment import evaluate
     from askwho.forgetting import forget
+    from askwho.merging import merge, suggest_merges, unmerge
     from askwho.reading import read
     from askwho.retrieval.base import Method
     from askwho.retrieval.results import Answerer
@@ -26,7 +27,10 @@ __all__ = [
     "cluster",
     "evaluate",
     "forget",
+    "merge",
     "read",
+    "suggest_merges",
+    "unmerge",
     "write",
 ]
 
@@ -41,7 +45,10 @@ _MODULES = {
     "cluster": "dask_cluster",
     "evaluate": "eval.experiment",
     "forget": "forgetting",
+    "merge": "merging",
     "read": "reading",
+    "suggest_merges": "merging",
+    "unmerge": "merging",
     "write": "sources",
 }
 __getattr__ = lazy_names(__name__, _MODULES)

@@ -8,10 +8,10 @@ from datetime import UTC, date, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from askwho.assignment.accounts import SiteAccounts
 from askwho._util.arrays import Array
 from askwho._util.text import People, listed
 from askwho._util.time import seconds
+from askwho.assignment.accounts import SiteAccounts
 from askwho.assignment.backlog import OpenQuestion, open_questions
 from askwho.assignment.candidates import day_at
 from askwho.assignment.limits import Limits

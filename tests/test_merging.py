@@ -12,6 +12,8 @@ from askwho.retrieval.people.duplicates import Account, likely_pairs
 from askwho.service.config import Config
 from askwho.service.dispatcher import Dispatcher
 from askwho.service.live_index import LiveIndex
+from askwho.sources.files import side_path
+from askwho.sources.normalise.site_ids import Site, sites_table
 from askwho.store.assignments import Assignments
 from askwho.store.merges import Merges
 
@@ -37,14 +39,19 @@ def source(tmp_path_factory):
         ("repo:", "github.com:asker2", [LEE, CY]),
     ):
         for number, replier in enumerate(repliers):
-            rows += [post(f"{site}q{number}", None, asker, number), post(f"{site}r{number}", f"{site}q{number}", replier, number + 1)]
+            rows += [
+                post(f"{site}q{number}", None, asker, number),
+                post(f"{site}r{number}", f"{site}q{number}", replier, number + 1),
+            ]
         rows.append(post(f"{site}open", None, asker, 9))
-    commits = [{"id": f"{n}a" * 20, "author": who, "title": "Fix flat stout"} for n, who in enumerate(["cy", ADDRESS, "0a1b2c3d4e5f"])]
+    commits = [
+        {"id": f"{n}a" * 20, "author": who, "title": "Fix flat stout"}
+        for n, who in enumerate(["cy", ADDRESS, "0a1b2c3d4e5f"])
+    ]
     path = tmp_path_factory.mktemp("source") / "posts.parquet"
     askwho.write(askwho.read(rows, documents=commits), path)
-    path.with_name("posts.sites.csv").write_text(
-        "site,accounts,prefix,people_prefix,answer_prefix\nforum,,forum:,forum:,\nrepo,github.com,repo:,github.com:,\n"
-    )
+    sites = [Site("forum", "", "forum:", "forum:"), Site("github.com", "", "repo:", "github.com:")]
+    sites_table(sites).write_parquet(side_path(path, "sites"))
     return path
 
 
@@ -105,7 +112,10 @@ def test_certain_joins_are_automatic_and_stay_undone(folder, source):
 
 
 def test_questions_go_only_to_people_with_an_account_on_their_site(folder):
-    assert assigned(folder, Limits(per_question=9)) == {"forum:open": {ANN, BOB, f"forum:{ADDRESS}"}, "repo:open": {LEE, CY}}
+    assert assigned(folder, Limits(per_question=9)) == {
+        "forum:open": {ANN, BOB, f"forum:{ADDRESS}"},
+        "repo:open": {LEE, CY},
+    }
 
 
 def test_a_merged_person_has_one_cap_and_an_account_on_each_site(folder):
@@ -118,7 +128,7 @@ def test_a_merged_person_has_one_cap_and_an_account_on_each_site(folder):
 
 def test_a_running_service_takes_up_a_merge(folder):
     live = LiveIndex(str(folder))
-    dispatcher = Dispatcher(live, Config(limits=Limits(per_question=9)))
+    dispatcher = Dispatcher(live, Config(str(folder), limits=Limits(per_question=9)))
     dispatcher.set_preferences(CY, Preferences(opt_out=True))
     now = datetime.now(UTC).timestamp()
     live.assignments.record("repo:q0", [LEE], now)
@@ -165,6 +175,8 @@ def test_the_command_suggests_pairs(built, capsys):
         ("Ann Lee", "annlee", True),
         ("Katherine Smith", "Katharine Smith", True),
         ("Ann B. Lee", "Ann C. Lee", False),
+        ("Ann Lee", "Ann Lee PMP", True),
+        ("Chris Lee", "Christine B. Lee", True),
         ("Jan Lee", "Ian Lee", False),
     ],
 )

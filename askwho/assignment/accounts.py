@@ -7,7 +7,6 @@ from askwho.index.index import Index
 from askwho.store.facts import Facts
 from askwho.store.merges import Merges, accounts_by_person
 from askwho.store.sites import (
-    GITHUB,
     StoredSite,
     github_authors,
     site_of_account,
@@ -40,7 +39,7 @@ class SiteAccounts:
         self._allowed: dict[StoredSite | None, list[bool]] = {}
 
     def account(self, person: str, question: str) -> str | None:
-        """Return a person's account on a question's site as the platform spells it, or None if they have none.
+        """Return a person's account on a question's site without the site's prefix, or None.
 
         Args:
             person: The id of any of their accounts.
@@ -97,5 +96,5 @@ class SiteAccounts:
         issuer = site_of_account(account, self._sites)
         if issuer is None or issuer.people_prefix != site.people_prefix:
             return False
-        is_login = site.accounts == GITHUB and account in self._logins
+        is_login = site.is_on_github and account in self._logins
         return bool(site.people_prefix) or account in self._posters or is_login

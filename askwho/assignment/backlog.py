@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askwho.assignment.accounts import SiteAccounts
 from askwho._util.arrays import Array
 from askwho._util.progress import track
 from askwho._util.time import DAY
+from askwho.assignment.accounts import SiteAccounts
 from askwho.assignment.batch import assign_batch
 from askwho.assignment.candidates import candidate_list, day_at
 from askwho.assignment.limits import Limits

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from askwho.store.merges import Merges, accounts_by_person
-from askwho.assignment.accounts import SiteAccounts
 from askwho._util.arrays import Array
+from askwho.assignment.accounts import SiteAccounts
 from askwho.assignment.backlog import OpenQuestion, plan_backlog
 from askwho.assignment.candidates import day_at
 from askwho.assignment.limits import Limits, Preferences
@@ -15,6 +14,7 @@ from askwho.retrieval.results import Answerers
 from askwho.store.assignments import Assignments
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
+from askwho.store.merges import Merges, accounts_by_person
 from askwho.store.migrations import open_facts
 from askwho.store.schema import POSTS
 

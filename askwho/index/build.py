@@ -8,7 +8,6 @@ from math import inf
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from askwho.store.merges import Merges, accounts_by_person
 from askwho._util.time import seconds
 from askwho.errors import InputError
 from askwho.index.analysis.analyser import Analyser
@@ -25,6 +24,7 @@ from askwho.index.corpus.history import History
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT, pack
 from askwho.store.facts import Facts
+from askwho.store.merges import Merges, accounts_by_person
 from askwho.store.schema import (
     COMMENTS,
     DOCUMENTS,
@@ -164,7 +164,10 @@ def apply_changes(index: Index, facts: Facts, changes: Changes, votes: bool) -> 
 def _under_main_ids(history: History, events: Iterable[Post]) -> Iterator[Post]:
     """Yield the events, each with its author's main id."""
     main_ids = history.main_ids
-    return (event._replace(author=main_ids[event.author]) if event.author in main_ids else event for event in events)
+    return (
+        event._replace(author=main_ids[event.author]) if event.author in main_ids else event
+        for event in events
+    )
 
 
 def _by_person(history: History, texts: Mapping[str, str | None]) -> dict[str, str | None]:

@@ -3,7 +3,6 @@
 import os
 from typing import Any
 
-from askwho.store.merges import Merges
 from askwho._util.progress import logger
 from askwho._util.time import DAY
 from askwho.index.build import apply_changes, index_of_facts
@@ -20,6 +19,7 @@ from askwho.retrieval.ltr.features.schema import ROW
 from askwho.retrieval.settings import Settings
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
+from askwho.store.merges import Merges
 from askwho.store.migrations import open_facts
 from askwho.store.schema import COMMENTS, DOCUMENTS, NAMES, PEOPLE, POSTS, VOTES, Changes
 

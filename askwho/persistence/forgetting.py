@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from askwho.store.merges import Merges
 from askwho.errors import InputError
 from askwho.persistence.cached_index import CachedIndex
 from askwho.persistence.importing import publish_import
 from askwho.store.directory import Directory
 from askwho.store.erasure import erase_person
+from askwho.store.merges import Merges
 from askwho.store.migrations import open_facts
 
 
 @contextmanager
 def forgetting_in_index(directory: Directory, person: str) -> Iterator[list[str]]:
-    """Remove a person from an index's folder. Yields the ids of their accounts, or none if it never knew them.
+    """Remove a person from an index's folder. Yields their accounts' ids, or none if it never knew them.
 
     The facts lose them in one transaction before the block, and the slow rebuild of the cache follows it.
     Should the process be killed in between, whoever opens the folder next does the rebuild.

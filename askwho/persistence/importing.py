@@ -8,8 +8,6 @@ from contextlib import contextmanager, nullcontext
 from datetime import date
 from typing import TYPE_CHECKING
 
-from askwho.store.merges import Merges
-from askwho.store.sites import stored_sites
 from askwho._util.progress import logger
 from askwho.index.analysis.languages import stop_words_of
 from askwho.index.build import nobody_to_ask, posts_before, require_votes
@@ -20,8 +18,10 @@ from askwho.store.database import Database
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
 from askwho.store.ingest import Incoming, IngestCounts, replace_facts, update_facts
+from askwho.store.merges import Merges
 from askwho.store.migrations import open_facts
 from askwho.store.schema import Changes, milliseconds
+from askwho.store.sites import stored_sites
 
 if TYPE_CHECKING:
     from askwho.sources import Posts

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from askwho.store.merges import Merges
 from askwho.errors import InputError
 from askwho.persistence.cached_index import CachedIndex
 from askwho.persistence.importing import publish_import, replace_and_publish, writing_index
@@ -11,6 +10,7 @@ from askwho.store.directory import Directory
 from askwho.store.erasure import erase_fingerprints
 from askwho.store.facts import Facts
 from askwho.store.ingest import Incoming, update_facts
+from askwho.store.merges import Merges
 from askwho.store.migrations import open_facts
 from askwho.store.schema import POSTS, TABLES
 

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from askwho.store.merges import Merges
 from askwho._util.text import shortened
 from askwho._util.time import DAY
 from askwho.store.facts import Facts, fingerprint
+from askwho.store.merges import Merges
 from askwho.store.rows import iso_time
 from askwho.store.schema import milliseconds
 
@@ -95,7 +95,9 @@ class Assignments:
         update = (
             "UPDATE assignments SET passed = 1 WHERE question = ? AND person = ? AND NOT passed RETURNING 1"
         )
-        passes = [self.database.run(update, question, each) for each in Merges(self.facts).accounts_of(person)]
+        passes = [
+            self.database.run(update, question, each) for each in Merges(self.facts).accounts_of(person)
+        ]
         return any(passes)
 
     def own_limits(self) -> dict[str, dict[str, Any]]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from askwho.store.merges import Merges
 from askwho.store.facts import Facts, fingerprint
+from askwho.store.merges import Merges
 from askwho.store.schema import COMMENTS, POSTS, TABLES, Changes
 from askwho.store.versions import forgotten_version
 
@@ -20,7 +20,7 @@ def rows_about(facts: Facts, person: str) -> Changes:
 
 
 def erase_person(facts: Facts, person: str) -> bool:
-    """Remove everything that names any account of a person, in one transaction, and keep their later posts out.
+    """Remove everything that names a person's accounts, in one transaction, and keep their later posts out.
 
     It starts a new edition, so whoever opens the folder next rebuilds the cache and compacts the file.
     Returns False, and changes nothing, if the facts have never known the person.
@@ -45,7 +45,9 @@ def _erase_rows(facts: Facts, account: str, found: Changes, scanned_at: int) -> 
     was_held = False
     for table, rows in found.items():
         condition = f"change > ? AND ? IN ({', '.join(table.people)})"
-        ids = list(dict.fromkeys(row.id for row in rows + facts.select(table, condition, scanned_at, account)))
+        ids = list(
+            dict.fromkeys(row.id for row in rows + facts.select(table, condition, scanned_at, account))
+        )
         was_held |= bool(ids)
         if table in (POSTS, COMMENTS):
             facts.put(table, [forgotten_version(table, row) for row in facts.get(table, ids).values()])

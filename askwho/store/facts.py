@@ -92,7 +92,9 @@ class Facts:
             AND reply.created_at >= question.created_at AND reply.deleted_at IS NULL
             AND question.deleted_at IS NULL LIMIT 1"""
         main_ids = json.dumps(self.state("main_ids", {}))
-        return self.has_documents(apart_from) or bool(self.database.run(answer, *apart_from, main_ids, main_ids))
+        return self.has_documents(apart_from) or bool(
+            self.database.run(answer, *apart_from, main_ids, main_ids)
+        )
 
     def select(self, table: Table, condition: str, *values: Any) -> list[Row]:
         """The written rows that meet an SQL condition, including those that are marked absent."""

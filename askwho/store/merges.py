@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from askwho.store.facts import Facts
-from askwho.store.sites import GITHUB, StoredSite, github_authors, site_of_account, stored_sites, with_account
+from askwho.store.sites import StoredSite, github_authors, site_of_account, stored_sites, with_account
 
 # The id that the mail and git readers derive from an address. Leading zeros show a counter, not a hash.
 _ADDRESS_HASH = re.compile(r"(?!0000)[0-9a-f]{12}")
@@ -77,7 +77,9 @@ class Merges:
             main_ids = self.main_ids()
             if len({main_ids.get(account, account) for account in accounts}) > 1:
                 return
-        people = list({self.accounts_of(account)[0]: self.accounts_of(account) for account in accounts}.values())
+        people = list(
+            {self.accounts_of(account)[0]: self.accounts_of(account) for account in accounts}.values()
+        )
         affected = {account for person in people for account in person}
         groups = [group for group in groups if affected.isdisjoint(group)]
         groups += [[account for account in person if account not in accounts] for person in people]
@@ -91,7 +93,9 @@ class Merges:
     def add_those_of(self, other: Facts) -> None:
         """Add the merges of another store to this one's."""
         (groups, kept_apart), (more, more_apart) = self.recorded(), Merges(other).recorded()
-        more = [group for group in more if group not in groups and not any(map(self.facts.is_forgotten, group))]
+        more = [
+            group for group in more if group not in groups and not any(map(self.facts.is_forgotten, group))
+        ]
         more_apart = [account for account in more_apart if not self.facts.is_forgotten(account)]
         self.record(groups + more, kept_apart + more_apart)
 
@@ -136,7 +140,7 @@ class Merges:
             bare = account.removeprefix(site.people_prefix if site else "")
             if _ADDRESS_HASH.fullmatch(bare) and not bare.isdecimal():
                 by_address[bare].append(account)
-        prefixes = {site.people_prefix for site in sites if site.accounts == GITHUB} - {""}
+        prefixes = {site.people_prefix for site in sites if site.is_on_github} - {""}
         logins = sorted(github_authors(self.facts) - known)
         on_github = [[prefix + login, login] for prefix in prefixes for login in logins if ":" not in login]
         return [*by_address.values(), *on_github]

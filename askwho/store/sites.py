@@ -17,6 +17,10 @@ class StoredSite(NamedTuple):
     prefix: str
     people_prefix: str
 
+    @property
+    def is_on_github(self) -> bool:
+        return GITHUB in (self.name, self.accounts)
+
 
 def stored_sites(facts: Facts) -> list[StoredSite]:
     """Return the store's sites."""

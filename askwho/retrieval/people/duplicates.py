@@ -21,9 +21,11 @@ SAME_LOGIN = "the same login on two sites"
 SAME_NAME = "the same name"
 RESPELT = "the same name, spelt or ordered differently"
 MIDDLE_NAME = "the same name but for a middle name or initial"
+LAST_WORD = "the same name but for a last word"
 ONE_LETTER = "names that differ by one letter"
+SHORT_NAME = "the same surname, and a shorter form of the first name"
 SAME_WORD = "the same one-word name"
-GROUNDS = (SAME_LOGIN, SAME_NAME, RESPELT, MIDDLE_NAME, ONE_LETTER, SAME_WORD)
+GROUNDS = (SAME_LOGIN, SAME_NAME, RESPELT, MIDDLE_NAME, LAST_WORD, ONE_LETTER, SHORT_NAME, SAME_WORD)
 
 
 class Account(NamedTuple):
@@ -109,8 +111,8 @@ def _near_names(names: Collection[tuple[str, ...]]) -> Iterator[tuple[str, tuple
         joined[letters].append(words)
         if len(words) > 1:
             ordered[" ".join(sorted(words))].append(words)
-            if len(words[0]) > 1 and len(words[-1]) > 1:
-                ends[f"{words[0]} {words[-1]}"].append(words)
+            if len(words[-1]) > 1:
+                ends[f"{words[0][0]} {words[-1]}"].append(words)
             if len(letters) >= MIN_LETTERS_FOR_TYPO and letters.isalpha():
                 # Two names that are one edit apart are equal once each loses at most one letter.
                 for key in {letters[:place] + letters[place + 1 :] for place in range(len(letters) + 1)}:
@@ -118,8 +120,9 @@ def _near_names(names: Collection[tuple[str, ...]]) -> Iterator[tuple[str, tuple
     for block in joined, ordered:
         yield from ((RESPELT, *pair) for pair in _pairs_within(block))
     for first, second in _pairs_within(ends):
-        if all(a.startswith(b) or b.startswith(a) for a, b in zip(first[1:-1], second[1:-1], strict=False)):
-            yield MIDDLE_NAME, first, second
+        if all(a.startswith(b) or b.startswith(a) for a, b in zip(first[:-1], second[:-1], strict=False)):
+            yield MIDDLE_NAME if first[0] == second[0] else SHORT_NAME, first, second
+    yield from ((LAST_WORD, words, words[:-1]) for words in names if len(words) > 2 and words[:-1] in names)
     yield from ((ONE_LETTER, *pair) for pair in _pairs_within(shortened))
 
 

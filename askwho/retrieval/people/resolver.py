@@ -75,7 +75,11 @@ class PersonResolver:
         )
 
     def matches(self, text: str | int) -> list[str]:
-        """Return the ids of everybody whom the text fits. Near misses do not count."""
+        """Return the main ids of everybody whom the text fits. Near misses do not count."""
+        return list(dict.fromkeys(map(self.index.history.main_id, self.accounts(text))))
+
+    def accounts(self, text: str | int) -> list[str]:
+        """Return the ids of the accounts that the text fits. Several of them may be one merged person's."""
         text = str(text)
         if self.index.person(text) != ABSENT:
             return [text]
@@ -88,7 +92,7 @@ class PersonResolver:
         whole_ids = (prefix + id for prefix in ("", *prefixes) for id in ids)
         found = [id for id in whole_ids if self._is_id(id)]
         (key,) = name_keys([text])
-        found += self._with_key(key, prefixes)
+        found += self._with_key(key, prefixes) + self._merged_with_key(key, prefixes)
         for prefix, folded in zip(prefixes, name_keys(prefixes), strict=True):
             if key.startswith(folded):
                 named = self._with_key(name_keys([key.removeprefix(folded)])[0], prefixes)
@@ -116,10 +120,10 @@ class PersonResolver:
     def resolve_among_members(self, text: str) -> str:
         """As `resolve`, but members who have not posted are namesakes too. It reads every stored name."""
         id, key = self.resolve(text), name_keys([text])
-        if id == text:
+        if id == self.index.history.main_id(text):
             return id
         rows = self._facts.current_rows(NAMES) if self._facts else ()
-        namesakes = [row.id for row in rows if name_keys([row.name or ""]) == key]
+        namesakes = [self.index.history.main_id(row.id) for row in rows if name_keys([row.name or ""]) == key]
         return self._single(text, list(dict.fromkeys([id, *namesakes]))) or id
 
     def resolve_all(self, people: People | None, required: bool = True) -> list[str]:
@@ -248,6 +252,16 @@ class PersonResolver:
         persons = np.flatnonzero((keys.ids == code) | (keys.names == code))
         found = zip(self.index.history.people.take(persons), *self._texts(persons, prefixes), strict=True)
         return [id for id, *theirs in found if key in theirs]
+
+    def _merged_with_key(self, key: str, prefixes: Sequence[str]) -> list[str]:
+        """Return the ids of the merged accounts, other than main ones, whose bare id or name has this key."""
+        ids = bare = list(self.index.history.main_ids)
+        for prefix in prefixes:
+            bare = [id.removeprefix(prefix) for id in bare]
+        rows = self._facts.current(NAMES, ids) if self._facts else {}
+        names = {id: row.name or "" for id, row in rows.items()}
+        found = zip(ids, name_keys(bare), name_keys(names.get(id, "") for id in ids), strict=True)
+        return [id for id, *theirs in found if key and key in theirs]
 
     def _current_keys(self, prefixes: Sequence[str]) -> _Keys:
         """Hash the people who are new or renamed. The arrays are replaced, as other threads may read them."""
