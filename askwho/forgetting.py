@@ -66,5 +66,5 @@ def _forget_in_models(models: Sequence[Folder], accounts: Sequence[str]) -> list
         return []
     from askwho.community.forgetting import forget_in_model
 
-    knew = [model for model in models for account in accounts if forget_in_model(model, account)]
-    return list(dict.fromkeys(map(os.fspath, knew)))
+    knew = [os.fspath(model) for model in models for account in accounts if forget_in_model(model, account)]
+    return list(dict.fromkeys(knew))

@@ -328,7 +328,9 @@ class Router:
         )
         chosen, slots = self.method(method), self._slots(only)
         limits = resolve_limits(limits or Limits(), self.people)
-        return assigning(Directory(folder), self.index, waiting, chosen, limits, seconds(now), slots, self.site_accounts)
+        return assigning(
+            Directory(folder), self.index, waiting, chosen, limits, seconds(now), slots, self.site_accounts
+        )
 
     def _excluded(self, query: Query, exclude: People | None) -> Array | None:
         """Return the slots of `exclude`, and of the people whose own limits rule this question out."""

@@ -18,7 +18,6 @@ from askwho.retrieval.results import Answerers
 from askwho.service.config import Config
 from askwho.service.errors import ConflictError, NotFoundError
 from askwho.service.live_index import LiveIndex, Row
-from askwho.store.merges import Merges
 from askwho.store.queues import FollowUps, Notifications
 from askwho.store.rows import iso_time
 
