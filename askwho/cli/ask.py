@@ -211,10 +211,12 @@ def person(options: Options) -> None:
     rows = [
         ["person", f"{found.name} (id {found.id})"],
         ["posts", f"{found.answers:,} answers, {found.questions:,} questions"],
+        ["documents", f"{found.documents:,}" if found.documents else ""],
         ["last active", f"{found.last_active:%Y-%m-%d}" if found.last_active else ""],
         ["tags", ", ".join(found.tags)],
         ["words", ", ".join(found.words)],
         ["similar people", ", ".join(found.similar_people)],
         *(["" if place else "last answered", title] for place, title in enumerate(found.latest_answers)),
+        *(["" if place else "last wrote", title] for place, title in enumerate(found.latest_documents)),
     ]
     print_table([row for row in rows if row[1]])

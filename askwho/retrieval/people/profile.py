@@ -7,6 +7,7 @@ import numpy as np
 
 from askwho._util.text import shortened
 from askwho.errors import UnknownPersonError
+from askwho.index.corpus.batch import DOCUMENT
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.activity import QUESTIONS_EVER
@@ -30,6 +31,8 @@ class Person:
     words: list[str]
     latest_answers: list[str]
     similar_people: list[str]
+    documents: int
+    latest_documents: list[str]
 
 
 def describe(index: Index, id: str) -> Person:
@@ -38,9 +41,13 @@ def describe(index: Index, id: str) -> Person:
     if (person := index.person(id)) == ABSENT:
         raise UnknownPersonError(f"nobody with the id {id!r} has a post or a document in the index")
     rows = history.question_rows.array[activity.question_of.array[activity.answered_rows(person)]]
-    terms, uses = np.unique(history.texts.cells(rows)[1], return_counts=True)
-    # A term is distinctive if it is frequent in this person's questions, and more so than in the community's.
-    lift = (uses / max(len(rows), 1)) / (
+    posts = history.posts.array
+    documents = np.flatnonzero((posts["author"] == person) & (posts["kind"] == DOCUMENT) & posts["live"])
+    documents = documents[np.argsort(posts["time"][documents], kind="stable")]
+    texts = np.concatenate([rows, documents]).astype(np.int32)
+    terms, uses = np.unique(history.texts.cells(texts)[1], return_counts=True)
+    # A term is distinctive if it is frequent in this person's texts, and more so than in all questions.
+    lift = (uses / max(len(texts), 1)) / (
         np.maximum(index.question_index.postings.sizes[terms], 2) / max(index.asked, 1)
     )
     terms = terms[np.argsort(-uses * np.log1p(lift), kind="stable")]
@@ -64,4 +71,6 @@ def describe(index: Index, id: str) -> Person:
         words=[word for word in words if not word.isdigit() and word != "category"][:SHOWN],
         latest_answers=list(map(shortened, history.titles(rows[::-1][:SHOWN]))),
         similar_people=list(map(shortened, history.names(np.array(similar, int)))),
+        documents=len(documents),
+        latest_documents=list(map(shortened, history.titles(documents[::-1][:SHOWN]))),
     )
