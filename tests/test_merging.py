@@ -184,3 +184,9 @@ def test_near_names_are_suggested_unless_they_answer_each_other(one, other, is_l
     accounts = [Account("1", one, "", "1"), Account("2", other, "", "2")]
     assert bool(likely_pairs(accounts, {}, set())) == is_likely
     assert not likely_pairs(accounts, {}, {("2", "1")})
+
+
+def test_undo_may_come_before_the_people(folder):
+    assert main(["merge", str(folder), ANN, LEE]) == 0
+    assert main(["merge", str(folder), "--undo", ANN, LEE]) == 0
+    assert LEE in listed(folder).ids

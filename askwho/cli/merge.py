@@ -11,9 +11,11 @@ from askwho.errors import InputError
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "merge", merge)
     add_index(parser)
-    parser.add_argument(
-        "people", nargs="*", metavar="PERSON", help="ids or names; the first one's id is kept"
+    people = parser.add_argument(
+        "people", nargs="+", default=[], metavar="PERSON", help="ids or names; the first one's id is kept"
     )
+    # With nargs="*", argparse would refuse people who follow an option, as in `DIR --undo A B`.
+    people.required = False
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--undo", action="store_true", help="separate these accounts again")
     action.add_argument("--suggest", action="store_true", help="list likely pairs, and change nothing")
