@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from askwho._util.progress import logger
 from askwho.index.analysis.languages import stop_words_of
 from askwho.index.build import nobody_to_ask, posts_before, require_votes
+from askwho.index.corpus.reply_counts import explain_answer_count
 from askwho.persistence.cached_index import CachedIndex
 from askwho.retrieval.settings import Settings
 from askwho.sources.dates import parse_moment
@@ -149,9 +150,12 @@ def index_directory(
     directory = Directory(path)
     with writing_index(directory) as facts:
         import_whole(facts, posts, until, settings)
+        replies_read = posts["parent_id"].count()
         # Training needs the memory, and reads the posts from the store.
         del posts
         directory.mark()
         cached = CachedIndex(facts, directory)
         cached.rebuild()
+    if explanation := explain_answer_count(cached.fitted.index.history, replies_read):
+        logger.info(explanation)
     return cached

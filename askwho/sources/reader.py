@@ -99,7 +99,11 @@ def _read(sources: Sequence[Source], options: ReadOptions, documents: Sequence[S
         return only
 
     summary = Summary()
-    document_rows = [rows for part in document_parts for rows in _load_documents(part, options, summary)]
+    document_rows = [
+        TableNames(options.columns).with_shared_columns("documents", rows)
+        for part in document_parts
+        for rows in _load_documents(part, options, summary)
+    ]
     options = replace(options, document_header=tuple(name for rows in document_rows for name in rows.header))
     if document_rows and not parts:
         TableNames(options.columns).require_chosen(options.document_header, document_rows[0].source)

@@ -77,7 +77,7 @@ LIMITS_SCHEMA: Schema = {
     "muted_tags": pl.List(TEXT),
 }
 GOLD_SCHEMA: Schema = {"id": TEXT, "label": TEXT}
-ID_COLUMNS = ("id", "parent_id", "post_id", "accepted_id", "thread", "author", "person", "friend")
+ID_COLUMNS = ("id", "parent_id", "post_id", "accepted_id", "reply_id", "thread", "author", "person", "friend")
 PERSON_COLUMNS = ("author", "person", "friend")
 REQUIRED_COLUMNS = ("id", "parent_id", "author", "created_at")
 

@@ -99,7 +99,7 @@ def test_runs_with_one_stem_are_named_by_path(tmp_path):
         (b"1 0 a 1", b"1 Q0 a 1 2 t\n1 Q0 a 2 1 t", "run, line 2: a appears twice"),
         (b"1 0 a 1", b"2 Q0 a 1 2 t", "none of its questions"),
         (b"1 0 a 1", b"", "run: the file is empty"),
-        (b"1 0 a 1", b"\x1f\x8b", "not UTF-8"),
+        (b"1 0 a 1", b"\x1f\x8b", "cannot be unpacked"),
         (b"1 0 a yes", b"1 Q0 a 1 2 t", "qrels, line 1: the relevance is 'yes'"),
         (b"1 Q0 a 1 2 t", b"1 0 a 1", "qrels, line 1: 6 fields"),
     ],

@@ -43,7 +43,7 @@ def saved(folder, *documents):
 def test_a_topic_gives_its_solution_likes_and_tags(tmp_path):
     solution = post(2, accepted_answer=True, actions_summary=[{"id": "2", "count": "4"}])
     whole = topic(post(1), solution, post(3, post_type=4), post(4, user_id=-2), tags=["a", {"name": "b"}])
-    posts = read(saved(tmp_path, whole, topic(post(5), archetype="private_message")))
+    posts = read(saved(tmp_path, whole, topic(post(5) | {"topic_id": 999}, archetype="private_message")))
     assert posts.select("id", "parent_id", "author", "score", "accepted").rows() == [
         ("t7", None, "1", 0, None),
         ("p102", "t7", "2", 4, True),

@@ -107,7 +107,7 @@ records = st.fixed_dictionaries(
 
 
 @settings(max_examples=15, phases=[Phase.generate])  # Shrinking through files takes minutes.
-@given(st.lists(records, max_size=5))
+@given(st.lists(records, min_size=1, max_size=5))
 def test_written_posts_read_back_exactly(tmp_path_factory, rows):
     posts = read(rows)
     for extension in EXTENSIONS:

@@ -1,6 +1,10 @@
 """TREC run and qrels files."""
 
+import io
+import lzma
+import math
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,8 +16,12 @@ import polars as pl
 
 from askwho.errors import InputError
 from askwho.eval.trec.run import Run
+from askwho.sources.files.archives import allowed_size, too_large
+from askwho.sources.files.compression import decompressing
+from askwho.sources.rows import one_line
 
 _UNSAFE = re.compile(r"[\s%\x00-\x1f\ufeff]")
+_PIECE_SIZE = 2**20
 _LINES_PER_BLOCK = 1_000_000
 
 
@@ -85,13 +93,32 @@ def read_qrels(path: str | Path) -> pl.DataFrame:
 
 
 def read_text(path: str | Path) -> str:
-    """Read a UTF-8 file, or raise an `InputError` that says why it cannot be read."""
+    """Read a UTF-8 file, which may be compressed, or raise an `InputError` that says why it cannot be."""
+    with open_input(path) as (stream, is_compressed):
+        limit = allowed_size(Path(path)) if is_compressed else math.inf
+        content = io.BytesIO()
+        while piece := stream.read(_PIECE_SIZE):
+            content.write(piece)
+            if content.tell() > limit:
+                raise too_large(str(path))
+    content.seek(0)
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}): check the path") from None
+        return io.TextIOWrapper(content, encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise InputError(f"{path}, byte {error.start}: not UTF-8 text: save it unpacked, as UTF-8") from None
+
+
+@contextmanager
+def open_input(path: str | Path) -> Iterator[tuple[BinaryIO, bool]]:
+    """Yield a file's uncompressed bytes, and whether it is compressed. A failure becomes an `InputError`."""
+    try:
+        with open(path, "rb") as file:
+            stream = decompressing(file, str(path))
+            yield stream, stream is not file
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"{path}: cannot be read ({error.strerror}): check the path") from None
+        raise InputError(f"{path}: cannot be unpacked ({one_line(error)}): download it again") from None
 
 
 @contextmanager

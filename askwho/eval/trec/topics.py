@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from askwho.errors import InputError
-from askwho.eval.trec.io import decode_id, encode_id, open_output, read_text
+from askwho.eval.trec.io import decode_id, encode_id, open_input, open_output, read_text
 
 _SCHEMA: dict[str, Any] = {
     "id": pl.String,
@@ -74,9 +74,9 @@ def read_topics(path: str | Path) -> pl.DataFrame:
 def is_topic_file(path: str | Path) -> bool:
     """Whether the file begins like topics and not like a source of posts."""
     try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            head = file.read(8192)
-    except OSError:
+        with open_input(path) as (stream, _):
+            head = stream.read(8192).decode("utf-8-sig", errors="replace").replace("\r", "\n")
+    except InputError:
         return False
     return _has_blocks(head) or bool(_TABBED_LINE.fullmatch(head.lstrip().partition("\n")[0].rstrip()))
 

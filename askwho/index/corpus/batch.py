@@ -20,6 +20,7 @@ QUESTION, REPLY, COMMENT, VOTE, DOCUMENT = range(5)
 # The time of a document without a date. It is in the year 1, and so before every other time.
 UNDATED = -62_135_510_400.0
 _DOCUMENT_PREFIX = "\x1fdocument "
+COMMENT_PREFIX = "\x1fcomment "
 POSTS_A_BATCH = 10_000
 # Stack Overflow's reputation points for each kind of vote: on a question, and on an answer.
 _POINTS = {"up": (5, 10), "down": (-2, -2), "accept": (15, 15)}
@@ -69,7 +70,7 @@ class Batch(NamedTuple):
 def comment_events(comments: Iterable[Comment]) -> Iterator[Post]:
     """Yield the comments that have a date, in the shape of replies."""
     return (
-        _CommentEvent(f"\x1fcomment {row.id}", row.post_id, row.author, row.created_at, absent=row.absent)
+        _CommentEvent(COMMENT_PREFIX + row.id, row.post_id, row.author, row.created_at, absent=row.absent)
         for row in comments
         if row.created_at is not None
     )

@@ -3,20 +3,18 @@
 Unpacked files are named by number, so an entry's own name never decides where it is written.
 """
 
-import bz2
-import gzip
 import io
-import lzma
 import shutil
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
-from pathlib import Path, PurePath
+from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
 from askwho._util.progress import logger, track
 from askwho.errors import InputError
+from askwho.sources.files.compression import SIGNATURE_SIZE, opener_for
 from askwho.sources.files.file import File
 from askwho.sources.rows import one_line
 
@@ -27,19 +25,27 @@ ALWAYS_ALLOWED_SIZE = 64 * 2**20
 _ENTRY_SIZE = 1024
 _PIECE_SIZE = 2**20
 
-_OPENERS: dict[str, Callable[..., Any]] = {
-    ".gz": gzip.open,
-    ".tgz": gzip.open,
-    ".bz2": bz2.open,
-    ".tbz2": bz2.open,
-    ".xz": lzma.open,
-    ".txz": lzma.open,
-}
+# A web server may compress a compressed file again.
+_MAX_LAYERS = 2
+_ZIP, _7Z = b"PK\x03\x04", b"7z\xbc\xaf\x27\x1c"
+_TAR, _TAR_OFFSET = b"ustar", 257
+# These are zip files too, but each is one document.
+_ZIPPED_DOCUMENTS = (".xlsx", ".xlsm", ".xlsb", ".ods", ".docx", ".numbers")
 _ARCHIVES = (".zip", ".7z", ".tar", ".tgz", ".tbz2", ".txz")
 
 
 def is_archive(file: File) -> bool:
-    return file.suffix in _ARCHIVES
+    """Return whether a file is an archive: by its name or, if the user gave that very file, by its bytes."""
+    if file.suffix in _ARCHIVES:
+        return True
+    if not file.given or file.suffix in _ZIPPED_DOCUMENTS:
+        return False
+    head = file.head(_TAR_OFFSET + len(_TAR) + 1)
+    return head.startswith((_ZIP, _7Z)) or (head.startswith(_TAR, _TAR_OFFSET) and b"\0" in head)
+
+
+def is_compressed(file: File) -> bool:
+    return opener_for(file.head(SIGNATURE_SIZE)) is not None
 
 
 def allowed_size(path: Path) -> int:
@@ -64,19 +70,23 @@ class Unpacker:
         self._count = 0
 
     def decompressed(self, file: File) -> File:
-        """Return a decompressed copy of a `.gz`, `.bz2` or `.xz` file, and any other file as it is."""
-        opener = _OPENERS.get(PurePath(file.name).suffix.lower())
-        if opener is None:
-            return file
-        try:
-            with opener(file.path) as stream:
-                return File(self._copy(stream), file.name, file.given)
-        except Exception as error:
-            raise _refusal(file, error) from None
+        """Return a decompressed copy of a gzip, bzip2 or xz file, and any other file as it is."""
+        for _ in range(_MAX_LAYERS):
+            opener = opener_for(file.head(SIGNATURE_SIZE))
+            if opener is None:
+                break
+            try:
+                with opener(file.path) as stream:
+                    file = File(self._copy(stream), file.name, file.given)
+            except Exception as error:
+                raise _refusal(file, error) from None
+        return file
 
     def entries(self, archive: File) -> list[File]:
         """Unpack an archive and return its regular files. Links and devices are left out."""
-        unpack = {".zip": self._zip_entries, ".7z": self._7z_entries}.get(archive.suffix, self._tar_entries)
+        head = archive.head(len(_7Z))
+        suffix = ".zip" if head.startswith(_ZIP) else ".7z" if head == _7Z else archive.suffix
+        unpack = {".zip": self._zip_entries, ".7z": self._7z_entries}.get(suffix, self._tar_entries)
         if archive.path.parent == self._folder:
             self._allowance += archive.path.stat().st_size  # It is removed below.
         try:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath
 
 from askwho.errors import InputError
-from askwho.sources.files.archives import Unpacker, is_archive
-from askwho.sources.files.file import File, uncompressed_name
+from askwho.sources.files.archives import Unpacker, is_archive, is_compressed
+from askwho.sources.files.compression import SIGNATURE_SIZE, refuse_zstandard
+from askwho.sources.files.file import File
 
 _MAX_ARCHIVE_DEPTH = 2
 
@@ -36,7 +37,9 @@ def expand(path: Path, scratch: Path, wanted: Callable[[str], bool], given: bool
 
     files = _walk(path, is_wanted) if path.is_dir() else [File(path, str(path), given)]
     for file in files:
-        if is_archive(file) or uncompressed_name(file.name) != file.path.name:
+        if file.given:
+            refuse_zstandard(file.head(SIGNATURE_SIZE), file.name)
+        if is_archive(file) or is_compressed(file):
             yield from _unpacked(file, Unpacker(file, scratch, is_wanted), 1)
         else:
             yield file

@@ -23,6 +23,8 @@ _DECODER = json.JSONDecoder(
 
 def read_rows(file: File, naming: Naming) -> Rows:
     records = dict(_records(file))
+    if not records:
+        raise InputError(f"{file.name}: the file is empty; it needs one JSON object on each line")
     places = [f"{file.name}, line {number}" for number in records]
     return from_placed([flattened(record) for record in records.values()], places, file.name, naming)
 

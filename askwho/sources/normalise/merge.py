@@ -12,6 +12,7 @@ import polars as pl
 
 from askwho.errors import InputError
 from askwho.sources.normalise.bots import is_bot
+from askwho.sources.normalise.placeholders import by_placeholders
 from askwho.sources.normalise.site_ids import Site, assign_sites, sites_table
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import PLACE, Export, Rows, joined
@@ -48,6 +49,7 @@ def merge(exports: Sequence[Export], sites: Sequence[Site], summary: Summary) ->
         frame = pl.DataFrame(schema=POSTS_SCHEMA)
     if "comments" in tables:
         authors = tables["comments"]["author"]
+        authors = null_where(authors, by_placeholders(authors, authors.clear(len(authors))))
         tables["comments"] = tables["comments"].with_columns(authors.replace(bots_among(authors), None))
     questions = frame["parent_id"].null_count()
     summary.counts = {"questions": questions, "answers": frame.height - questions}
@@ -135,6 +137,12 @@ def _merge_posts(tables: Sequence[Rows], people: pl.DataFrame | None, summary: S
     if people is not None and people.height:
         names = pl.col("author").replace_strict(people["id"], people["name"], default=None)
         frame = frame.with_columns(pl.col("author_name").fill_null(names))
+    if (by_nobody := by_placeholders(frame["author"], frame["author_name"])).any():
+        summary.note(
+            "posts by [deleted], Anonymous and the like, which count as without an author",
+            *count_and_place(by_nobody),
+        )
+        frame = frame.with_columns(pl.when(~by_nobody).then(pl.col("author", "author_name")))
     if bots := bots_among(frame["author"], frame["author_name"]):
         by_bots = (frame["author"].is_in(bots) | frame["author_name"].is_in(bots)).fill_null(False)
         summary.note("posts by bots, which count as without an author", *count_and_place(by_bots))

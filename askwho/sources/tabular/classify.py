@@ -15,9 +15,11 @@ from askwho.sources.summary import Summary
 from askwho.sources.tabular import stackexchange
 from askwho.sources.tabular.coerce import typed
 from askwho.sources.tabular.column_names import TableNames
+from askwho.sources.tabular.id_columns import require_distinct_ids, with_own_ids, without_reddit_prefixes
+from askwho.sources.tabular.later_dates import with_later_dates_settled
 from askwho.sources.tabular.threads import with_marked_answers, with_parents
 
-_QUESTIONS = re.compile("questions?|topics|threads", re.IGNORECASE)
+_QUESTIONS = re.compile("questions?|topics|threads|submissions", re.IGNORECASE)
 _ANSWERS = re.compile("answers?|replies|comments", re.IGNORECASE)
 _SCHEMA = {**POSTS_SCHEMA, "accepted_id": TEXT}
 
@@ -65,8 +67,14 @@ def exports_of(tables: Sequence[Table], options: ReadOptions, summary: Summary) 
     names = TableNames(options.columns)
     parts = []
     for table in tables:
+        if len(tables) > 1 and stackexchange.is_unused_table(table.stem):
+            summary.skip("dump tables that say nothing of who answers", 1, f"{table.folder}, {table.stem}")
+            continue
         rows = table.read(partial(names.rename, table.stem))
         part = _ReadTable(table, rows, names.table_of(table.stem, rows.header))
+        if part.kind == "posts":
+            rows = with_own_ids(names.with_shared_columns("posts", rows), part.holds() == "answers")
+            part.rows = without_reddit_prefixes(rows)
         if table.given or part.kind != "posts" or (part.has("id", "thread") and part.has("created_at")):
             parts.append(part)
         else:
@@ -74,6 +82,8 @@ def exports_of(tables: Sequence[Table], options: ReadOptions, summary: Summary) 
     posts = [part for part in parts if part.kind == "posts"]
     if not posts:
         return _without_posts(parts, summary)
+    for part in posts:
+        part.rows = with_later_dates_settled(part.rows, summary)
     header = [name for part in posts for name in part.rows.header]
     names.require_chosen([*header, *options.document_header], posts[0].rows.source)
     if not any(part.is_linked() or part.holds() == "answers" for part in posts):
@@ -119,6 +129,8 @@ def _groups(posts: list[_ReadTable]) -> list[_Group]:
     ]
     halves = questions + answers if questions and answers else []
     for part in halves:
+        if part in answers and part.has("thread") and part.has("parent_id"):
+            part.rows = _with_threads_as_parents(part.rows)
         part.rows = with_parents(part.rows, "questions" if part in questions else "answers")
     by_name: dict[tuple[str, str], list[_ReadTable]] = {}
     for part in halves:
@@ -132,6 +144,12 @@ def _groups(posts: list[_ReadTable]) -> list[_Group]:
         if not part.has("post_type_id"):
             part.rows = with_parents(part.rows, part.holds())
     return [_Group([part]) for part in whole] + [_Group(pair) for pair in pairs]
+
+
+def _with_threads_as_parents(rows: Rows) -> Rows:
+    """Link answers to their thread, where `parent_id` names only the comment that a nested reply follows."""
+    links = typed(rows, {"thread": TEXT, "parent_id": TEXT}).frame
+    return rows.with_frame(rows.frame.with_columns(parent_id=links["thread"].fill_null(links["parent_id"])))
 
 
 def _has_questions(part: _ReadTable) -> bool:
@@ -167,7 +185,10 @@ def _export(group: _Group, summary: Summary) -> Export:
         rows = stackexchange.with_accepted(typed(rows, _SCHEMA))
     export = Export(rows, side, site, label=first.table.label)
     may_clash = len(group.posts) > 1 or first.has("thread") or first.holds() == "answers"
-    return _with_answers_apart(export) if may_clash and first.has("id") else export
+    if may_clash and first.has("id"):
+        export = _with_answers_apart(export)
+    require_distinct_ids(export.posts)
+    return export
 
 
 def _side_rows(kind: str, parts: list[Rows], is_stackexchange: bool) -> Rows:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 
+import polars as pl
+
 from askwho.errors import InputError
 from askwho.sources.options import Columns
-from askwho.sources.rows import column_key, excerpt
+from askwho.sources.rows import Rows, column_key, excerpt
 from askwho.sources.schema import POSTS_SCHEMA, SIDE_SCHEMAS
 
 _PERSON = "author_id user_id owner_user_id owner_id member_id poster_id creator_id"
@@ -15,17 +17,20 @@ _AUTHOR = (
     f"{_NAME} author_name"
 )
 _CREATED = (
-    "creation_date created created_on created_date date_created creation_time created_time created_utc "
+    "creation_date created_utc created created_on created_date date_created creation_time created_time "
     "posted_at posted_on post_date posted date_posted asked_at answered_at date_time timestamp date time"
 )
-_BODY = "text content message post_text body_text body_html body_markdown cooked raw"
+_BODY = "text content message post_text body_text body_html body_markdown cooked raw selftext"
 
 # Where a table has several of these names, our own is preferred, and then the earliest in the list.
 _SYNONYMS: Mapping[str, Mapping[str, str]] = {
     "posts": {
         "id": "post_id answer_id reply_id comment_id message_id uid",
         "parent_id": "parent parent_post_id reply_to reply_to_id in_reply_to in_reply_to_id",
-        "thread": "question_id thread_id topic_id discussion_id conversation_id ticket_id issue_id qid",
+        "thread": "question_id thread_id topic_id discussion_id conversation_id ticket_id issue_id qid "
+        "link_id",
+        # A second id column, of which `id_columns.with_own_ids` decides the meaning.
+        "reply_id": "answer_id comment_id message_id",
         "type": "post_type kind",
         "post_type_id": "",
         "post_number": "",
@@ -83,6 +88,7 @@ _KEYS = {
     for table in ("posts", *SIDE_SCHEMAS)
 }
 _LINKS = {key for ours in ("parent_id", "thread", "post_type_id") for key in _KEYS["posts"][ours]}
+_POST_KEYS = {"id", "parent_id", "thread", "reply_id"}
 _SIDE_BY_WORD = {"users": "people", "members": "people", "friends": "friendships"} | {
     name: name for name in SIDE_SCHEMAS if name != "documents"
 }
@@ -92,7 +98,7 @@ class TableNames:
     """Maps headers to our column names. The user's `--column` choices come before the known synonyms."""
 
     def __init__(self, columns: Columns) -> None:
-        if unknown := [ours for ours in columns if ours not in _KEYS["posts"]]:
+        if unknown := [ours for ours in columns if ours not in _KEYS["posts"] or ours == "reply_id"]:
             raise InputError(
                 f"{unknown[0]!r} is not a column of the posts table; write --column ours=theirs, "
                 f"where ours is one of {', '.join(POSTS_SCHEMA)}, thread, type"
@@ -124,21 +130,51 @@ class TableNames:
         """As `rename`, for a table that is known to hold documents."""
         return self._rename("documents", self._keys, header)
 
+    def with_shared_columns(self, table: str, rows: Rows) -> Rows:
+        """Copy each column that fills a second role, as in `--column id=ts --column created_at=ts`."""
+        if not self._keys:
+            return rows
+        first_roles: dict[str, str] = {}
+        copies = {}
+        for ours, key in self._roles(table, self._keys, rows.header).items():
+            first = first_roles.setdefault(key, ours)
+            if first != ours and first in rows.frame.columns:
+                copies[ours] = pl.col(first)
+        return rows.with_frame(rows.frame.with_columns(**copies))
+
     def _rename(self, table: str, chosen: Mapping[str, list[str]], header: Sequence[str]) -> dict[str, str]:
-        free = set(map(column_key, header)) - {""}
+        first_roles = {key: ours for ours, key in reversed(self._roles(table, chosen, header).items())}
+        return {name: first_roles[key] for name in header if (key := column_key(name)) in first_roles}
+
+    def _roles(self, table: str, chosen: Mapping[str, list[str]], header: Sequence[str]) -> dict[str, str]:
+        """Map each of our columns to the key of the header's column that fills it.
+
+        A column that the user chose may fill several roles, but only one of a post's id and its links.
+        """
+        present = set(map(column_key, header)) - {""}
+        roles: dict[str, str] = {}
+
+        def fill(ours: str, keys: Sequence[str], may_share: bool) -> None:
+            taken = {key for role, key in roles.items() if not may_share or {role, ours} <= _POST_KEYS}
+            if key := next((key for key in keys if key in present and key not in taken), None):
+                roles.setdefault(ours, key)
+
         parents = chosen.get("parent_id", ())
-        # The questions' own id may also be the name that the answers' table has for the parent.
-        candidates = [
-            (ours, sorted(chosen[ours], key=parents.__contains__)) for ours in _KEYS[table] if ours in chosen
-        ]
-        candidates += [(ours, keys) for ours, keys in _KEYS[table].items() if chosen.get(ours) != [""]]
-        keys_by_ours: dict[str, str] = {}
-        for ours, keys in candidates:
-            if ours not in keys_by_ours and (key := next((key for key in keys if key in free), None)):
-                keys_by_ours[ours] = key
-                free.remove(key)
-        ours_by_key = {key: ours for ours, key in keys_by_ours.items()}
-        return {name: ours_by_key[key] for name in header if (key := column_key(name)) in ours_by_key}
+        for ours in filter(chosen.__contains__, _KEYS[table]):
+            # The questions' own id may also be the name that the answers' table has for the parent.
+            keys = sorted(chosen[ours], key=parents.__contains__)
+            fill(ours, keys, may_share=False)
+            fill(ours, keys, may_share=True)
+        chosen_keys = set(roles.values())
+        for ours, keys in _KEYS[table].items():
+            if chosen.get(ours) == [""] or (ours == "reply_id" and "id" in chosen):
+                continue
+            fill(ours, keys, may_share=False)
+            if ours in ("author", "created_at"):
+                fill(ours, [key for key in keys if key in chosen_keys], may_share=True)
+            elif ours == "id" and keys[0] in chosen_keys:
+                fill(ours, keys[:1], may_share=True)
+        return roles
 
     def require_chosen(self, header: Sequence[str], source: str) -> None:
         """Raise an `InputError` if the user gave a column name that this header lacks."""

@@ -51,6 +51,10 @@ COLUMNS = {
     },
 }
 _QUESTION, _ANSWER = 1, 2
+# The dumps of 2025-06-30 hold a made-up question and answer, by the Community account, as a watermark.
+# See https://meta.stackexchange.com/q/412018.
+_WATERMARK_IDS = ("1000000001", "1000000010")
+_UNUSED_TABLE = re.compile(r"(?:.*[._-])?(?:badges|post_?history|post_?links)|(?:.*\.(?:com|net)-)?tags")
 _VOTE_KINDS = {
     "1": "accept",
     "2": "up",
@@ -78,6 +82,11 @@ def site_in(name: str) -> str | None:
     return next(reversed(_SITE.findall(os.path.abspath(name).lower())), None)
 
 
+def is_unused_table(stem: str) -> bool:
+    """Return whether a name without its extension is that of a dump table which holds no posts or people."""
+    return bool(_UNUSED_TABLE.fullmatch(stem.lower()))
+
+
 def _is_system_account(column: str) -> pl.Expr:
     """Mark the site's own accounts, which have negative ids. The Community account is -1."""
     return pl.col(column).str.starts_with("-").fill_null(False)
@@ -94,6 +103,8 @@ def posts(rows: Rows, site: str | None, summary: Summary) -> Rows:
         raise InputError(f"{rows.source}: has answers but no ParentId; add that column to the query")
     is_other = ~rows.frame["post_type_id"].is_in([_QUESTION, _ANSWER]).fill_null(False)
     rows = rows.without(is_other, "tag wikis and other posts that are neither question nor answer", summary)
+    is_watermark = rows.frame["id"].is_in(_WATERMARK_IDS) & rows.frame["author"].fill_null("-1").eq("-1")
+    rows = rows.without(is_watermark.fill_null(False), "fabricated posts that watermark the dump", summary)
     is_loose = rows.frame["post_type_id"].eq(_ANSWER) & rows.frame["parent_id"].is_null()
     rows = rows.without(is_loose, "answers with no ParentId", summary)
 

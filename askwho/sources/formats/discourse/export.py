@@ -8,8 +8,8 @@ from typing import Any
 from askwho._util.progress import track
 from askwho.sources.files import json_file
 from askwho.sources.files.file import File
-from askwho.sources.formats.builder import ExportBuilder, expecting
-from askwho.sources.formats.discourse.posts import Json, post_row, reason_to_skip
+from askwho.sources.formats.builder import ExportBuilder, Row, expecting, whole_number
+from askwho.sources.formats.discourse.posts import PRIVATE, Json, post_row, reason_to_skip
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import Export
 from askwho.sources.summary import Summary
@@ -18,6 +18,8 @@ DESCRIPTION = "Discourse topics or posts as JSON"
 
 # Only the address of an uploaded avatar tells which forum this is.
 _AVATAR_HOST = re.compile(rb"/user_avatar\\?/([\w.-]+)")
+# What a topic's own file tells of it, and a later page of its posts does not.
+_TOPIC_FIELDS = ("archetype", "title", "tags", "category_id", "views", "closed", "last_posted_at")
 _INCOMPLETE = "topics with posts missing from the export; save /t/ID.json?print=true"
 
 
@@ -60,6 +62,9 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
     forums: defaultdict[str | None, ExportBuilder] = defaultdict(ExportBuilder)
     listed: dict[tuple[str | None, Any], tuple[str, set[Any]]] = {}
     seen: defaultdict[str | None, set[Any]] = defaultdict(set)
+    topics: dict[tuple[str | None, int], Json] = {}
+    private: set[tuple[str | None, int]] = set()
+    rows: list[tuple[str | None, int, Row, str]] = []
     for file in track([file for file in files if file not in lists], "Reading Discourse files"):
         host = hosts[file]
         for line, document in json_file.documents(file.path, file.name):
@@ -68,17 +73,26 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
                 for topic, posts in _topics(document):
                     if stream := topic.get("post_stream", {}).get("stream"):
                         listed[host, topic.get("id")] = start, set(stream)
+                    fields = {name: topic[name] for name in _TOPIC_FIELDS if name in topic}
                     for post in posts:
                         seen[host].add(post["id"])
                         place = f"{start}, post {post['id']}"
-                        if reason := reason_to_skip(post, topic):
-                            summary.skip(reason, 1, place)
-                        else:
-                            with expecting("a Discourse post", place):
-                                slug = slugs[host].get(topic.get("category_id") or post.get("category_id"))
-                                forums[host].add(
-                                    post_row(post, {**topic, "category_slug": slug}, host), place
-                                )
+                        with expecting("a Discourse post", place):
+                            key = host, whole_number(post["topic_id"])
+                            known = topics[key] = {**topics.get(key, {}), **fields}
+                            if reason := reason_to_skip(post, known):
+                                summary.skip(reason, 1, place)
+                                if reason == PRIVATE:
+                                    private.add(key)
+                                continue
+                            slug = slugs[host].get(known.get("category_id") or post.get("category_id"))
+                            rows.append((*key, post_row(post, {**known, "category_slug": slug}, host), place))
+    # A page of posts does not say that its topic is private, and may be read before the file that does.
+    for host, topic_id, row, place in rows:
+        if (host, topic_id) in private:
+            summary.skip(PRIVATE, 1, place)
+        else:
+            forums[host].add(row, place)
     for (host, _), (place, wanted) in listed.items():
         if not wanted <= seen[host]:
             summary.note(_INCOMPLETE, 1, place)

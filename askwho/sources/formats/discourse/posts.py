@@ -9,6 +9,8 @@ from askwho.sources.formats.quotes import without_elements
 
 Json = Mapping[str, Any]
 
+PRIVATE = "private messages"
+
 _REGULAR_POST = 1
 _LIKE = 2
 # The file name and size that a lightbox prints under an image.
@@ -18,7 +20,7 @@ _IMAGE_CAPTION = re.compile(r'<div class="meta">.{0,1000}?</div>', re.DOTALL)
 def reason_to_skip(post: Json, topic: Json) -> str | None:
     """Return why a post is not a public question or answer, or None if it is one."""
     if "private_message" in (topic.get("archetype"), post.get("topic_archetype")):
-        return "private messages"
+        return PRIVATE
     if whole_number(post.get("post_type", _REGULAR_POST)) != _REGULAR_POST:
         return "whispers, moderator actions and other notices"
     return None

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from askwho.sources.dates import parse_moment
 from askwho.sources.formats.builder import Row, Vote
 from askwho.sources.formats.quotes import without_attributions
+from askwho.sources.normalise.bots import is_github_app
 
 Json = Mapping[str, Any]
 
@@ -123,6 +124,8 @@ def _common_columns(item: Json, quoted_lines: int) -> Row:
 def _login(account: Json) -> str | None:
     login = (account.get("login") or "").strip()
     is_bot = account.get("is_bot") or "Bot" in (account.get("type"), account.get("__typename"))
+    if account.keys().isdisjoint(("is_bot", "type", "__typename")):
+        is_bot = is_github_app(login)
     return None if is_bot or login == "ghost" else login or None
 
 
