@@ -160,3 +160,9 @@ def test_a_page_of_a_private_topic_is_private(save, tmp_path, page):
     save("m.json", lines(topic(5, 1, archetype="private_message"), topic(6, 1, title="Open")))
     save(page, lines(topic(5, 2), topic(6, 1)))
     assert read(tmp_path).select("id", "title").rows() == [("t6", "Open")]
+
+
+def test_a_github_export_without_titles_is_not_taken_for_a_table(save):
+    issue = {"number": 4, "url": "https://github.com/a/b/issues/4", "author": {"login": "ann"}}
+    with pytest.raises(InputError, match="no field 'title'"):
+        read(save("i.json", lines(issue | {"createdAt": "2024-03-01"})))

@@ -29,9 +29,7 @@ def read_rows(file: File, naming: Naming) -> Rows:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_SIZE))
     top = list(islice(read_lines(file), HEADER_WITHIN_ROWS))
     if not "".join(top).strip():
-        raise InputError(
-            f"{file.name}: the file is empty; it needs a header such as id,parent_id,author,created_at"
-        )
+        raise InputError(f"{file.name}: the file is empty; it needs a header that names its columns")
     lines_above, separator, header = _find_header(top, naming)
     positions = {ours: header.index(theirs) for theirs, ours in our_names(header, file.name, naming).items()}
     schema = dict.fromkeys(positions, pl.String)

@@ -55,6 +55,7 @@ def claims(file: File) -> bool:
     return bool(
         keys & {"comment_data", "issue_url"}
         or {"html_url", "number"} <= keys
+        or {"number", "url", "createdAt", "login"} <= keys
         or ({"number", "title"} <= keys and keys & {"login", "labels", "createdAt", "state"})
     )
 
