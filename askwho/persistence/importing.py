@@ -30,11 +30,13 @@ if TYPE_CHECKING:
 
 def stage_update(facts: Facts, posts: "Posts") -> tuple[IngestCounts, Changes]:
     """Stage a source's new, edited and deleted posts. Returns their counts and the rows that change."""
+    from askwho.persistence.mail_people import with_held_people
+    from askwho.persistence.mail_threads import with_held_threads
     from askwho.sources.normalise.index_sites import sites_of, with_index_ids
     from askwho.store.frames import HeldPosts, incoming_of, without_future_dates
 
     held, known = HeldPosts(facts), facts.state("sites")
-    posts = without_future_dates(posts)
+    posts, mail = without_future_dates(posts), posts.summary.mail
     if facts.known_until() or posts.is_empty():
         posts, sites = with_index_ids(posts, known, held.posts, held.names)
     else:
@@ -42,6 +44,7 @@ def stage_update(facts: Facts, posts: "Posts") -> tuple[IngestCounts, Changes]:
         sites = sites_of(posts)
     if list(map(list, sites)) != known:
         facts.set_state("sites", list(map(list, sites)))
+    posts = with_held_threads(facts, with_held_people(facts, posts, mail), mail)
     named = held.names(posts.side.documents["author"].unique().to_list())
     counts, changes = update_facts(facts, incoming_of(posts, sites, named))
     if counts.missing:
@@ -77,6 +80,7 @@ def update_directory(path: str | os.PathLike[str], posts: "Posts") -> tuple[Inge
 
 def import_whole(facts: Facts, posts: "Posts", until: date | str | None, settings: Settings) -> None:
     """Replace a store's posts with a source's, or with those before `until`. Later posts are kept."""
+    from askwho.persistence.mail_people import with_held_people
     from askwho.sources.normalise.index_sites import is_same_community, sites_of
     from askwho.store.frames import HeldPosts, incoming_of, without_future_dates
 
@@ -91,6 +95,7 @@ def import_whole(facts: Facts, posts: "Posts", until: date | str | None, setting
         require_votes(posts)
     if settings.language is not None:
         stop_words_of(settings.language)  # An unknown language is refused before anything is written.
+    posts = with_held_people(facts, posts, posts.summary.mail)
     held, known, sites = HeldPosts(facts), facts.state("sites"), list(map(list, sites_of(posts)))
     is_same = known is not None and is_same_community(posts, known, held.posts, held.names)
     replace_and_publish(

@@ -8,7 +8,7 @@ from askwho.persistence.cached_index import CachedIndex
 from askwho.persistence.importing import publish_import, replace_and_publish, writing_index
 from askwho.store.directory import Directory
 from askwho.store.erasure import erase_fingerprints
-from askwho.store.facts import Facts
+from askwho.store.facts import ADDRESS_OWNERS, Facts
 from askwho.store.ingest import Incoming, update_facts
 from askwho.store.merges import Merges
 from askwho.store.migrations import open_facts
@@ -76,6 +76,7 @@ class Saver:
         )
         update_facts(facts, incoming)
         facts.set_state("sites", ours.state("sites"))
+        facts.set_state(ADDRESS_OWNERS, ours.state(ADDRESS_OWNERS, {}) | facts.state(ADDRESS_OWNERS, {}))
         with facts.database.transaction():
             publish_import(facts)
             Merges(facts).add_those_of(ours)
@@ -98,6 +99,7 @@ class Saver:
             held, known = HeldPosts(facts), facts.state("sites")
             is_same = known is not None and is_same_community(sample_of(ours), known, held.posts, held.names)
             state = {name: ours.state(name) for name in ("settings", "sites", "trained_until")}
+            state[ADDRESS_OWNERS] = facts.state(ADDRESS_OWNERS, {}) | ours.state(ADDRESS_OWNERS, {})
             incoming = Incoming({table: ours.all_rows(table) for table in TABLES}, 0, last_post_at)
             is_exact = replace_and_publish(facts, incoming, is_same, last_post_at, state)
             change = facts.last_change

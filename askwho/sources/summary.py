@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from askwho._util.text import Printable, harmless
+from askwho.sources.formats.mail.threads import MailLinks
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Summary(Printable):
     whole_sites: list[str] = field(default_factory=list)
     # What to call these posts' site, if it has no name and joins an index of another.
     label: str | None = None
+    mail: MailLinks = field(default_factory=MailLinks, repr=False)
 
     def skip(self, reason: str, count: int, first_place: str) -> None:
         """Record that `count` rows were left out for a reason."""

@@ -13,6 +13,8 @@ from askwho.store.schema import POSTS, TABLES, Changes, Row, Table
 from askwho.store.versions import Provenance, winning_version
 
 ROWS_PER_QUERY = 10_000
+# The state that says which mail address has each id that several addresses could have.
+ADDRESS_OWNERS = "address_owners"
 
 
 def fingerprint(person: str) -> str:

@@ -10,7 +10,13 @@ from typing import NamedTuple
 
 from askwho.errors import InputError
 from askwho.sources.formats.builder import Row
-from askwho.sources.formats.mail.addresses import Sender, parse_sender, shown_name, without_addresses
+from askwho.sources.formats.mail.addresses import (
+    Sender,
+    parse_sender,
+    person_id,
+    shown_name,
+    without_addresses,
+)
 from askwho.sources.rows import Rows
 from askwho.sources.summary import Summary
 from askwho.sources.tabular.frames import from_placed
@@ -94,7 +100,7 @@ def commits(repository: Path, summary: Summary) -> Rows:
         content = _content(commit._replace(paths=[]) if is_shallow and commit is log[0] else commit)
         content["url"] = link and link + commit.hash
         senders = [commit.author, *(co_authors[found] for found in _CO_AUTHOR.findall(commit.message))]
-        for author, name in dict(map(_identity, reversed(senders))).items():
+        for author, name in dict(_identity(each, summary) for each in reversed(senders)).items():
             rows.append(content | {"author": author, "author_name": name})
             places.append(f"{repository}, commit {commit.hash[:10]}")
     return from_placed(rows, places, str(repository))
@@ -143,14 +149,14 @@ def _commit_link(repository: Path) -> str | None:
     return f"https://github.com/{match[1]}/commit/" if match else None
 
 
-def _identity(sender: Sender) -> tuple[str | None, str | None]:
+def _identity(sender: Sender, summary: Summary) -> tuple[str | None, str | None]:
     """Return an author's id and name. The id is the one that a mail archive or a GitHub export gives them."""
     name = shown_name(sender.name)
     if github := _GITHUB_ADDRESS.fullmatch(sender.address):
         return github[1].lower(), name or github[1]
     if (sender.mailbox or "").lower() in _TOOL_MAILBOXES:
         return None, None
-    return sender.id, name or sender.mailbox
+    return person_id(sender, summary.mail.addresses), name or sender.mailbox
 
 
 def _content(commit: _Commit) -> Row:

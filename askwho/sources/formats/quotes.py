@@ -2,8 +2,12 @@
 
 import re
 
-_ATTRIBUTION_END = re.compile(r"(?:wrote|writes|schrieb.{0,120}|a écrit|escribió|escreveu|scritto) ?:$")
-_ATTRIBUTION_START = re.compile(r"(?:On|Am|Le|El|Em|Il) .*\d")
+_ATTRIBUTION_END = re.compile(
+    r"(?:wrote|writes|a écrit|escribió|escreveu|scritto|va escriure|a scris|kirjoitti|írta|yazdı|έγραψε"
+    r"|(?:napisał|napsal|napísal|написал)\S{0,3}|pisze|пишет|пише|写道|寫道|書きました|작성|menulis|đã viết"
+    r"|schrieb.{0,120}|(?:\d.{0,12} (?:skrev|schreef) .{1,120})|skrev|schreef|geschreven)\s?[:\uff1a]$"
+)
+_ATTRIBUTION_START = re.compile(r"(?:On|Am|Le|El|Em|Il|Op|Den|På|W dniu|Dne) .*\d")
 
 
 def without_elements(html: str, tag: str) -> str:

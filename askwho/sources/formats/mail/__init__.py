@@ -1,1 +1,1 @@
-"""Mailing lists. `mbox` splits an archive, `messages` maps a mail to a row, and `threads` links replies."""
+"""Mailing lists. `mbox` reads an archive, `senders` finds each writer, and `threads` links replies."""

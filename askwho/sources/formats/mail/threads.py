@@ -1,6 +1,6 @@
 """Finds the mail that each mail replies to, by its references or else by its subject."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 REPLY_WINDOW = timedelta(days=60)
@@ -18,6 +18,20 @@ class Mail:
     references: tuple[str, ...]  # Oldest first.
 
 
+@dataclass
+class MailLinks:
+    """What a read knows of its mail beyond the posts table, so that an index can link it to earlier mail."""
+
+    # The mails whose parent, if they have one, was not read with them.
+    loose: list[Mail] = field(default_factory=list)
+    # The exact ids of the addresses that have each masked id; see `addresses.person_id`.
+    addresses: dict[str, list[str]] = field(default_factory=dict)
+    # The ids of the mails whose sender's address is masked.
+    masked: list[str] = field(default_factory=list)
+    # The id that a folder of format 1 may have for a person, where it is another.
+    former_ids: dict[str, str] = field(default_factory=dict)
+
+
 def parents(mails: list[Mail]) -> dict[str, str | None]:
     """Map each mail's id to its parent's id, or to None if it begins a thread.
 
@@ -31,20 +45,30 @@ def parents(mails: list[Mail]) -> dict[str, str | None]:
         if mail.id in found:
             continue
         parent = next((other for other in reversed(mail.references) if other in known), None)
+        subject = subject_key(mail.title)
+        earlier = latest.get(subject)
         if parent is None:
-            subject = "".join(mail.title.casefold().split())
-            earlier = latest.get(subject)
-            if earlier and subject not in ("", "(nosubject)") and _continues(mail, earlier):
+            if earlier and continues(mail, earlier.sent_at):
                 parent = earlier.id
             elif mail.references:
                 parent = mail.references[0]
             latest[subject] = mail
+        elif earlier:
+            latest[subject] = replace(earlier, sent_at=mail.sent_at)
         found[mail.id] = parent
     return found
 
 
-def _continues(mail: Mail, earlier: Mail) -> bool:
-    gap = mail.sent_at - earlier.sent_at
+def subject_key(title: str) -> str:
+    """Return the form in which subjects are compared."""
+    return "".join(title.casefold().split())
+
+
+def continues(mail: Mail, last_active: datetime) -> bool:
+    """Return whether a mail belongs to a thread with its subject, whose latest mail is of `last_active`."""
+    if subject_key(mail.title) in ("", "(nosubject)"):
+        return False
+    gap = mail.sent_at - last_active
     if mail.marked_as_reply or mail.references:
         return gap <= REPLY_WINDOW
     return gap <= UNMARKED_WINDOW and len(mail.title.split()) >= UNMARKED_MIN_WORDS
