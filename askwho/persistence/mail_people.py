@@ -6,11 +6,12 @@ id to whichever comes first. A store remembers whose it is, as fingerprints, so 
 
 from collections import Counter
 from dataclasses import replace
+from functools import cached_property
 
 import polars as pl
 
 from askwho.sources.formats.mail.addresses import look_alike
-from askwho.sources.formats.mail.threads import MailLinks
+from askwho.sources.mail_links import MailLinks
 from askwho.sources.schema import Posts
 from askwho.store.facts import ADDRESS_OWNERS, Facts, fingerprint
 from askwho.store.schema import NAMES, POSTS
@@ -24,7 +25,7 @@ def with_held_people(facts: Facts, posts: Posts, links: MailLinks) -> Posts:
     authors = pl.concat([each.select("author", "author_name") for each in (documents, frame)])
     names = dict(authors.drop_nulls("author").unique("author", keep="last", maintain_order=True).rows())
     people = _People(facts, frame, names)
-    renamed = {}
+    renamed: dict[str, str] = {}
     # A site's prefix comes before the id, so one address may be there both with it and without.
     for prefix in {author[: author.rfind(":") + 1] for author in names}:
         for shared, exact_ids in links.addresses.items():
@@ -61,7 +62,12 @@ class _People:
         self.limits = dict(facts.database.run_checked("SELECT person, json, checksum FROM limits"))
 
     def is_known(self, person: str) -> bool:
-        return person in self.limits or fingerprint(person) in self.forgotten or bool(self._name(person))
+        return person in self.limits or fingerprint(person) in self.forgotten or person in self._authors
+
+    @cached_property
+    def _authors(self) -> set[str]:
+        written = self.facts.database.run("SELECT author FROM posts UNION SELECT author FROM documents")
+        return {author for (author,) in written} | {row.id for row in self.facts.staged(NAMES)}
 
     def owner(self, shared: str, given: dict[str, str]) -> str | None:
         """Return the exact id of the address that has the id `shared`, if it is among those given.

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from askwho.sources.formats.mail.threads import REPLY_WINDOW, Mail, MailLinks, continues, subject_key
+from askwho.sources.formats.mail.threads import REPLY_WINDOW, continues, subject_key
+from askwho.sources.mail_links import Mail, MailLinks
 from askwho.sources.schema import Posts
 from askwho.store.facts import Facts
 from askwho.store.schema import POSTS, milliseconds

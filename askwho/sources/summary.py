@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from askwho._util.text import Printable, harmless
-from askwho.sources.formats.mail.threads import MailLinks
+from askwho.sources.mail_links import MailLinks
 
 
 @dataclass

@@ -12,7 +12,8 @@ from askwho.sources.formats.mail import splitting as mail_format
 from askwho.sources.formats.mail.addresses import parse_sender, shown_name
 from askwho.sources.formats.mail.messages import parse_mail
 from askwho.sources.formats.mail.senders import writers
-from askwho.sources.formats.mail.threads import Mail, parents
+from askwho.sources.formats.mail.threads import parents
+from askwho.sources.mail_links import Mail
 from askwho.sources.summary import Summary
 
 

@@ -93,3 +93,12 @@ def test_somebody_forgotten_under_a_localised_address_stays_forgotten(month):
     address = "member en example.org"
     facts.database.put_checked("forgotten", fingerprint(Sender(address, "").literal_id))
     assert update(facts, month(mail(3, address))).ignored == 1
+
+
+def test_a_nameless_sender_keeps_the_id_of_a_localised_address(month):
+    address = "member en example.org"
+    former = Sender(address, "").literal_id
+    held = month(QUESTION, mail(2, address)).to_dicts()
+    facts = indexed(read([held[0], held[1] | {"author": former, "author_name": None}]))
+    update(facts, month(QUESTION, mail(2, address), mail(3, address)))
+    assert column(facts, "author")[1:] == [former, former]

@@ -11,7 +11,8 @@ from askwho.errors import InputError
 from askwho.sources.files.file import File
 from askwho.sources.formats.builder import ExportBuilder
 from askwho.sources.formats.mail.splitting import begins_with_mail, split
-from askwho.sources.formats.mail.threads import Mail, parents
+from askwho.sources.formats.mail.threads import parents
+from askwho.sources.mail_links import Mail
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import Export, Rows
 from askwho.sources.schema import POSTS_SCHEMA

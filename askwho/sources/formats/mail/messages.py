@@ -11,7 +11,7 @@ from askwho.sources.formats.mail.addresses import at_word, digest
 from askwho.sources.formats.mail.charsets import Decoder
 from askwho.sources.formats.mail.senders import MAX_HEADER_SIZE, Origin, origin_of
 from askwho.sources.formats.mail.text import own_words, split_subject
-from askwho.sources.formats.mail.threads import Mail
+from askwho.sources.mail_links import Mail
 from askwho.sources.summary import Summary
 
 # Delivery times are often local and without a zone.
