@@ -62,7 +62,7 @@ def test_csv_gives_every_repeated_column(tmp_path, separator):
     comments = ["2024-03-01 11:00;b2;Retry; then\nwait", "2024-03-01 12:00;a1;It works"]
     row = ["Build fails", "OPS-1", "Asker", "a1", "Helper", "b2", "2024-03-01 10:00", "ci", "linux"]
     lines = [separator.join(f'"{cell}"' for cell in cells) for cells in (header.split(","), row + comments)]
-    (tmp_path / "Jira.csv").write_text("\n".join(lines))
+    (tmp_path / "Jira.csv").write_text("\n".join([f"sep={separator}", *lines]))
     posts = read(tmp_path / "Jira.csv")
     assert posts.select("parent_id", "author_name", "body").rows() == [
         (None, "Asker", None),

@@ -54,6 +54,7 @@ def test_threads_of_public_channels_are_read_across_days(workspace, zipped):
         (f"C1-{FIRST}", None, None, "Ticket made"),
     }
     question = posts.filter(id=f"C1-{FIRST}").row(0, named=True)
+    assert posts.filter(id=f"C2-{FIRST}")["title"][0] == "Disk full"
     assert question["tags"] == ["help"]
     assert question["url"] == "https://slack.com/archives/C1/p1700000000000100"
     assert posts.side.sites["site"].to_list() == ["slack.com/T9"]

@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 from askwho.errors import InputError
 from askwho.sources.files.file import File
@@ -12,7 +13,7 @@ from askwho.sources.files.lines import read_lines
 from askwho.sources.formats.builder import ExportBuilder, host_of
 from askwho.sources.formats.jira.posts import Json, comment_row, issue_row
 from askwho.sources.options import ReadOptions
-from askwho.sources.rows import MAX_ROW_SIZE, Export
+from askwho.sources.rows import HEADER_WITHIN_ROWS, MAX_ROW_SIZE, Export
 from askwho.sources.summary import Summary
 
 DESCRIPTION = "Jira issues as CSV"
@@ -29,12 +30,24 @@ _UNMARKED = "comments from CSV, which does not mark restricted ones; REST JSON d
 def claims(file: File) -> bool:
     if file.suffix not in (".csv", ".tsv"):
         return False
-    header = file.head().partition(b"\n")[0].decode(errors="replace").lower()
-    return bool(_KEY_COLUMN.search(header)) and "summary" in header
+    return _find_header(file) is not None
+
+
+def _find_header(file: File) -> tuple[int, str] | None:
+    """Return the number of lines above Jira's header and its separator, or None if the file has none."""
+    for number, line in enumerate(file.head().splitlines()[:HEADER_WITHIN_ROWS]):
+        text = line.decode(errors="replace").lower()
+        if found := _KEY_COLUMN.search(text):
+            separator = found[1] or found[2]
+            if "summary" in (cell.strip('\ufeff" ') for cell in text.split(separator)):
+                return number, separator
+    return None
 
 
 def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Export]:
     records = [record for file in files for record in _records(file)]
+    if not records:
+        summary.skip("Jira exports without issues", len(files), files[0].name)
     # A comment names only its author's account id. Other columns pair such ids with names.
     names = {
         account: name
@@ -61,14 +74,15 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
 def _records(file: File) -> Iterator[tuple[str, Cells]]:
     """Yield the place and the cells of each issue."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_SIZE))
-    found = _KEY_COLUMN.search(next(iter(read_lines(file))))
-    separator = found[1] or found[2] if found else ","
-    reader = csv.reader(read_lines(file), delimiter=separator, strict=True, skipinitialspace=True)
-    place = f"{file.name}, line 1"
+    above, separator = _find_header(file) or (0, ",")
+    reader = csv.reader(
+        islice(read_lines(file), above, None), delimiter=separator, strict=True, skipinitialspace=True
+    )
+    place = f"{file.name}, line {above + 1}"
     try:
         header = next(reader)
         columns = [name.strip().lower() for name in header]
-        place = f"{file.name}, line {reader.line_num + 1}"
+        place = f"{file.name}, line {above + reader.line_num + 1}"
         for row in reader:
             if any(row[len(header) :]):
                 raise InputError(f"{place}: more cells than column names; give each export as its own file")
@@ -78,7 +92,7 @@ def _records(file: File) -> Iterator[tuple[str, Cells]]:
                     cells[name].append(cell.strip())
             if cells and row != header:
                 yield place, cells
-            place = f"{file.name}, line {reader.line_num + 1}"
+            place = f"{file.name}, line {above + reader.line_num + 1}"
     except csv.Error as error:
         raise InputError(f"{place}: broken CSV ({error}); {_EXPORT_AGAIN}") from None
 

@@ -12,6 +12,7 @@ Json = Mapping[str, Any]
 # The other subtypes are notices, such as joins, pins and changes of a channel's topic.
 _POST_SUBTYPES = (None, "thread_broadcast", "file_share", "me_message", "bot_message", "tombstone")
 _SLACKBOT = "USLACKBOT"
+_TITLE_LENGTH = 80
 _THUMBS_UP = ("+1", "thumbsup")
 _MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 # Code comes first, so that a prompt in it is not taken for a quote.
@@ -44,6 +45,7 @@ def message_row(message: Json, channel: Json, users: Mapping[str, Json]) -> Row:
     user = None if _is_by_bot(message, users) else message.get("user")
     url = f"https://slack.com/archives/{channel['id']}/p{stamp.replace('.', '')}"
     edited = (message.get("edited") or {}).get("ts")
+    body = _own_words(message, users, is_question)
     row = {
         "id": f"{channel['id']}-{stamp}",
         "parent_id": None if is_question else f"{channel['id']}-{thread}",
@@ -51,7 +53,8 @@ def message_row(message: Json, channel: Json, users: Mapping[str, Json]) -> Row:
         "author_name": _name(users.get(user) or {"profile": message.get("user_profile")}) if user else None,
         "created_at": _time(stamp),
         "updated_at": _time(edited) if edited else None,
-        "body": _own_words(message, users, is_question),
+        "title": _title(body) if is_question else None,
+        "body": body,
         "tags": [channel["name"]] if is_question else None,
         "url": url if is_question else f"{url}?thread_ts={thread}",
         "score": sum(
@@ -63,12 +66,12 @@ def message_row(message: Json, channel: Json, users: Mapping[str, Json]) -> Row:
     if message.get("subtype") == "tombstone":
         # This stands in for a deleted message that has replies. Slack does not say when it was deleted.
         last = message.get("latest_reply") or stamp
-        row |= {"author": None, "author_name": None, "body": None, "deleted_at": _time(last)}
+        row |= dict.fromkeys(("author", "author_name", "title", "body")) | {"deleted_at": _time(last)}
     return row
 
 
 def _is_by_bot(message: Json, users: Mapping[str, Json]) -> bool:
-    user = message.get("user")
+    user = message.get("user", "")
     if user == _SLACKBOT or message.get("subtype") == "bot_message":
         return True
     # A person who posts through an app has a `bot_id` too, so their account decides.
@@ -80,6 +83,12 @@ def _name(user: Json) -> str | None:
     return (
         profile.get("display_name") or profile.get("real_name") or user.get("real_name") or user.get("name")
     )
+
+
+def _title(body: str) -> str:
+    """Return the start of a message, by which reasons cite it, since a message has no title."""
+    text = " ".join(body.split())
+    return text if len(text) <= _TITLE_LENGTH else text[:_TITLE_LENGTH].rsplit(" ", 1)[0] + "…"
 
 
 def _time(stamp: Any) -> str:
