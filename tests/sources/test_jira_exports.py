@@ -24,7 +24,7 @@ def test_a_search_page_is_read_without_what_is_restricted(tmp_path):
         comment(1, body=body),
         comment(2, visibility={"type": "role", "value": "Staff"}),
         comment(3, jsdPublic=False),
-        comment(4, author={"accountId": "c3", "accountType": "app"}),
+        comment(4.0, author={"accountId": "c3", "accountType": "app"}),
     ]
     fields = {
         "summary": "Build fails",

@@ -33,7 +33,7 @@ def test_an_archived_topic_is_a_thread_that_its_first_person_opens(tmp_path):
 def test_api_pages_join_by_topic_without_direct_messages(tmp_path):
     def sent(number, address, **more):
         where = {"type": "stream", "stream_id": 7, "display_recipient": "help", "subject": "✔ Login"}
-        return message(number, "Name", "Words", sender_id=number, sender_email=address) | where | more
+        return message(number, "Name", "Words", sender_id=float(number), sender_email=address) | where | more
 
     pages = [
         [sent(3, "ci-bot@chat.example.org"), sent(4, "user4@chat.example.org", type="private")],

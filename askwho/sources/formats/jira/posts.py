@@ -53,13 +53,14 @@ def issue_row(issue: Json, site: str | None) -> Row:
 
 def comment_row(comment: Json, key: str, site: str | None) -> Row:
     """Map a comment on the issue `key` to a reply."""
+    number = str(comment["id"]).removesuffix(".0")
     return _author(comment.get("author")) | {
-        "id": f"{key}.{comment['id']}",
+        "id": f"{key}.{number}",
         "parent_id": key,
         "created_at": comment["created"],
         "updated_at": comment.get("updated"),
         "body": plain_text(comment.get("body"), keep_quotes=False),
-        "url": f"https://{site}/browse/{key}?focusedCommentId={comment['id']}" if site else None,
+        "url": f"https://{site}/browse/{key}?focusedCommentId={number}" if site else None,
     }
 
 

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from askwho._util.progress import track
 from askwho.sources.files import json_file
 from askwho.sources.files.file import File, uncompressed_name
-from askwho.sources.formats.builder import ExportBuilder, Row, expecting, host_of
+from askwho.sources.formats.builder import ExportBuilder, Row, expecting, host_of, whole_number
 from askwho.sources.formats.zulip.posts import Json, Topic, message_row, threaded
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import Export
@@ -92,8 +92,8 @@ def _messages(file: File) -> Iterator[tuple[str, Json]]:
 def _topic(message: Json, file: File, host: str | None, listed: dict[str, tuple[str, set[str]]]) -> Topic:
     """Find a message's topic. The API names it in the message, and zulip-archive in the file's path."""
     if "subject" in message:
-        stream_id = message.get("stream_id")
-        return Topic(host, stream_id and str(stream_id), message["display_recipient"], message["subject"])
+        stream_id = str(whole_number(message["stream_id"])) if "stream_id" in message else None
+        return Topic(host, stream_id, message["display_recipient"], message["subject"])
     # The file's name is percent-encoded, with dots in place of the percent signs.
     name = unquote(_ESCAPE.sub("%", uncompressed_name(file.name).rpartition(".")[0]))
     if not (folder := _STREAM_FOLDER.fullmatch(PurePath(file.folder).name)):

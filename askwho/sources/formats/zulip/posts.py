@@ -37,11 +37,12 @@ def message_row(message: Json, topic: Topic) -> Row:
         is_bot = bool(_BOT_ADDRESS.search(message["sender_email"]))
     else:
         is_bot = bool(_BOT_NAME.fullmatch(name))
+    sender = str(whole_number(message["sender_id"])) if "sender_id" in message else name
     edited = message.get("last_edit_timestamp")
     has_link = topic.host and topic.stream_id
     return {
         "id": str(number),
-        "author": None if is_bot else str(message.get("sender_id") or name),
+        "author": None if is_bot else sender,
         "author_name": None if is_bot else name,
         "created_at": _time(message["timestamp"]),
         "updated_at": _time(edited) if edited else None,
