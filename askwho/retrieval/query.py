@@ -138,7 +138,7 @@ class Query:
 
     @cached_property
     def commenters(self) -> Array:
-        """The slots of the people, other than the asker, who have commented under it, once for each comment."""
+        """The slots of those who have commented under it, apart from the asker, once for each comment."""
         if not self.waited:
             return np.zeros(0, np.int32)
         index = self.index

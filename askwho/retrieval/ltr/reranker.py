@@ -20,7 +20,7 @@ SHRINKAGE = 300
 # The models predict who will answer, but an invitation should go to somebody who also knows the subject. So
 # people without topical evidence lose so much of their log odds, and more as the index grows stale, since
 # its record of who is around ages faster than its record of who knows.
-NO_EVIDENCE_PENALTY, PENALTY_AT_LONGEST_STALENESS = 0.35, 1.2
+NO_EVIDENCE_PENALTY, PENALTY_AT_LONGEST_STALENESS = 0.15, 1.2
 (_HAS_EVIDENCE,), (_QUIET,) = feature_columns("has_evidence"), feature_columns("quiet")
 # These features sum to the first-stage score.
 _PRIOR_COLUMNS = feature_columns("text_prior", "activity_prior", "asker_prior", "evidence_prior")

@@ -17,11 +17,11 @@ from askwho.retrieval.query import Query
 from askwho.retrieval.training_data import TrainingQueries
 
 # The most answered questions that are replayed in each situation. They are the latest ones.
-MAX_QUESTIONS = {FRESH: 12_000, WAITING: 2_500, STALE: 2_500}
-# Waiting and stale questions are drawn from this many times the questions that fresh ones come from.
-WIDER_WINDOW = 2
+MAX_QUESTIONS = {FRESH: 20_000, WAITING: 2_500, STALE: 2_500}
+# Waiting and stale questions are drawn from this many of the latest questions.
+WINDOW = 24_000
 # Above `MAX_POOL` answerers a question costs several times as much, so only this share of them is used.
-SHARE_ON_A_LARGE_SITE = 0.5
+SHARE_ON_A_LARGE_SITE = 0.25
 # One question in so many is held out for calibration, or fewer if that would give more than the maximum.
 HOLD_OUT_ONE_IN = 4
 MAX_HELD_OUT = 1_000
@@ -53,7 +53,7 @@ def replay_history(
     queries = TrainingQueries.of(index, accepted_only)
     share = SHARE_ON_A_LARGE_SITE if index.slots_at_refresh > MAX_POOL else 1
     staleness, steps = _plan(
-        queries, index, {name: int(share * most) for name, most in max_questions.items()}
+        queries, index, {name: int(share * most) for name, most in max_questions.items()}, share
     )
     # The replay's index is freed on return, before the examples are copied together.
     found = _replay(index, queries, staleness, steps)
@@ -63,7 +63,9 @@ def replay_history(
     }
 
 
-def _plan(queries: TrainingQueries, index: Index, most: Mapping[str, int]) -> tuple[Staleness, list[_Step]]:
+def _plan(
+    queries: TrainingQueries, index: Index, most: Mapping[str, int], share: float
+) -> tuple[Staleness, list[_Step]]:
     """Choose the questions to replay, and order them by the time of the index that each is asked of."""
     times, ingested_at = queries.questions["time"], index.history.ingested_at.array
     answered = queries.ends > queries.starts
@@ -74,7 +76,7 @@ def _plan(queries: TrainingQueries, index: Index, most: Mapping[str, int]) -> tu
     if not len(fresh):
         return staleness, []
 
-    random, window = np.random.default_rng(0), usable[-WIDER_WINDOW * len(fresh) :]
+    random, window = np.random.default_rng(0), usable[-max(int(WINDOW * share), 1) :]
     waiting, ranked_at = _waiting(queries, window, ingested_at[index.refreshed - 1], random)
     latest = _latest(answered[waiting], most[WAITING])
     stale = np.sort(random.permutation(window)[: int(most[STALE] / max(answered[window].mean(), 0.1))])
