@@ -165,3 +165,12 @@ def test_the_api_takes_names_and_mutes_an_unseen_tag(folder):
         assert (
             client.post("/v1/passes", json={"question": "q12", "person": f"@{who['id']}"}).status_code == 200
         )
+
+
+def test_an_address_never_finds_one_that_only_looks_alike(tmp_path):
+    mail = "From x Mon Jan  1 10:00:00 2024\nFrom: {0} <{0}@example.org>\nDate: 1 Jan 2024 1{1}:00 +0000\n"
+    mail += "Message-ID: <{1}@x>\nIn-Reply-To: <0@x>\nSubject: stout\n\n" + POSTS[0]["body"] + "\n\n"
+    (tmp_path / "list.mbox").write_text("".join(map(mail.format, ["kim", "ian", "lan"], range(3))))
+    router = Router.fit(tmp_path / "list.mbox")
+    assert [router.person(f"{name}@example.org").name for name in ("ian", "lan")] == ["ian", "lan"]
+    assert router.people.find("fan@example.org") is None

@@ -16,7 +16,7 @@ from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT, digests, pack
 from askwho.index.views.activity import EVER
 from askwho.retrieval.evidence import last_active
-from askwho.store.facts import Facts, fingerprint
+from askwho.store.facts import ADDRESS_OWNERS, Facts, fingerprint
 from askwho.store.schema import NAMES, PEOPLE
 
 _NAMESAKES_SHOWN = 10
@@ -88,9 +88,8 @@ class PersonResolver:
         if self._is_id(text):
             return [text]
         prefixes = self._prefixes()
-        ids = [text.removeprefix("@"), *_sender_ids(text)]
-        whole_ids = (prefix + id for prefix in ("", *prefixes) for id in ids)
-        found = [id for id in whole_ids if self._is_id(id)]
+        whole_ids = (prefix + text.removeprefix("@") for prefix in ("", *prefixes))
+        found = [id for id in whole_ids if self._is_id(id)] + self._senders(text, prefixes)
         (key,) = name_keys([text])
         found += self._with_key(key, prefixes) + self._merged_with_key(key, prefixes)
         for prefix, folded in zip(prefixes, name_keys(prefixes), strict=True):
@@ -230,6 +229,22 @@ class PersonResolver:
             return True
         return bool(facts.database.run("SELECT 1 FROM forgotten WHERE fingerprint = ?", fingerprint(id)))
 
+    def _senders(self, text: str, prefixes: Sequence[str]) -> list[str]:
+        """Return the id of the sender with this mail address, on each site that has one."""
+        if "@" not in text[1:] and " at " not in text:
+            return []
+        from askwho.sources.formats.mail.addresses import parse_sender
+
+        sender, found = parse_sender(text), []
+        owners = self._facts.state(ADDRESS_OWNERS, {}) if self._facts else {}
+        for prefix in ("", *prefixes):
+            ids = [prefix + id for id in (sender.exact_id, sender.id, sender.literal_id) if id]
+            if sender.exact_id:
+                # Addresses such as ian@ and lan@ have the same masked id, which belongs to only one of them.
+                ids = [id for id in ids if owners.get(fingerprint(id)) in (None, fingerprint(ids[0]))]
+            found += [id for id in ids if self._is_id(id)][:1]
+        return found
+
     def _prefixes(self) -> list[str]:
         """Return the prefixes of people's ids, longest first. They are the fourth column of the sites."""
         sites = self._facts.state("sites", []) if self._facts else self._sites
@@ -287,15 +302,6 @@ def newcomer_note(askers: Sequence[object]) -> str:
 
 def _hashes(keys: Sequence[str]) -> Array:
     return digests(pack(keys), len(keys))
-
-
-def _sender_ids(text: str) -> list[str]:
-    """Return the ids that the mail reader may have given to the sender with this address."""
-    if "@" not in text[1:] and " at " not in text:
-        return []
-    from askwho.sources.formats.mail.addresses import parse_sender
-
-    return list(filter(None, [parse_sender(text).id]))
 
 
 def _overlap(texts: Array, key: str) -> Array:
