@@ -45,3 +45,9 @@ def test_api_pages_join_by_topic_without_direct_messages(tmp_path):
     assert posts.select("parent_id", "author").rows() == [(None, "1"), ("1", "2"), ("1", None)]
     assert (posts["title"][0], posts["closed_at"][0]) == ("Login", posts["created_at"][2])
     assert posts.side.sites["site"].to_list() == ["chat.example.org"]
+
+
+def test_a_resolved_topics_file_is_not_taken_for_a_hidden_one(tmp_path):
+    (tmp_path / ".E2.9C.94.20Login.json").write_text(json.dumps([message(1, "Asker", "Words")]))
+    posts = read(tmp_path)
+    assert (posts["title"][0], posts["closed_at"][0]) == ("Login", posts["created_at"][0])

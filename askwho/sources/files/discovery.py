@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath
 
@@ -11,6 +12,8 @@ from askwho.sources.files.compression import SIGNATURE_SIZE, refuse_zstandard
 from askwho.sources.files.file import File
 
 _MAX_ARCHIVE_DEPTH = 2
+# zulip-archive escapes a topic's first character with a dot, as it does for every resolved topic.
+_ZULIP_TOPIC = re.compile(r"\.[0-9A-F]{2}.*\.json")
 
 
 def matching(pattern: Path) -> list[Path]:
@@ -46,6 +49,8 @@ def expand(path: Path, scratch: Path, wanted: Callable[[str], bool], given: bool
 
 
 def _is_hidden(name: str) -> bool:
+    if _ZULIP_TOPIC.fullmatch(name):
+        return False
     return name not in (".", "..") and name.startswith((".", "~$", "__MACOSX"))
 
 
