@@ -8,10 +8,10 @@ import askwho
 from askwho import InputError, Limits, Preferences, Router
 from askwho.assignment.recording import own_limits
 from askwho.cli import main
+from askwho.dispatch.dispatcher import Dispatcher
+from askwho.dispatch.live_index import LiveIndex
 from askwho.retrieval.people.duplicates import Account, likely_pairs
 from askwho.service.config import Config
-from askwho.service.dispatcher import Dispatcher
-from askwho.service.live_index import LiveIndex
 from askwho.sources.files import side_path
 from askwho.sources.normalise.site_ids import Site, sites_table
 from askwho.store.assignments import Assignments

@@ -12,8 +12,8 @@ from askwho.cli.options import (
     given_limits,
     positive,
 )
+from askwho.dispatch import defaults
 from askwho.errors import InputError
-from askwho.service import defaults
 
 _SECRETS = ("token", "github_secret", "discourse_secret", "notify_secret")
 

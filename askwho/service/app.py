@@ -11,17 +11,17 @@ from fastapi.exceptions import RequestValidationError
 from starlette.types import ASGIApp
 
 from askwho._util.progress import logger
+from askwho.dispatch.dispatcher import Dispatcher
+from askwho.dispatch.live_index import LiveIndex
+from askwho.dispatch.outbox import Outbox
+from askwho.dispatch.webhook import WebhookChannel
 from askwho.errors import InputError
 from askwho.service import routes, schemas
 from askwho.service.config import Config
-from askwho.service.dispatcher import Dispatcher
 from askwho.service.errors import handle_error
 from askwho.service.inbound.webhooks import add_webhooks
-from askwho.service.live_index import LiveIndex
 from askwho.service.maintenance import Maintenance
 from askwho.service.middleware import AccessMiddleware, CatchUpMiddleware, ResponseMiddleware
-from askwho.service.outbound.outbox import Outbox
-from askwho.service.outbound.webhook import WebhookChannel
 from askwho.service.pages import add_pages
 from askwho.service.prometheus import Metrics
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from askwho._util.html import web_link
-from askwho.assignment.limits import Limits
+from askwho.dispatch import defaults
+from askwho.dispatch.settings import DispatchSettings
 from askwho.errors import InputError
-from askwho.service import defaults
 
 
 def is_loopback(host: str) -> bool:
@@ -20,38 +20,26 @@ def is_loopback(host: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Config:
+class Config(DispatchSettings):
     """The options of `askwho serve`, and the secrets from its environment.
 
     Attributes:
         folder: The index to serve.
         host: The address to listen on. Any but loopback needs a token.
         port: The port to listen on, or 0 for a free one.
-        limits: The number of people for each question, and the default daily cap.
-        notify: The URL that notifications are posted to.
-        wait: The hours between two rounds of asking.
-        rounds: The number of rounds before the fallback contact is told.
-        fallback: The contact to name in the last notification about an unanswered question.
         retraining: Whether to follow the refresh schedule.
         token: The bearer token that requests must carry.
         github_secret: The secret that GitHub signs its webhooks with.
         discourse_secret: The secret that Discourse signs its webhooks with.
-        notify_secret: The secret that notifications are signed with.
     """
 
     folder: str
     host: str = defaults.HOST
     port: int = defaults.PORT
-    limits: Limits = field(default_factory=Limits)
-    notify: str | None = None
-    wait: float = defaults.WAIT_HOURS
-    rounds: int = defaults.ROUNDS
-    fallback: str | None = None
     retraining: bool = True
     token: str | None = field(default=None, repr=False)
     github_secret: str | None = field(default=None, repr=False)
     discourse_secret: str | None = field(default=None, repr=False)
-    notify_secret: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if not (is_loopback(self.host) or self.token):

@@ -5,16 +5,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from askwho._util.progress import logger
+from askwho.dispatch.errors import ConflictError, NotFoundError
 from askwho.errors import InputError, UnknownPersonError
-
-
-class NotFoundError(InputError):
-    """The request names a post or a person that the index does not have."""
-
-
-class ConflictError(InputError):
-    """The request does not fit the question's state, such as assigning one that has been answered."""
-
 
 _STATUSES: dict[type[Exception], int] = {
     NotFoundError: 404,

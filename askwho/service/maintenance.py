@@ -13,7 +13,7 @@ from askwho.store.directory import Directory
 from askwho.store.migrations import open_facts
 
 if TYPE_CHECKING:
-    from askwho.service.live_index import LiveIndex
+    from askwho.dispatch.live_index import LiveIndex
 
 # Opening a folder replays the changes since its snapshot. A new one is due when they reach both limits.
 MAX_UNSAVED = 500

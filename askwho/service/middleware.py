@@ -8,14 +8,14 @@ from starlette.datastructures import MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from askwho.dispatch.live_index import LiveIndex
+from askwho.dispatch.signing import constant_time_equal
 from askwho.errors import InputError
 from askwho.service.config import is_loopback
 from askwho.service.errors import problem, unavailable
 from askwho.service.inbound.webhooks import WEBHOOK_PREFIX
-from askwho.service.live_index import LiveIndex
 from askwho.service.pages import STATIC_FILES
 from askwho.service.prometheus import Metrics
-from askwho.service.signing import constant_time_equal
 
 MAX_BODY_BYTES = 2**20
 _TOO_LARGE = f"a body may have {MAX_BODY_BYTES:,} bytes at most"

@@ -8,8 +8,8 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from askwho.dispatch.outbox import Outbox
 from askwho.service.maintenance import Maintenance
-from askwho.service.outbound.outbox import Outbox
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
 

@@ -16,6 +16,8 @@ from askwho._util.html import web_link
 from askwho._util.text import shortened
 from askwho.assignment.backlog import open_questions
 from askwho.assignment.limits import Preferences
+from askwho.dispatch.dispatcher import Dispatcher
+from askwho.dispatch.live_index import iso_timestamp
 from askwho.errors import InputError
 from askwho.index.corpus.history import History
 from askwho.retrieval.evidence import thread_rows
@@ -24,9 +26,7 @@ from askwho.retrieval.people.profile import Person
 from askwho.retrieval.people.resolver import newcomer_note
 from askwho.retrieval.results import Answerers
 from askwho.service import schemas
-from askwho.service.dispatcher import Dispatcher
 from askwho.service.errors import NotFoundError
-from askwho.service.live_index import iso_timestamp
 from askwho.service.prometheus import Metrics
 
 

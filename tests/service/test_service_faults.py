@@ -10,10 +10,10 @@ import askwho
 from askwho import Limits, Router
 from askwho.assignment.backlog import OpenQuestion
 from askwho.assignment.limits import Preferences
+from askwho.dispatch.dispatcher import Dispatcher
+from askwho.dispatch.live_index import LiveIndex
 from askwho.retrieval.query import Query
 from askwho.service.config import Config
-from askwho.service.dispatcher import Dispatcher
-from askwho.service.live_index import LiveIndex
 from askwho.store.directory import Directory
 from askwho.store.erasure import erase_person
 

@@ -7,11 +7,11 @@ import pytest
 
 from askwho import Limits, Preferences
 from askwho._util.time import DAY
+from askwho.dispatch.base import Channel, DeliveryError
+from askwho.dispatch.dispatcher import Dispatcher
+from askwho.dispatch.live_index import LiveIndex
+from askwho.dispatch.outbox import Outbox
 from askwho.service.config import Config
-from askwho.service.dispatcher import Dispatcher
-from askwho.service.live_index import LiveIndex
-from askwho.service.outbound.base import Channel, DeliveryError
-from askwho.service.outbound.outbox import Outbox
 
 
 class MemoryChannel(Channel):

@@ -18,9 +18,9 @@ from starlette.testclient import TestClient
 
 import askwho
 from askwho.cli import main
+from askwho.dispatch.signing import signature
 from askwho.service.app import make_app
 from askwho.service.config import Config
-from askwho.service.signing import signature
 
 KILLED = 9
 _SECRET = "secret"

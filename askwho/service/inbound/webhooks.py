@@ -9,11 +9,11 @@ from urllib.parse import unquote_plus
 
 from fastapi import FastAPI, Header, HTTPException, Request
 
+from askwho.dispatch.dispatcher import Dispatcher
+from askwho.dispatch.live_index import Row, iso_timestamp
+from askwho.dispatch.signing import constant_time_equal, signature
 from askwho.errors import InputError
 from askwho.service import schemas
-from askwho.service.dispatcher import Dispatcher
-from askwho.service.live_index import Row, iso_timestamp
-from askwho.service.signing import constant_time_equal, signature
 from askwho.sources.formats.builder import expecting
 from askwho.sources.formats.discourse.webhook import discourse_rows
 from askwho.sources.formats.github.webhook import github_rows

@@ -12,12 +12,12 @@ from askwho.assignment.candidates import candidate_list, day_at
 from askwho.assignment.limits import Limits, Preferences
 from askwho.assignment.online import OnlineAssigner
 from askwho.assignment.recording import own_limits
+from askwho.dispatch.errors import ConflictError, NotFoundError
+from askwho.dispatch.live_index import LiveIndex, Row
+from askwho.dispatch.settings import DispatchSettings
 from askwho.index.structures.string_pool import ABSENT
 from askwho.retrieval.query import Query
 from askwho.retrieval.results import Answerers
-from askwho.service.config import Config
-from askwho.service.errors import ConflictError, NotFoundError
-from askwho.service.live_index import LiveIndex, Row
 from askwho.store.queues import FollowUps, Notifications
 from askwho.store.rows import iso_time
 
@@ -37,7 +37,7 @@ class Dispatcher:
     who have just been assigned are returned in the JSON form of `schemas.Answerer`.
     """
 
-    def __init__(self, live: LiveIndex, config: Config) -> None:
+    def __init__(self, live: LiveIndex, config: DispatchSettings) -> None:
         self.live, self.config, self.assignments = live, config, live.assignments
         self.follow_ups, self.notifications = FollowUps(live.database), Notifications(live.database)
         self._assigner = OnlineAssigner(config.limits)

@@ -5,8 +5,8 @@ import json
 
 import httpx
 
-from askwho.service.outbound.base import Channel, DeliveryError, Message
-from askwho.service.signing import signature
+from askwho.dispatch.base import Channel, DeliveryError, Message
+from askwho.dispatch.signing import signature
 
 TIMEOUT_SECONDS = 10
 

@@ -9,10 +9,10 @@ from askwho._util.progress import logger
 from askwho._util.text import shortened
 from askwho._util.time import DAY, HOUR
 from askwho.assignment.candidates import day_at
+from askwho.dispatch.base import Channel, DeliveryError, Message
+from askwho.dispatch.dispatcher import Dispatcher
 from askwho.retrieval.base import slots_of
 from askwho.retrieval.results import as_explanation
-from askwho.service.dispatcher import Dispatcher
-from askwho.service.outbound.base import Channel, DeliveryError, Message
 from askwho.store.queues import Notification
 from askwho.store.rows import iso_time
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from askwho.assignment.recording import own_limits
+from askwho.dispatch.errors import NotFoundError
 from askwho.errors import InputError
 from askwho.index.analysis.analyser import Analyser
 from askwho.index.corpus.batch import QUESTION, batches_of
@@ -13,7 +14,6 @@ from askwho.index.corpus.history import History
 from askwho.index.structures.string_pool import ABSENT
 from askwho.persistence.cached_index import CachedIndex
 from askwho.router import Router
-from askwho.service.errors import NotFoundError
 from askwho.sources.formats.builder import Row
 from askwho.sources.reader import read_post
 from askwho.store.assignments import Assignments
