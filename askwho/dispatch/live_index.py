@@ -1,7 +1,7 @@
 """The index that is being served. A post is stored on disk before it is acknowledged."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
 from askwho.assignment.recording import own_limits
@@ -14,14 +14,15 @@ from askwho.index.corpus.history import History
 from askwho.index.structures.string_pool import ABSENT
 from askwho.persistence.cached_index import CachedIndex
 from askwho.router import Router
-from askwho.sources.formats.builder import Row
+from askwho.sources.formats.builder import HOLD, Row
 from askwho.sources.reader import read_post
 from askwho.store.assignments import Assignments
 from askwho.store.database import BusyError
 from askwho.store.directory import Directory
+from askwho.store.holds import take_out_threads
 from askwho.store.ingest import Incoming, update_facts
 from askwho.store.rows import iso_time, json_of, latest_believable_time, post_of
-from askwho.store.schema import Post, milliseconds
+from askwho.store.schema import Changes, Hold, Post, milliseconds
 
 # A write that waits for another process blocks every request, so it fails after this long.
 BUSY_TIMEOUT_SECONDS = 10
@@ -119,7 +120,7 @@ class LiveIndex:
         """Store a post and apply it to the index. Call this within `writing`.
 
         Args:
-            given: A row of the posts table.
+            given: A row of the posts table. Under the key `HOLD` it may set or lift a hold.
             seen_at: The current time in seconds if the post came from a webhook, and otherwise None.
 
         Returns:
@@ -130,13 +131,23 @@ class LiveIndex:
         if max(filter(None, dates), default=0) > latest_believable_time(time.time()):
             raise InputError("a date is in the future: check the sender's clock")
         was_current = self.cached.change == self.facts.last_change
-        incoming = Incoming.of_post(post, None if seen_at is None else milliseconds(seen_at))
+        hold = Hold(post.id, given[HOLD]) if HOLD in given else None
+        incoming = Incoming.of_post(post, None if seen_at is None else milliseconds(seen_at), hold)
         counts, changes = update_facts(self.facts, incoming)
+        self._apply(changes, was_current)
+        return post.id, next(outcome for outcome in _OUTCOMES if getattr(counts, outcome))
+
+    def take_out(self, questions: Collection[str], now: float) -> None:
+        """Remove threads that are deleted or no longer public. Call this within `writing`."""
+        was_current = self.cached.change == self.facts.last_change
+        self._apply(take_out_threads(self.facts, questions, milliseconds(now)), was_current)
+
+    def _apply(self, changes: Changes, was_current: bool) -> None:
+        """Apply rows that have just been written. `was_current` says that the index lacks no others."""
         self._has_applied = True
         self.cached.apply(changes)
         if was_current:
             self.cached.change = self.facts.last_change
-        return post.id, next(outcome for outcome in _OUTCOMES if getattr(counts, outcome))
 
     def row_of(self, id: str) -> int:
         """The row of a post's newest version in the index, or `ABSENT`."""

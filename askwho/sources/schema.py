@@ -57,6 +57,8 @@ SIDE_SCHEMAS: Mapping[str, Schema] = {
         name: POSTS_SCHEMA[name]
         for name in ("id", "author", "created_at", "title", "body", "tags", "url", "author_name")
     },
+    # Questions that are indexed but must not be routed. A null reason lifts a hold.
+    "holds": {"id": TEXT, "reason": TEXT},
     "sites": dict.fromkeys(("site", "accounts", "prefix", "people_prefix", "answer_prefix"), TEXT),
 }
 # The columns that every row of a side table must have.
@@ -66,6 +68,7 @@ SIDE_KEYS = {
     "comments": ["id", "post_id"],
     "friendships": ["person", "friend"],
     "documents": ["id", "author"],
+    "holds": ["id"],
     "sites": [],
 }
 LIMITS_SCHEMA: Schema = {
@@ -94,6 +97,7 @@ class SideTables:
     comments: pl.DataFrame = field(default_factory=_EMPTY["comments"].clone)
     friendships: pl.DataFrame = field(default_factory=_EMPTY["friendships"].clone)
     documents: pl.DataFrame = field(default_factory=_EMPTY["documents"].clone)
+    holds: pl.DataFrame = field(default_factory=_EMPTY["holds"].clone)
     sites: pl.DataFrame = field(default_factory=_EMPTY["sites"].clone)
 
     def filled(self) -> dict[str, pl.DataFrame]:

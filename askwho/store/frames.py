@@ -18,6 +18,7 @@ from askwho.store.schema import (
     COMMENTS,
     DOCUMENTS,
     FRIENDSHIPS,
+    HOLDS,
     ID_SEPARATOR,
     NAMES,
     PEOPLE,
@@ -30,7 +31,7 @@ from askwho.store.schema import (
 
 _SAMPLE_SIZE = 1000
 _HELD_SCHEMA = {name: POSTS_SCHEMA[name] for name in ("id", "parent_id", "created_at", "author", "title")}
-_SIDE_TABLES = (PEOPLE, COMMENTS, VOTES, FRIENDSHIPS)
+_SIDE_TABLES = (PEOPLE, COMMENTS, VOTES, FRIENDSHIPS, HOLDS)
 
 
 def rows_of(table: Table, frame: pl.DataFrame) -> Iterator[Row]:
@@ -54,7 +55,7 @@ def tables_of(posts: Posts, named: Collection[str] = ()) -> dict[Table, Iterator
         ]
     )
     frames[NAMES] = names.drop_nulls().unique("id", keep="last", maintain_order=True)
-    frames[PEOPLE] = side.people
+    frames[PEOPLE], frames[HOLDS] = side.people, side.holds
     if len(side.votes):
         vote = "post_id", "kind", pl.col("created_at").dt.epoch("ms")
         nth = pl.int_range(pl.len()).over("post_id", "kind", "created_at")
@@ -106,7 +107,7 @@ def incoming_of(posts: Posts, sites: Sequence[Site] = (), named: Collection[str]
     `sites` are all those of the folder, and `named` is as for `tables_of`.
     """
     if posts.is_empty():
-        return Incoming(tables_of(posts, named) if len(posts.side.documents) else {})
+        return Incoming(tables_of(posts, named) if len(posts.side.documents) or len(posts.side.holds) else {})
     first, last = (milliseconds(posts["created_at"][end].timestamp()) for end in (0, -1))
     sample = list(rows_of(POSTS, pl.DataFrame(posts).gather_every(len(posts) // _SAMPLE_SIZE + 1)))
     whole_sites = {

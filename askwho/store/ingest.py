@@ -9,11 +9,13 @@ from askwho.store.facts import ROWS_PER_QUERY, Facts, fingerprint
 from askwho.store.schema import (
     COMMENTS,
     DOCUMENTS,
+    HOLDS,
     ID_SEPARATOR,
     NAMES,
     POSTS,
     TABLES,
     Changes,
+    Hold,
     Name,
     Post,
     Row,
@@ -41,10 +43,14 @@ class Incoming:
     whole_sites: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @classmethod
-    def of_post(cls, post: Post, seen_at: int | None = None) -> "Incoming":
+    def of_post(cls, post: Post, seen_at: int | None = None, hold: Hold | None = None) -> "Incoming":
         """One post. `seen_at` is the present, for a webhook that tells how the post stands now."""
         names = [Name(post.author, post.author_name)] if post.author and post.author_name else []
-        return cls({POSTS: [post], NAMES: names}, post.created_at, seen_at or post.created_at)
+        return cls(
+            {POSTS: [post], NAMES: names, HOLDS: [hold] if hold else []},
+            post.created_at,
+            seen_at or post.created_at,
+        )
 
 
 @dataclass
@@ -186,6 +192,9 @@ class _Writer:
             for part in _in_parts(self._without_forgotten(table, rows)):
                 held = {} if self._is_empty else self.facts.get(table, [row.id for row in part])
                 self._repeated_ids[table].update(held)
+                if table is HOLDS:
+                    # Most questions have never been held, and need no row to say so.
+                    part = [row for row in part if row.reason or row.id in held]
                 if table is POSTS and not self.source.is_truth:
                     part = self._under_their_questions(part)
                 if table is DOCUMENTS and not self.source.is_truth:

@@ -108,7 +108,16 @@ class Friendship(NamedTuple):
     as_of: int = 0
 
 
-Row = Any  # a row of any of the seven types above
+class Hold(NamedTuple):
+    """A question that is indexed but must not be routed."""
+
+    id: str
+    reason: str | None  # None, in a source, lifts the hold
+    absent: int = 0
+    as_of: int = 0
+
+
+Row = Any  # a row of any of the types above
 Changes = dict["Table", list[Row]]
 
 
@@ -141,7 +150,8 @@ NAMES = Table("names", Name, ("name",), ("id",))
 VOTES = Table("votes", Vote)
 FRIENDSHIPS = Table("friendships", Friendship, (), ("person", "friend"))
 DOCUMENTS = Table("documents", Document, ("title", "body", "tags", "url", "author_name"), ("author",))
-TABLES = (POSTS, COMMENTS, PEOPLE, NAMES, VOTES, FRIENDSHIPS, DOCUMENTS)
+HOLDS = Table("holds", Hold)
+TABLES = (POSTS, COMMENTS, PEOPLE, NAMES, VOTES, FRIENDSHIPS, DOCUMENTS, HOLDS)
 
 _DEFINITIONS = {
     POSTS: """id TEXT, parent_id TEXT, author TEXT, created_at INTEGER, title TEXT, body TEXT, tags TEXT,
@@ -157,6 +167,7 @@ _DEFINITIONS = {
     FRIENDSHIPS: "id TEXT, person TEXT, friend TEXT, created_at INTEGER",
     DOCUMENTS: """id TEXT, document_id TEXT, author TEXT, created_at INTEGER, title TEXT, body TEXT,
         tags TEXT, url TEXT, author_name TEXT""",
+    HOLDS: "id TEXT, reason TEXT",
 }
 
 _PLAIN_TABLES = """

@@ -8,14 +8,14 @@
    the held version was edited and seen counts, however early its export ends.
 
 Rows of the side tables have no edit time, so the second rule alone decides between them. Documents do not
-come with an export that could date them, so their later arrival always wins.
+come with an export that could date them, so their later arrival always wins. So does that of a hold.
 """
 
 from typing import NamedTuple
 
 import orjson
 
-from askwho.store.schema import COMMENTS, DOCUMENTS, POSTS, Post, Row, Table
+from askwho.store.schema import COMMENTS, DOCUMENTS, HOLDS, POSTS, Post, Row, Table
 
 # An update need not repeat these.
 _KEPT_IF_MISSING = ("author_name", "url", "score", "accepted", "views", "comments", "favorites")
@@ -48,7 +48,9 @@ def edited_at(post: Post) -> int:
 
 def winning_version(table: Table, held: Row | None, given: Row, source: Provenance) -> Row:
     """The row to keep, given the one held under the same id: `held` itself if nothing changes."""
-    if held is None or table is DOCUMENTS:
+    if table is HOLDS and given.reason is None:
+        given = given._replace(absent=1)
+    if held is None or table in (DOCUMENTS, HOLDS):
         winner = given
     elif held.absent:
         # A whole export has shown that it is gone, and an older source cannot know better.

@@ -12,6 +12,9 @@ from askwho.sources.rows import Export, one_line
 from askwho.sources.tabular.frames import from_placed
 
 Row = dict[str, Any]
+# A question's row may have this key besides the posts table's columns. Its value is the reason why the
+# question must not be routed, or None to lift a hold. Without the key, a hold stays as it is.
+HOLD = "hold"
 Vote = tuple[str, Any]  # Its kind and time.
 
 
@@ -23,9 +26,17 @@ class ExportBuilder:
     places: list[str] = field(default_factory=list)
     # By post, so that overlapping files do not count a vote twice.
     votes: dict[str, tuple[str, list[Vote]]] = field(default_factory=dict)
+    holds: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+
+    def hold(self, question: str, reason: str | None, place: str) -> None:
+        """Say why a question must not be routed, or with None that it may be."""
+        self.holds[question] = place, reason
 
     def add(self, row: Row, place: str, votes: list[Vote] | None = None) -> None:
         """Add a post. `place` says where it was found, for messages."""
+        if HOLD in row:
+            row = dict(row)
+            self.hold(row["id"], row.pop(HOLD), place)
         self.rows.append(row)
         self.places.append(place)
         if votes:
@@ -38,6 +49,9 @@ class ExportBuilder:
             votes += [{"post_id": post, "kind": kind, "created_at": time} for kind, time in cast]
             places += [place] * len(cast)
         side = {"votes": from_placed(votes, places, source)} if votes else {}
+        if self.holds:
+            holds = [{"id": id, "reason": reason} for id, (_, reason) in self.holds.items()]
+            side["holds"] = from_placed(holds, [place for place, _ in self.holds.values()], source)
         return Export(from_placed(self.rows, self.places, source), side, site, accounts)
 
 

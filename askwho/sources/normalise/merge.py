@@ -54,6 +54,7 @@ def merge(exports: Sequence[Export], sites: Sequence[Site], summary: Summary) ->
     questions = frame["parent_id"].null_count()
     summary.counts = {"questions": questions, "answers": frame.height - questions}
     summary.counts |= {name: table.height for name, table in tables.items() if table.height}
+    summary.counts.pop("holds", None)
     if "documents" in summary.counts:
         summary.counts["documents"] = tables["documents"]["id"].n_unique()
     summary.prefixes = [site.prefix for site in sites if site.prefix]

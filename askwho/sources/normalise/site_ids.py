@@ -17,7 +17,12 @@ from askwho.sources.rows import Export
 from askwho.sources.schema import SIDE_SCHEMAS
 from askwho.sources.tabular.threads import with_marked_answers
 
-_POST_COLUMNS = {"posts": ["id", "parent_id"], "votes": ["post_id"], "comments": ["id", "post_id"]}
+_POST_COLUMNS = {
+    "posts": ["id", "parent_id"],
+    "votes": ["post_id"],
+    "comments": ["id", "post_id"],
+    "holds": ["id"],
+}
 _PEOPLE_COLUMNS = {
     "posts": ["author"],
     "people": ["id"],
