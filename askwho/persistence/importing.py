@@ -28,8 +28,12 @@ if TYPE_CHECKING:
     from askwho.sources import Posts
 
 
-def stage_update(facts: Facts, posts: "Posts") -> tuple[IngestCounts, Changes]:
-    """Stage a source's new, edited and deleted posts. Returns their counts and the rows that change."""
+def stage_update(facts: Facts, posts: "Posts", seen_at: int | None = None) -> tuple[IngestCounts, Changes]:
+    """Stage a source's new, edited and deleted posts. Returns their counts and the rows that change.
+
+    `seen_at` is the present in milliseconds, for posts that were just pulled from their platform. They then
+    win over held versions that were seen earlier, and restore threads that were taken out.
+    """
     from askwho.persistence.mail_people import with_held_people
     from askwho.persistence.mail_threads import with_held_threads
     from askwho.sources.normalise.index_sites import sites_of, with_index_ids
@@ -46,8 +50,10 @@ def stage_update(facts: Facts, posts: "Posts") -> tuple[IngestCounts, Changes]:
         facts.set_state("sites", list(map(list, sites)))
     posts = with_held_threads(facts, with_held_people(facts, posts, mail), mail)
     named = held.names(posts.side.documents["author"].unique().to_list())
-    counts, changes = update_facts(facts, incoming_of(posts, sites, named))
-    if counts.missing:
+    incoming = incoming_of(posts, sites, named)
+    incoming.last_post_at = max(incoming.last_post_at, seen_at or 0)
+    counts, changes = update_facts(facts, incoming)
+    if counts.missing and seen_at is None:
         logger.info(
             "The index has %s from that period that this source lacks. They stay; if the source is a whole "
             "export, `askwho index` with it drops them.",

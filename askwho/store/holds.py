@@ -16,8 +16,8 @@ def hold_reason(facts: Facts, question: str) -> str | None:
 def take_out_threads(facts: Facts, questions: Collection[str], seen_at: int) -> Changes:
     """Remove threads that are deleted or no longer public, with the text of their replies and comments.
 
-    Unlike a deleted post, a thread comes back when a later pull or webhook gives it again. An export whose
-    last post is older than `seen_at` does not restore it.
+    Unlike a deleted post, a thread comes back when a later pull or webhook gives it again, with its own
+    `seen_at`. An export whose last post is older than `seen_at` does not restore it.
 
     Args:
         facts: The store. Outside a transaction the changes are staged.
