@@ -59,7 +59,7 @@ def test_asking(router):
     best = people[0]
     assert (best.id, best.score) == (people.ids[0], people.scores[0])
     assert best.name and best.reasons and 0 < best.chance < 1
-    assert not people.note
+    assert "The index ends on" in people.note
     [same] = router.ask_many(
         [{"title": "Why is my sourdough loaf so dense?", "tags": ["sourdough"], "author": "42"}], 5
     )

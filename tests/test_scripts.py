@@ -24,7 +24,7 @@ def test_a_script_and_its_local_imports_from_askwho_resolve(script):
 
 
 def test_the_constants_that_scripts_patch_exist():
-    shortcuts, ablation = map(importlib.import_module, ("shortcuts", "ablation"))
+    shortcuts = importlib.import_module("shortcuts")
     names = [name for constants in shortcuts.variants(100).values() for name in constants]
-    for name in [*names, *ablation.TRAINING_SIZES]:
+    for name in names:
         assert isinstance(pkgutil.resolve_name(name), int), name

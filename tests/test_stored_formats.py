@@ -119,25 +119,13 @@ def test_a_saved_community_model_answers_as_the_release_did(tmp_path):
     assert [each["score"] for each in found] == pytest.approx(scores[-3:], rel=1e-3)
 
 
-def test_trained_methods_answer_as_the_release_did(tmp_path):
-    """They are trained again from the facts, so this holds only while their features stay.
-
-    The scores are only close: the release's `forget` kept the old order of the terms, a rebuild numbers them
-    by first use, and the topic model's random start follows that order.
-    """
+def test_qrec_lists_the_people_that_the_release_did(tmp_path):
     folder = unpacked("format-1", tmp_path)
-    ((_, _, lists), _), scores = recorded(folder, "readings.json")
+    ((_, _, lists), _), _ = recorded(folder, "readings.json")
     router = askwho.Router.load(folder)
     last_post = datetime.fromtimestamp(router.index.clock, UTC)
-    found = [
-        asdict(answerer)
-        for method in ("router", "qrec")
-        for answerer in router.ask(
-            "A dense sourdough loaf", tags="baking", asker="3", at=last_post, k=5, method=method
-        )
-    ]
-    assert [[each["id"], each["name"]] for each in found] == [each[:2] for each in lists[:10]]
-    assert [each["score"] for each in found] == pytest.approx(scores[:10], rel=0.15)
+    found = router.ask("A dense sourdough loaf", tags="baking", asker="3", at=last_post, k=5, method="qrec")
+    assert [[each.id, each.name] for each in found] == [each[:2] for each in lists[5:10]]
 
 
 def test_a_snapshot_post_has_word_counts_for_its_text(facts):

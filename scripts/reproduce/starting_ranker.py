@@ -21,11 +21,8 @@ from askwho._util.time import DAY
 from askwho.index.build import build_index, posts_before
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import pack
-from askwho.retrieval.ltr.calibration import Calibration
 from askwho.retrieval.ltr.examples import Examples, Split, examples_of
-from askwho.retrieval.ltr.lambdamart import QuickScorer, train_lambdamart
-from askwho.retrieval.ltr.mlp import Mlp
-from askwho.retrieval.ltr.reranker import Reranker, log_prior
+from askwho.retrieval.ltr.reranker import Reranker
 from askwho.retrieval.ltr.situation import FRESH, SITUATIONS, STALE, WAITING, Staleness
 from askwho.retrieval.ltr.starting_ranker import save_rerankers
 from askwho.retrieval.ltr.training import HOLD_OUT_ONE_IN, replay_history
@@ -117,16 +114,9 @@ def _asked_at(
 
 def train(splits: list[Split], trees: int) -> Reranker:
     """Train one situation's reranker on the examples of all the communities."""
-    training, held_out = (Examples.join(list(parts)) for parts in zip(*splits, strict=True))
-    prior = log_prior(training.features) + training.offsets
-    reranker = Reranker(
-        QuickScorer.of(train_lambdamart(training, prior, trees)),
-        Mlp.trained(training, prior),
-        Calibration.untrained(held_out),
+    return Reranker.trained(
+        Split(*(Examples.join(list(parts)) for parts in zip(*splits, strict=True))), trees
     )
-    scores = reranker.scores(held_out.features)
-    reranker.calibration = reranker.calibration.refitted(held_out, scores, by_recency=False)
-    return reranker
 
 
 if __name__ == "__main__":

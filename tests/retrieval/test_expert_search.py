@@ -95,7 +95,10 @@ def test_expertise_equals_the_oracle(site, asked, monkeypatch):
     rows = np.array([expected[person] for person in index.history.ids_of(np.arange(index.slots))])
     ours = np.column_stack([found.scores, found.recent_scores, found.document_scores, found.best_match])
     np.testing.assert_allclose(ours, rows, rtol=1e-3, atol=1e-9)
-    assert found.has_evidence.tolist() == (rows[:, 3] >= 0.5).tolist()
+    assert (
+        found.has_evidence.tolist()
+        == (rows[:, 3] >= (0.5 if len(set(asked.split())) < 11 else 0.35)).tolist()
+    )
     assert [
         len(rows) > 0 for rows in found.best_rows(np.arange(index.slots), 2)
     ] == found.has_evidence.tolist()

@@ -177,7 +177,10 @@ def actual_and_expected(index):
     query, candidates = ask(index)
     slot = index.slot(index.person("bob"))
     row = np.frombuffer(extract_features(query, candidates), ROW)[candidates.position_of[slot]]
-    cosines, total = query.similar.cosines.tolist(), candidates.scores.sum()
+    cosines = query.similar.cosines.tolist()
+    # The first stage's own parts are normalised over everybody, so their sum is one.
+    total = first_stage.ACTIVITY_WEIGHTS[-1] / candidates.activity_weights[-1] / len(ANSWERS)
+    assert (candidates.scores - candidates.evidence_scores).sum() == pytest.approx(1)
     priors, votes = expected_votes(cosines)
     half_lives = [1 / 24, 1 / 4, 1, 3, 10, 30, 180, np.inf]
     shares = [share(days, 0.3) for days in half_lives]

@@ -39,7 +39,9 @@ def test_a_question_that_has_waited_goes_to_whoever_answers_late(two_speeds):
         question("last", "newer", 2830, "Flat beer"),
     ]
     router = Router.fit(posts)
-    waiting = next(asked for asked in open_questions(router.index) if asked.id == "open")
+    waiting = next(
+        asked for asked in open_questions(router.index, time=router.index.clock) if asked.id == "open"
+    )
     assert router.answerers(waiting.query(router.index), 1).ids == ["patient"]
     assert router.ask("Flat beer", at=hour(2831), k=1).ids == ["quick"]
 
@@ -80,7 +82,7 @@ def test_the_features_of_a_waiting_question():
         answer("own", "q5", "b", 30),
     ]
     router = Router.fit(FIVE_THREADS + later)
-    (waiting,) = open_questions(router.index)
+    (waiting,) = open_questions(router.index, time=router.index.clock)
     rows = features_by_person(router, waiting.query(router.index))
     vintner, brewer = rows["vintner"], rows["brewer"]
     age = vintner["since_late_answer"]

@@ -8,12 +8,17 @@ import numpy as np
 from askwho._util.arrays import Array
 from askwho.index.index import Index
 from askwho.retrieval.base import Method
+from askwho.retrieval.ltr.examples import Split
 from askwho.retrieval.ltr.features.extract import extract_features
 from askwho.retrieval.ltr.first_stage import Candidates, select_candidates
-from askwho.retrieval.ltr.reranker import Reranker
+from askwho.retrieval.ltr.reranker import MIN_QUESTIONS, PENALTY, PENALTY_IN_A_SMALL_COMMUNITY, Reranker
+from askwho.retrieval.ltr.situation import FRESH, SITUATIONS
 from askwho.retrieval.ltr.starting_ranker import load_rerankers
 from askwho.retrieval.ltr.training import replay_history
 from askwho.retrieval.query import Query
+
+# A community is small if it has fewer training questions than this.
+SMALL_COMMUNITY_QUESTIONS = 2000
 
 
 class Reranked(NamedTuple):
@@ -46,8 +51,17 @@ class LearningToRank(Method):
         with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
             self.staleness, splits = replay_history(index, self.accepted_only)
             starting = load_rerankers()
-            adapted = pool.map(Reranker.adapted_to, starting.values(), map(splits.get, starting))
-            self.rerankers = dict(zip(starting, adapted, strict=True))
+            is_small = len(splits[FRESH].training.sizes) < SMALL_COMMUNITY_QUESTIONS
+            penalty = PENALTY_IN_A_SMALL_COMMUNITY if is_small else PENALTY
+            trained = pool.map(lambda name: self._train(starting[name], splits[name], penalty), SITUATIONS)
+            self.rerankers = dict(zip(SITUATIONS, trained, strict=True))
+
+    def _train(self, starting: Reranker, split: Split, penalty: float) -> Reranker:
+        questions = len(split.training.sizes)
+        if self.accepted_only and questions >= MIN_QUESTIONS:
+            # The starting ranker has learned who answers, which is another question.
+            return Reranker.trained(split, rounds=min(round(1.5 * questions**0.5), 180))
+        return starting.adapted_to(split, penalty)
 
     def rerank(self, query: Query) -> Reranked:
         """Run both stages. The result is cached on the query."""

@@ -18,9 +18,10 @@ MIN_QUESTIONS = 60
 # Shrinkage: after n training questions, a community's own trees are multiplied by n / (n + SHRINKAGE).
 SHRINKAGE = 300
 # The models predict who will answer, but an invitation should go to somebody who also knows the subject. So
-# people without topical evidence lose so much of their log odds, and more as the index grows stale, since
-# its record of who is around ages faster than its record of who knows.
-NO_EVIDENCE_PENALTY, PENALTY_AT_LONGEST_STALENESS = 0.15, 1.2
+# people without topical evidence lose some of their log odds. The loss is larger in a small community, whose
+# few regulars would otherwise head every list. It grows as the index gets stale, since the record of who is
+# around ages faster than the record of who knows.
+PENALTY, PENALTY_IN_A_SMALL_COMMUNITY, PENALTY_AT_LONGEST_STALENESS = 0.15, 0.35, 1.2
 (_HAS_EVIDENCE,), (_QUIET,) = feature_columns("has_evidence"), feature_columns("quiet")
 # These features sum to the first-stage score.
 _PRIOR_COLUMNS = feature_columns("text_prior", "activity_prior", "asker_prior", "evidence_prior")
@@ -31,27 +32,46 @@ def log_prior(features: Array) -> Array:
     return np.log(features.take(_PRIOR_COLUMNS, axis=1).sum(axis=1) + np.float32(1e-9))
 
 
-def _no_evidence_penalty(features: Array) -> Array:
-    per_second = (PENALTY_AT_LONGEST_STALENESS - NO_EVIDENCE_PENALTY) / LONGEST_STALENESS
-    return (1 - features[:, _HAS_EVIDENCE]) * (NO_EVIDENCE_PENALTY + per_second * features[:, _QUIET])
-
-
 class Reranker(Serialisable):
     """Scores a candidate as the log first-stage score plus the mean correction of LambdaMART and an MLP.
 
     Attributes:
         calibration: Turns this reranker's scores into chances of answering.
+        penalty: What a person without topical evidence loses, on an index that is up to date.
     """
 
-    def __init__(self, trees: QuickScorer, mlp: Mlp, calibration: Calibration) -> None:
-        self.trees, self.mlp, self.calibration = trees, mlp, calibration
+    def __init__(
+        self,
+        trees: QuickScorer,
+        mlp: Mlp,
+        calibration: Calibration,
+        penalty: float = PENALTY_IN_A_SMALL_COMMUNITY,
+    ) -> None:
+        self.trees, self.mlp, self.calibration, self.penalty = trees, mlp, calibration, penalty
+
+    @classmethod
+    def trained(cls, split: Split, rounds: int) -> "Reranker":
+        """Train a reranker with so many trees from scratch, and calibrate it on the held-out examples."""
+        training, held_out = split
+        prior = log_prior(training.features) + training.offsets
+        trees = QuickScorer.of(train_lambdamart(training, prior, rounds))
+        reranker = cls(
+            trees,
+            Mlp.trained(training, prior),
+            Calibration.untrained(held_out if len(held_out.sizes) else training),
+        )
+        scores = reranker.scores(held_out.features)
+        reranker.calibration = reranker.calibration.refitted(held_out, scores, by_recency=False)
+        return reranker
 
     def scores(self, features: Array) -> Array:
         """Return a float32 score, on the scale of log odds, for each row of a feature matrix."""
         corrections = (self.trees.predict(features) + self.mlp.predict(features)) / 2
-        return log_prior(features) + corrections - _no_evidence_penalty(features)
+        growth = (PENALTY_AT_LONGEST_STALENESS - self.penalty) / LONGEST_STALENESS
+        penalties = (1 - features[:, _HAS_EVIDENCE]) * (self.penalty + growth * features[:, _QUIET])
+        return log_prior(features) + corrections - penalties
 
-    def adapted_to(self, split: Split) -> "Reranker":
+    def adapted_to(self, split: Split, penalty: float) -> "Reranker":
         """Return a copy that is corrected by a community's own examples, and calibrated on its held-out ones.
 
         More trees are boosted on top of these, and the network is fine-tuned.
@@ -62,7 +82,7 @@ class Reranker(Serialisable):
             with ThreadPoolExecutor(1) as pool:
                 more_trees = pool.submit(self._more_trees, split.training, prior)
                 mlp, trees = mlp.fine_tuned(split.training, prior), more_trees.result()
-        adapted = Reranker(trees, mlp, self.calibration)
+        adapted = Reranker(trees, mlp, self.calibration, penalty)
         adapted.calibration = self.calibration.refitted(
             split.held_out, adapted.scores(split.held_out.features)
         )

@@ -24,8 +24,8 @@ def save_rerankers(rerankers: Mapping[str, Reranker], path: Path = PATH) -> None
     arrays = {
         f"{situation}.{part}.{name}": array
         for situation, reranker in rerankers.items()
-        for part, model in vars(reranker).items()
-        for name, array in vars(model).items()
+        for part in ("trees", "mlp", "calibration")
+        for name, array in vars(getattr(reranker, part)).items()
     }
     np.savez_compressed(path, columns=np.array(COLUMN_NAMES), **arrays)
 
