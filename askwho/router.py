@@ -304,6 +304,7 @@ class Router:
         method: str | Method | None = None,
         at: date | str | None = None,
         only: People | None = None,
+        holdout: float = 0.0,
     ) -> AbstractContextManager[dict[str, Answerers]]:
         """Share questions out among people within their limits, in a `with` block.
 
@@ -316,6 +317,7 @@ class Router:
             method: A built-in method's name, or a `Method`. The default is the learned router.
             at: The time whose UTC day the caps are counted in. The default is now.
             only: The people to choose among. The default is everybody.
+            holdout: The share of questions to leave unrouted, at random. The result leaves them out.
 
         Returns:
             A context manager that gives the newly assigned people for each question's id.
@@ -329,7 +331,15 @@ class Router:
         chosen, slots = self.method(method), self._slots(only)
         limits = resolve_limits(limits or Limits(), self.people)
         return assigning(
-            Directory(folder), self.index, waiting, chosen, limits, seconds(now), slots, self.site_accounts
+            Directory(folder),
+            self.index,
+            waiting,
+            chosen,
+            limits,
+            seconds(now),
+            slots,
+            self.site_accounts,
+            holdout,
         )
 
     def _excluded(self, query: Query, exclude: People | None) -> Array | None:

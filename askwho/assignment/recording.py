@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from askwho._util.arrays import Array
+from askwho._util.progress import logger
+from askwho._util.text import counted
 from askwho.assignment.accounts import SiteAccounts
 from askwho.assignment.backlog import OpenQuestion, plan_backlog
 from askwho.assignment.candidates import day_at
@@ -11,6 +13,7 @@ from askwho.assignment.limits import Limits, Preferences
 from askwho.index.index import Index
 from askwho.retrieval.base import Method
 from askwho.retrieval.results import Answerers
+from askwho.store.arms import Arms, check_holdout
 from askwho.store.assignments import Assignments
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
@@ -46,6 +49,7 @@ def assigning(
     time: float,
     only: Array | None,
     accounts: SiteAccounts,
+    holdout: float = 0.0,
 ) -> Iterator[dict[str, Answerers]]:
     """Assign a backlog, and record the assignments if the caller's block ends without an error.
 
@@ -61,16 +65,23 @@ def assigning(
         time: The time of the assignment, in seconds since 1970.
         only: If given, the slots of the only people who may be chosen.
         accounts: Who has an account on which site. Nobody else is assigned a site's questions.
+        holdout: The share of questions to leave unrouted. The arms stay drawn even if the block fails.
 
     Yields:
-        The people newly assigned to each question, by question id.
+        The people newly assigned to each question, by question id. Held-out questions are left out.
     """
+    check_holdout(holdout)
     # A folder without an index can keep the assignments of a router that is only in memory.
     is_bare = directory.path.is_dir() and not directory.format()
     facts = directory.connect(create=True) if is_bare else open_facts(directory)
     sent = Assignments(facts)
     with directory.locked(name="assign"):
         sent.release_reserved()
+        with facts.database.transaction():
+            held_out = {each.id for each in questions if Arms(facts).holds_out(each.id, holdout, time)}
+        if held_out:
+            logger.info("Held out, and so not assigned: %s.", counted(len(held_out), "question"))
+        questions = [question for question in questions if question.id not in held_out]
         in_force = _limits_in_force(facts, limits)
         if facts.forgotten():
             people = index.history.people.take(index.person_of)

@@ -9,6 +9,7 @@ from askwho.cli.options import (
     Options,
     add_cluster,
     add_command,
+    add_holdout,
     add_index,
     add_json,
     add_limits,
@@ -46,6 +47,7 @@ def add_commands(commands: Commands) -> None:
     )
     parser.add_argument("--at", metavar="TIME", help="the time to rank and count caps at (default: now)")
     add_limits(parser)
+    add_holdout(parser)
     add_cluster(parser)
 
     for parser in (ask_parser, run_parser):
@@ -116,6 +118,8 @@ def run(options: Options) -> None:
 
     if options.open == (options.questions is not None):
         raise InputError("give a file of questions or --open, and not both")
+    if options.holdout is not None and options.assign is None:
+        raise InputError("--holdout needs --assign N, the people for each question")
     limits, router = limits_of(options), Router.load(options.index)
     only, exclude = _people(router, options.only), _people(router, options.exclude)
     at = current_time(router.index) if options.at is None else parse_moment(options.at).timestamp()
@@ -131,7 +135,10 @@ def run(options: Options) -> None:
         print(f"Wrote the lists for {len(questions):,} questions to {options.out}")
         return
     limits = limits.with_people(dict.fromkeys(router.people.resolve_all(exclude), Preferences(opt_out=True)))
-    with router.assigning(options.index, questions, limits, options.method, options.at, only) as assigned:
+    with router.assigning(
+        options.index, questions, limits, options.method, options.at, only, options.holdout or 0
+    ) as assigned:
+        questions = [question for question in questions if question.id in assigned]
         write_assignments(options.out, questions, assigned, method.name, router.cached.facts)
     if sizes := [len(people) for people in assigned.values() if people]:
         print(f"Wrote {sum(sizes):,} new assignments, for {len(sizes):,} questions, to {options.out}")

@@ -154,6 +154,15 @@ def add_daily_limits(parser: argparse.ArgumentParser | ArgumentGroup) -> None:
     )
 
 
+def add_holdout(parser: argparse.ArgumentParser | ArgumentGroup) -> None:
+    parser.add_argument(
+        "--holdout",
+        type=float,
+        metavar="SHARE",
+        help="leave this share of questions, such as 0.2, unrouted, for `askwho impact` to compare with",
+    )
+
+
 def given_limits(options: Options) -> "Limits":
     """Return the limits of --assign, --daily-cap and --newcomers. `Limits` supplies the defaults."""
     from askwho.assignment.limits import Limits

@@ -16,6 +16,7 @@ class DispatchSettings:
         wait: The hours between two rounds of asking.
         rounds: The number of rounds before the fallback contact is told.
         fallback: The contact to name in the last notification about an unanswered question.
+        holdout: The share of questions that is left unrouted, to measure the effect of routing.
         notify_secret: The secret that notifications are signed with.
     """
 
@@ -24,4 +25,5 @@ class DispatchSettings:
     wait: float = defaults.WAIT_HOURS
     rounds: int = defaults.ROUNDS
     fallback: str | None = None
+    holdout: float = 0.0
     notify_secret: str | None = field(default=None, repr=False)

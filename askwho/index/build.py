@@ -23,6 +23,7 @@ from askwho.index.corpus.event_log import ANSWERED, DOCUMENTED, NEWEST, live_eve
 from askwho.index.corpus.history import History
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT, pack
+from askwho.store.assignments import Assignments
 from askwho.store.facts import Facts
 from askwho.store.merges import Merges, accounts_by_person
 from askwho.store.schema import (
@@ -118,6 +119,7 @@ def index_of_facts(facts: Facts, up_to_change: int, language: str | None, votes:
     history.set_names(_by_person(history, {row.id: row.name for row in facts.current_rows(NAMES)}))
     descriptions = {row.id: row.about for row in facts.scan(PEOPLE, "about NOT NULL")}
     history.set_descriptions(_by_person(history, descriptions))
+    history.set_assigned(Assignments(facts).first_times())
     end = len(history.event_log)
     if not _has_somebody_to_ask(history, end):
         raise nobody_to_ask()

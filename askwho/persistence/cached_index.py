@@ -17,6 +17,7 @@ from askwho.index.cache.stamp import code_stamp
 from askwho.retrieval.fitted import FittedIndex
 from askwho.retrieval.ltr.features.schema import ROW
 from askwho.retrieval.settings import Settings
+from askwho.store.assignments import Assignments
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
 from askwho.store.merges import Merges
@@ -203,6 +204,12 @@ class CachedIndex:
             self.maintain()
         else:
             self.apply(changes)
+            self._refresh()
+
+    def _refresh(self) -> None:
+        """Retrain if the schedule says so, without the questions that have been assigned."""
+        if self.fitted.index.is_refresh_due:
+            self.fitted.index.history.set_assigned(Assignments(self.facts).first_times())
             self.fitted.refresh()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -261,7 +268,7 @@ class CachedIndex:
             self.rebuild()
             return
         if retrain:
-            self.fitted.refresh()
+            self._refresh()
         if self.directory is None:
             return
         self.facts.compact()

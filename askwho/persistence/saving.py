@@ -6,6 +6,7 @@ from typing import NamedTuple
 from askwho.errors import InputError
 from askwho.persistence.cached_index import CachedIndex
 from askwho.persistence.importing import publish_import, replace_and_publish, writing_index
+from askwho.store.assignments import Assignments
 from askwho.store.directory import Directory
 from askwho.store.erasure import erase_fingerprints
 from askwho.store.facts import ADDRESS_OWNERS, Facts
@@ -107,6 +108,8 @@ class Saver:
                 Merges(facts).add_those_of(ours)
             is_exact &= Merges(facts).main_ids() == self.cached.fitted.index.history.main_ids
             is_exact &= not erase_fingerprints(facts, ours.forgotten() - facts.forgotten())
+            # The index in memory may have been trained on questions that this folder has assigned.
+            is_exact &= not Assignments(facts).first_times()
             directory.mark()
             there = CachedIndex(facts, directory)
             if is_exact and not self.cached.is_rebuild_due:

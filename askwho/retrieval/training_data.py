@@ -28,6 +28,9 @@ class TrainingQueries(NamedTuple):
     def of(cls, index: Index, accepted_only: bool = False) -> "TrainingQueries":
         """Collect what the index held at its last refresh, so that the result is the same at any later time.
 
+        A question that had been assigned by then is left out. Its answers may have been invited, so they do
+        not show who answers unprompted.
+
         With `accepted_only`, a person's answer is kept only if a reply of theirs in the thread was accepted.
         """
         events, posts = index.events[: index.refreshed], index.history.posts.array
@@ -37,6 +40,9 @@ class TrainingQueries(NamedTuple):
         asked = asked[np.unique(posts["id"][asked["row"]], return_index=True)[1]]
         # A question that was ingested long after it was asked cannot be replayed at its own time.
         asked = asked[asked["ingested_at"] - asked["time"] < DAY]
+        refreshed_at = events["ingested_at"].max(initial=-np.inf)
+        assigned = index.history.assigned_ids[index.history.assigned_at <= refreshed_at]
+        asked = asked[~np.isin(posts["id"][asked["row"]], assigned)]
         asked = asked[np.lexsort((asked["row"], asked["time"]))]
 
         answers = live_events(events, ANSWERED)

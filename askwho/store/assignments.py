@@ -59,6 +59,15 @@ class Assignments:
             )
         ]
 
+    def first_times(self) -> dict[str, float]:
+        """When each question that has been assigned was first assigned."""
+        query = "SELECT question, min(assigned_at) / 1000.0 FROM assignments WHERE issued GROUP BY 1"
+        return dict(self.database.run(query))
+
+    def issued(self) -> list[Assignment]:
+        """All issued ones, in the order in which they were made, under the ids that they were made to."""
+        return self._select("issued")
+
     def asked(self, question: str) -> list[str]:
         """The people who were sent a question, including those who passed."""
         return [assignment.person for assignment in self.of_question(question)]

@@ -178,6 +178,8 @@ CREATE TABLE assignments (
     question TEXT, person TEXT, assigned_at INTEGER NOT NULL, passed INTEGER NOT NULL DEFAULT 0,
     issued INTEGER NOT NULL DEFAULT 1, PRIMARY KEY (question, person));
 CREATE INDEX assignments_by_time ON assignments (assigned_at);
+CREATE TABLE arms (
+    question TEXT PRIMARY KEY, held_out INTEGER NOT NULL, share REAL NOT NULL, drawn_at INTEGER NOT NULL);
 CREATE TABLE follow_ups (question TEXT PRIMARY KEY, rounds INTEGER NOT NULL, due_at INTEGER NOT NULL);
 CREATE INDEX follow_ups_by_time ON follow_ups (due_at);
 CREATE TABLE outbox (

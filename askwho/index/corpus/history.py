@@ -68,6 +68,8 @@ class History(Serialisable):
         person_of: Each slot's person number.
         event_log: The `EVENT` records.
         ingested_at: A contiguous copy of the events' ingestion times, for binary search.
+        assigned_ids: The questions that people were invited to answer, as numbers in `ids`.
+        assigned_at: When each of those was first assigned.
         uses: Reference counts for terms and labels.
     """
 
@@ -88,6 +90,8 @@ class History(Serialisable):
         self.person_of = GrowableArray(np.int32)
         self.event_log = GrowableArray(EVENT)
         self.ingested_at = GrowableArray(np.float64)
+        self.assigned_ids: Array = np.empty(0, np.int32)
+        self.assigned_at: Array = np.empty(0, np.float64)
         self.uses = TextUses()
         self.after_load()
 
@@ -102,6 +106,11 @@ class History(Serialisable):
     def position_before(self, time: float) -> int:
         """Return the number of events that were ingested strictly before this timestamp."""
         return int(self.ingested_at.array.searchsorted(time))
+
+    def set_assigned(self, first_times: Mapping[str, float]) -> None:
+        """Note when questions were first assigned, given by their public ids. Training leaves them out."""
+        self.assigned_ids = self.ids.find(pack(first_times))
+        self.assigned_at = np.array(list(first_times.values()), np.float64)
 
     def main_id(self, account: str) -> str:
         """Return the public id of the person who has this account."""
