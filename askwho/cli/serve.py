@@ -8,6 +8,7 @@ from askwho.cli.options import (
     Options,
     add_command,
     add_daily_limits,
+    add_holdout,
     add_index,
     given_limits,
     positive,
@@ -29,6 +30,7 @@ def add_commands(commands: Commands) -> None:
     add("--port", type=int, default=defaults.PORT, help="0 takes a free one (default: %(default)s)")
     add("--assign", type=positive, metavar="N", help="people for each question in a round (default: 3)")
     add_daily_limits(parser)
+    add_holdout(parser)
     add("--notify", metavar="URL", help="send each assignment here, signed with ASKWHO_NOTIFY_SECRET")
     add(
         "--wait",
@@ -55,7 +57,7 @@ def serve(options: Options) -> None:
     names = ("host", "port", "notify", "wait", "rounds", "fallback", "retraining")
     secrets = {name: os.environ.get(f"ASKWHO_{name.upper()}") or None for name in _SECRETS}
     chosen: dict[str, Any] = {name: getattr(options, name) for name in names} | secrets
-    config = Config(options.index, limits=given_limits(options), **chosen)
+    config = Config(options.index, limits=given_limits(options), holdout=options.holdout or 0, **chosen)
     try:
         from askwho.service.server import run
     except ModuleNotFoundError as error:

@@ -18,6 +18,7 @@ from askwho.dispatch.settings import DispatchSettings
 from askwho.index.structures.string_pool import ABSENT
 from askwho.retrieval.query import Query
 from askwho.retrieval.results import Answerers
+from askwho.store.arms import Arms
 from askwho.store.queues import FollowUps, Notifications
 from askwho.store.rows import iso_time
 
@@ -122,8 +123,14 @@ class Dispatcher:
         self.live.require_question(question)
         if not self.is_open(question):
             raise ConflictError("that question is answered, closed or deleted")
+        if self._holds_out(question, now):
+            return []
         self.follow_ups.add(question, 1, now + self.config.wait * HOUR)
         return self._assign_more(question, self._free_places(question), now)
+
+    def _holds_out(self, question: str, now: float) -> bool:
+        """Return whether a question that is about to be routed is in the holdout, which draws its arm."""
+        return Arms(self.live.facts).holds_out(question, self.config.holdout, now)
 
     def _free_places(self, question: str) -> int:
         return self.config.limits.per_question - sum(
@@ -154,6 +161,9 @@ class Dispatcher:
     def _next_round(self, question: str, rounds: int, now: float) -> list[dict[str, Any]]:
         """Assign more people to a question that has had `rounds` rounds, or stop following it."""
         is_open = self.is_open(question)
+        if is_open and self._holds_out(question, now):
+            self.follow_ups.remove(question)
+            return []
         if is_open and rounds < self.config.rounds:
             self.follow_ups.reschedule(question, rounds + 1, now + self.config.wait * HOUR)
             places = self.config.limits.per_question if rounds else self._free_places(question)

@@ -9,6 +9,7 @@ from askwho._util.html import web_link
 from askwho.dispatch import defaults
 from askwho.dispatch.settings import DispatchSettings
 from askwho.errors import InputError
+from askwho.store.arms import check_holdout
 
 
 def is_loopback(host: str) -> bool:
@@ -48,6 +49,7 @@ class Config(DispatchSettings):
             raise InputError(f"--port is {self.port}: use 0 to 65535")
         if not (math.isfinite(self.wait) and self.wait > 0):
             raise InputError(f"--wait is {self.wait}: give a number of hours above 0")
+        check_holdout(self.holdout)
         if self.notify and not _is_web_url(self.notify):
             raise InputError("--notify must be an http:// or https:// address")
         if self.notify and not self.notify_secret:
