@@ -13,6 +13,7 @@ class DispatchSettings:
     Attributes:
         limits: The number of people for each question, and the default daily cap.
         notify: The URL that notifications are posted to.
+        first_wait: The hours from a question's posting until anybody is asked.
         wait: The hours between two rounds of asking.
         rounds: The number of rounds before the fallback contact is told.
         fallback: The contact to name in the last notification about an unanswered question.
@@ -22,6 +23,7 @@ class DispatchSettings:
 
     limits: Limits = field(default_factory=Limits)
     notify: str | None = None
+    first_wait: float = 0
     wait: float = defaults.WAIT_HOURS
     rounds: int = defaults.ROUNDS
     fallback: str | None = None

@@ -1,0 +1,46 @@
+"""Brings a connected folder's facts up to date with its community, and records how that went."""
+
+import os
+import time
+from collections import Counter
+
+from askwho._util.time import DAY
+from askwho.dispatch.pulling import pull_into, reread
+from askwho.errors import InputError
+from askwho.sources.formats.connectors import connector_for
+from askwho.sources.remote.connector import Connector
+from askwho.store.connection import connection_of, least_recently_read, mark_read, record_sync
+from askwho.store.directory import Directory
+from askwho.store.facts import Facts
+from askwho.store.schema import milliseconds
+
+# A pull cannot see every edit and deletion, so questions of this age are read again, so many at a time.
+REREAD_AGE = 14 * DAY
+REREADS_PER_SYNC = 20
+
+
+def connector_of(facts: Facts) -> Connector | None:
+    """Return the connector of a connected folder, with its keys from the environment."""
+    connection = connection_of(facts)
+    return connection and connector_for(connection.url, connection.platform, os.environ)
+
+
+def refresh(directory: Directory, facts: Facts, connector: Connector) -> Counter[str]:
+    """Pull what has changed, and read some recent and open threads again. Returns what changed.
+
+    The caller holds the folder's "sync" lock. A failure is recorded, and raised.
+    """
+    now = time.time()
+    since = milliseconds(now - REREAD_AGE)
+    try:
+        # They are chosen first, so that a question that this pull brings is not read twice.
+        questions = least_recently_read(facts, since, REREADS_PER_SYNC)
+        counts = pull_into(directory, connector)
+        counts += reread(facts, connector, questions)
+    except Exception as error:
+        # Only our own messages are known to hold no secret.
+        record_sync(facts, now, str(error) if isinstance(error, InputError) else type(error).__name__)
+        raise
+    mark_read(facts, questions, since, now)
+    record_sync(facts, now, None)
+    return counts
