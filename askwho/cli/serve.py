@@ -3,16 +3,8 @@
 import os
 from typing import Any
 
-from askwho.cli.options import (
-    Commands,
-    Options,
-    add_command,
-    add_daily_limits,
-    add_holdout,
-    add_index,
-    given_limits,
-    positive,
-)
+from askwho.cli.options import Commands, Options, add_command, add_index
+from askwho.cli.routing import add_notify, add_routing_options, routing_of
 from askwho.dispatch import defaults
 from askwho.errors import InputError
 
@@ -28,25 +20,8 @@ def add_commands(commands: Commands) -> None:
     add = parser.add_argument
     add("--host", default=defaults.HOST, help="any but loopback needs ASKWHO_TOKEN (default: %(default)s)")
     add("--port", type=int, default=defaults.PORT, help="0 takes a free one (default: %(default)s)")
-    add("--assign", type=positive, metavar="N", help="people for each question in a round (default: 3)")
-    add_daily_limits(parser)
-    add_holdout(parser)
-    add("--notify", metavar="URL", help="send each assignment here, signed with ASKWHO_NOTIFY_SECRET")
-    add(
-        "--wait",
-        type=float,
-        default=defaults.WAIT_HOURS,
-        metavar="HOURS",
-        help="how long to wait for an answer before asking more people (default: %(default)g)",
-    )
-    add(
-        "--rounds",
-        type=positive,
-        default=defaults.ROUNDS,
-        metavar="N",
-        help="rounds of asking before the fallback is told (default: %(default)s)",
-    )
-    add("--fallback", metavar="CONTACT", help="who is told when nobody answers")
+    add_notify(parser)
+    add_routing_options(parser)
     add("--no-retraining", dest="retraining", action="store_false", help="ignore the refresh schedule")
 
 
@@ -54,10 +29,10 @@ def serve(options: Options) -> None:
     """Route new questions as they arrive: an HTTP API, webhooks and a page."""
     from askwho.service.config import Config
 
-    names = ("host", "port", "notify", "wait", "rounds", "fallback", "retraining")
+    names = ("host", "port", "notify", "retraining")
     secrets = {name: os.environ.get(f"ASKWHO_{name.upper()}") or None for name in _SECRETS}
     chosen: dict[str, Any] = {name: getattr(options, name) for name in names} | secrets
-    config = Config(options.index, limits=given_limits(options), holdout=options.holdout or 0, **chosen)
+    config = Config(options.index, **routing_of(options), holdout=options.holdout or 0, **chosen)
     try:
         from askwho.service.server import run
     except ModuleNotFoundError as error:

@@ -67,7 +67,7 @@ class Dispatcher:
         assigned = []
         if outcome == "new" and self._is_recent_question(id, now):
             self.follow_ups.add(id, 0, now + delay)
-            assigned = [] if delay else self._next_round(id, 0, now)
+            assigned = [] if delay or self.config.first_wait else self._next_round(id, 0, now)
         return {"id": id, "outcome": outcome, "assigned": assigned}
 
     def _is_recent_question(self, id: str, now: float) -> bool:
@@ -149,7 +149,7 @@ class Dispatcher:
 
     def follow_up(self, now: float) -> None:
         """Start the next round for each question whose waiting time is over."""
-        for question, rounds in self.follow_ups.due(now, _FOLLOW_UPS_PER_POLL):
+        for question, rounds in self.follow_ups.due(now, _FOLLOW_UPS_PER_POLL, self.config.first_wait * HOUR):
             try:
                 with self.live.writing():
                     self._next_round(question, rounds, now)

@@ -17,9 +17,10 @@ from askwho.sources.schema import Posts
 from askwho.store.connection import Connection, connection_of, questions_since, replies_to, save_connection
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
+from askwho.store.holds import take_out_threads
 from askwho.store.migrations import open_facts
 from askwho.store.queues import FollowUps
-from askwho.store.schema import POSTS, Post, milliseconds
+from askwho.store.schema import POSTS, milliseconds
 from askwho.store.sites import stored_sites
 
 # A question that is older than this when it is first pulled is history, and is not routed.
@@ -116,16 +117,21 @@ def _store_page(facts: Facts, page: Page, seen_at: int) -> Counter[str]:
     held_before = facts.current(POSTS, [connection.prefix + id for id in page.whole_threads])
     given: set[str] = set()
     if page.posts is not None:
-        stored, _ = stage_update(facts, page.posts, seen_at)
+        # A site's dump is as old as its last post, however recently it was fetched.
+        stored, _ = stage_update(facts, page.posts, None if page.posts.summary.whole_sites else seen_at)
         counts.update(new=stored.new, edited=stored.edited, deleted=stored.deleted)
         counts.update(documents=stored.documents or 0)
         if not page.posts.is_empty():
             connection = connection._replace(prefix=_prefix(facts, page.posts))
         given = {connection.prefix + id for id in page.posts["id"]}
-    gone = list(facts.current(POSTS, [connection.prefix + id for id in page.gone]).values())
-    lacking = [reply for reply in replies_to(facts, held_before.values()) if reply.id not in given]
-    counts["deleted"] += _drop(facts, [*gone, *replies_to(facts, gone)], seen_at)
-    counts["deleted"] += _drop(facts, [reply for reply in lacking if reply.as_of <= seen_at], seen_at)
+    lacking = [
+        POSTS.without_text(reply)._replace(absent=1, as_of=seen_at)
+        for reply in replies_to(facts, held_before.values())
+        if reply.id not in given and reply.as_of <= seen_at
+    ]
+    facts.put(POSTS, lacking)
+    taken_out = take_out_threads(facts, [connection.prefix + id for id in page.gone], seen_at)
+    counts["deleted"] += len(lacking) + len(taken_out.get(POSTS, ()))
     if facts.last_change != before:
         for question, asked_at in questions_since(facts, since):
             if question not in known:
@@ -138,9 +144,3 @@ def _prefix(facts: Facts, posts: Posts) -> str:
     """Return what the ids of these posts' site begin with in the folder."""
     name = sites_of(posts)[0].name
     return next((site.prefix for site in stored_sites(facts) if site.name == name), "")
-
-
-def _drop(facts: Facts, posts: Sequence[Post], seen_at: int) -> int:
-    """Take posts out with their text, and return their number. They return if they are pulled again."""
-    facts.put(POSTS, [POSTS.without_text(post)._replace(absent=1, as_of=seen_at) for post in posts])
-    return len(posts)

@@ -11,6 +11,7 @@ from askwho.store.database import Database
 from askwho.store.schema import milliseconds
 
 _DELIVERY_RETENTION = 30 * DAY
+_ASKED_AT = "coalesce((SELECT created_at FROM posts WHERE id = question), 0)"
 
 
 class FollowUps:
@@ -35,10 +36,20 @@ class FollowUps:
     def remove(self, question: str) -> None:
         self.database.run("DELETE FROM follow_ups WHERE question = ?", question)
 
-    def due(self, now: float, limit: int) -> list[tuple[str, int]]:
-        """Questions and their rounds so far, the longest overdue first."""
-        query = "SELECT question, rounds FROM follow_ups WHERE due_at <= ? ORDER BY due_at LIMIT ?"
-        return self.database.run(query, milliseconds(now), limit)
+    def due(self, now: float, limit: int, first_wait: float = 0) -> list[tuple[str, int]]:
+        """Questions and their rounds so far, the longest overdue first. A limit of -1 gives all.
+
+        A question's first round is not due until the question is `first_wait` seconds old.
+        """
+        query = f"""SELECT question, rounds FROM follow_ups WHERE due_at <= ?1
+            AND (rounds > 0 OR ?2 = 0 OR {_ASKED_AT} <= ?1 - ?2) ORDER BY due_at LIMIT ?3"""
+        return self.database.run(query, milliseconds(now), milliseconds(first_wait), limit)
+
+    def drop_unstarted(self, before: float) -> None:
+        """Stop following the questions that were asked before a time and have had no round."""
+        self.database.run(
+            f"DELETE FROM follow_ups WHERE rounds = 0 AND {_ASKED_AT} < ?", milliseconds(before)
+        )
 
 
 class Notification(NamedTuple):
