@@ -8,7 +8,7 @@ import argparse
 from dataclasses import fields
 from typing import Any
 
-from askwho.cli.options import Options, add_daily_limits, given_limits, positive
+from askwho.cli.options import Options, add_daily_limits, add_holdout, given_limits, positive
 from askwho.dispatch import defaults
 
 
@@ -36,6 +36,7 @@ def add_routing_options(parser: argparse.ArgumentParser) -> None:
         help=f"rounds of asking before the fallback is told (default: {defaults.ROUNDS})",
     )
     add("--fallback", metavar="CONTACT", help="who is told when nobody answers")
+    add_holdout(group)
 
 
 def add_notify(parser: argparse.ArgumentParser) -> None:

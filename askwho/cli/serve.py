@@ -32,7 +32,7 @@ def serve(options: Options) -> None:
     names = ("host", "port", "notify", "retraining")
     secrets = {name: os.environ.get(f"ASKWHO_{name.upper()}") or None for name in _SECRETS}
     chosen: dict[str, Any] = {name: getattr(options, name) for name in names} | secrets
-    config = Config(options.index, **routing_of(options), holdout=options.holdout or 0, **chosen)
+    config = Config(options.index, **routing_of(options), **chosen)
     try:
         from askwho.service.server import run
     except ModuleNotFoundError as error:

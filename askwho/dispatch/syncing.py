@@ -29,7 +29,7 @@ class SyncReport:
     preview: list[Any] = field(default_factory=list)
 
 
-class _RollBack(Exception):  # noqa: N818
+class _RollBack(Exception):
     """Ends a dry run's transaction without writing it."""
 
 
