@@ -22,12 +22,14 @@ class Page:
         cursor: The cursor to go on from, or None to leave it as it is.
         whole_threads: Questions of which `posts` has every reply. Held replies that it lacks were deleted.
         gone: Questions that are deleted, moved away or no longer public. Their threads are taken out.
+        gone_tags: Tags of categories that are no longer public. Every question with one of them is gone.
     """
 
     posts: Posts | None = None
     cursor: Cursor | None = None
     whole_threads: list[str] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)
+    gone_tags: list[str] = field(default_factory=list)
 
 
 class Connector(ABC):

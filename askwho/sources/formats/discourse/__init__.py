@@ -1,1 +1,3 @@
-"""Discourse. `posts` maps one post to a row, for both saved JSON (`export`) and live events (`webhook`)."""
+"""Discourse. `posts` maps one post to a row, for saved JSON (`export`), live events (`webhook`) and the API
+(`connector`). `channels` writes to a forum, and `api` is the client that it shares with the connector.
+"""

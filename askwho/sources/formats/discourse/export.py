@@ -9,7 +9,15 @@ from askwho._util.progress import track
 from askwho.sources.files import json_file
 from askwho.sources.files.file import File
 from askwho.sources.formats.builder import ExportBuilder, Row, expecting, whole_number
-from askwho.sources.formats.discourse.posts import PRIVATE, Json, post_row, reason_to_skip
+from askwho.sources.formats.discourse.posts import (
+    PRIVATE,
+    RESTRICTED,
+    Json,
+    category_of,
+    post_row,
+    reason_to_skip,
+    restricted_categories,
+)
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import Export
 from askwho.sources.summary import Summary
@@ -18,8 +26,24 @@ DESCRIPTION = "Discourse topics or posts as JSON"
 
 # Only the address of an uploaded avatar tells which forum this is.
 _AVATAR_HOST = re.compile(rb"/user_avatar\\?/([\w.-]+)")
+_SUBFOLDER = re.compile(r"((?:/[\w-]+)*)/user_avatar/")
 # What a topic's own file tells of it, and a later page of its posts does not.
-_TOPIC_FIELDS = ("archetype", "title", "tags", "category_id", "views", "closed", "last_posted_at")
+_TOPIC_FIELDS = (
+    "archetype",
+    "title",
+    "tags",
+    "category_id",
+    "views",
+    "closed",
+    "last_posted_at",
+    "user_id",
+    "visible",
+    "archived",
+    "pinned_at",
+    "pinned_globally",
+    "assigned_to_user",
+    "assigned_to_group",
+)
 _INCOMPLETE = "topics with posts missing from the export; save /t/ID.json?print=true"
 
 
@@ -40,33 +64,36 @@ def _lists_categories(keys: frozenset[str]) -> bool:
     return "category_list" in keys
 
 
-def _category_slugs(files: list[File]) -> dict[Any, str]:
-    """Read the name of each category and subcategory, by its id."""
+def _categories(files: list[File]) -> tuple[dict[Any, str], set[int]]:
+    """Read the name of each category and subcategory by its id, and the ids of the restricted ones."""
     slugs: dict[Any, str] = {}
+    restricted: set[int] = set()
     for file in files:
         for line, document in json_file.documents(file.path, file.name):
             with expecting("Discourse's list of categories", f"{file.name}, line {line}"):
                 for parent in document["category_list"]["categories"]:
-                    slugs |= {
-                        each["id"]: each["slug"] for each in (parent, *parent.get("subcategory_list", ()))
-                    }
-    return slugs
+                    family = [parent, *parent.get("subcategory_list", ())]
+                    slugs |= {each["id"]: each["slug"] for each in family}
+                    restricted |= restricted_categories(family)
+    return slugs, restricted
 
 
 def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Export]:
     hosts = _hosts(files)
     lists = [file for file in files if _lists_categories(json_file.peek(file.path))]
-    slugs = {
-        host: _category_slugs([file for file in lists if hosts[file] == host]) for host in set(hosts.values())
+    categories = {
+        host: _categories([file for file in lists if hosts[file] == host]) for host in set(hosts.values())
     }
     forums: defaultdict[str | None, ExportBuilder] = defaultdict(ExportBuilder)
     listed: dict[tuple[str | None, Any], tuple[str, set[Any]]] = {}
     seen: defaultdict[str | None, set[Any]] = defaultdict(set)
     topics: dict[tuple[str | None, int], Json] = {}
-    private: set[tuple[str | None, int]] = set()
+    private: dict[tuple[str | None, int], str] = {}
+    subfolders: dict[str | None, str] = {}
     rows: list[tuple[str | None, int, Row, str]] = []
     for file in track([file for file in files if file not in lists], "Reading Discourse files"):
         host = hosts[file]
+        slugs, restricted = categories[host]
         for line, document in json_file.documents(file.path, file.name):
             start = f"{file.name}, line {line}"
             with expecting("a Discourse topic or post", start):
@@ -80,19 +107,28 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
                         with expecting("a Discourse post", place):
                             key = host, whole_number(post["topic_id"])
                             known = topics[key] = {**topics.get(key, {}), **fields}
-                            if reason := reason_to_skip(post, known):
+                            category = category_of(post, known)
+                            if (
+                                reason := RESTRICTED
+                                if category in restricted
+                                else reason_to_skip(post, known)
+                            ):
                                 summary.skip(reason, 1, place)
-                                if reason == PRIVATE:
-                                    private.add(key)
+                                if reason in (PRIVATE, RESTRICTED):
+                                    private[key] = reason
                                 continue
-                            slug = slugs[host].get(known.get("category_id") or post.get("category_id"))
-                            rows.append((*key, post_row(post, {**known, "category_slug": slug}, host), place))
+                            if match := _SUBFOLDER.match(post.get("avatar_template") or ""):
+                                subfolders[host] = match[1]
+                            row = post_row(post, {**known, "category_slug": slugs.get(category)}, "")
+                            rows.append((*key, row, place))
     # A page of posts does not say that its topic is private, and may be read before the file that does.
     for host, topic_id, row, place in rows:
         if (host, topic_id) in private:
-            summary.skip(PRIVATE, 1, place)
+            summary.skip(private[host, topic_id], 1, place)
         else:
-            forums[host].add(row, place)
+            # Any post's avatar may be the first to show the subfolder, so links are completed only now.
+            url = f"https://{host}{subfolders.get(host, '')}{row['url']}" if host else None
+            forums[host].add(row | {"url": url}, place)
     for (host, _), (place, wanted) in listed.items():
         if not wanted <= seen[host]:
             summary.note(_INCOMPLETE, 1, place)

@@ -1,15 +1,16 @@
 """One Discourse post, as a topic, the posts API or a webhook gives it, as a row of the posts table."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from askwho.sources.formats.builder import Row, whole_number
+from askwho.sources.formats.builder import HOLD, Row, whole_number
 from askwho.sources.formats.quotes import without_elements
 
 Json = Mapping[str, Any]
 
 PRIVATE = "private messages"
+RESTRICTED = "posts in restricted categories"
 
 _REGULAR_POST = 1
 _LIKE = 2
@@ -26,13 +27,50 @@ def reason_to_skip(post: Json, topic: Json) -> str | None:
     return None
 
 
-def post_row(post: Json, topic: Json, host: str | None = None) -> Row:
+def reason_to_hold(topic: Json) -> str | None:
+    """Return why a public topic must not be routed, or None if it may be."""
+    if topic.get("visible") is False:
+        return "hidden"
+    if topic.get("archived"):
+        return "locked"
+    is_pinned = topic.get("pinned_at") or topic.get("pinned_globally")
+    if is_pinned or topic.get("archetype") == "banner":
+        return "announcement"
+    if whole_number(topic.get("user_id") or 0) < 0:
+        return "bot"
+    if topic.get("assigned_to_user") or topic.get("assigned_to_group"):
+        return "assigned"
+    return None
+
+
+def restricted_categories(categories: Collection[Json]) -> set[int]:
+    """Return the ids of the categories that only some groups can read, and those of their subcategories."""
+    restricted = {category["id"] for category in categories if category.get("read_restricted")}
+    while below := {
+        category["id"] for category in categories if category.get("parent_category_id") in restricted
+    }.difference(restricted):
+        restricted |= below
+    return restricted
+
+
+def category_of(post: Json, topic: Json) -> int | None:
+    """Return the id of a post's category, if the JSON has it."""
+    category = topic.get("category_id") or post.get("category_id")
+    return whole_number(category) if category else None
+
+
+def category_tag(category: Any) -> str:
+    """Return the tag that the questions of the category with this id have."""
+    return f"category-{whole_number(category)}"
+
+
+def post_row(post: Json, topic: Json, forum_url: str) -> Row:
     """Map a post for which `reason_to_skip` is None to a row.
 
     Args:
         post: The post's JSON.
         topic: Its topic's JSON, or an empty dict.
-        host: The forum's host name, from which `url` is made.
+        forum_url: The forum's URL, with any subfolder, from which `url` is made. If it is empty, `url` is a path.
 
     Returns:
         The row. A question takes its topic's id, because that is the only id by which replies refer to it.
@@ -52,11 +90,14 @@ def post_row(post: Json, topic: Json, host: str | None = None) -> Row:
         "updated_at": post.get("updated_at"),
         "deleted_at": post.get("deleted_at") or (post.get("updated_at") if is_withdrawn else None),
         "body": None if post.get("cooked_hidden") else _own_words(post),
-        "url": f"https://{host}/t/{topic_id}/{number}" if host else None,
+        "url": f"{forum_url}/t/{topic_id}/{number}",
         "score": _likes(post),
     }
     if not is_question:
         return row | {"accepted": post.get("accepted_answer")}
+    # A post that comes without its topic cannot tell whether a hold has ended.
+    if "archetype" in topic:
+        row[HOLD] = reason_to_hold(topic)
     return row | {
         "title": topic.get("title") or post.get("topic_title"),
         "tags": _tags(post, topic),
@@ -85,8 +126,8 @@ def _tags(post: Json, topic: Json) -> list[str]:
     The number is always there, so that posts with and without the name have a tag in common.
     """
     tags = [tag["name"] if isinstance(tag, dict) else tag for tag in topic.get("tags") or []]
-    if category := topic.get("category_id") or post.get("category_id"):
-        tags.append(f"category-{whole_number(category)}")
+    if category := category_of(post, topic):
+        tags.append(category_tag(category))
         if name := topic.get("category_slug") or post.get("category_slug"):
             tags.append(f"category:{name}")
     return tags

@@ -36,7 +36,7 @@ def discourse_rows(
     site = site_called(host, sites)
     post, topic = payload.get("post") or payload.get("solved"), payload.get("topic")
     if post and not reason_to_skip(post, {}):
-        row = with_site_prefixes(site, post_row(post, {}, host))
+        row = with_site_prefixes(site, post_row(post, {}, instance))
         if row["parent_id"] is None and (known := stored(row["id"])):
             row |= {name: known[name] for name in ("tags", "closed_at") if known.get(name)}
     elif topic and event.startswith("topic_") and not reason_to_skip({}, topic):
@@ -48,7 +48,7 @@ def discourse_rows(
             "created_at": topic["created_at"],
             "deleted_at": topic.get("deleted_at"),
         }
-        row = with_site_prefixes(site, post_row(opening, topic, host))
+        row = with_site_prefixes(site, post_row(opening, topic, instance))
         if known := stored(row["id"]):
             changes = {name: row[name] for name in ("title", "tags", "closed_at", "deleted_at")}
             # An erased person's question is stored without an author. Naming the author again lets the
