@@ -17,7 +17,7 @@ from askwho.sources.schema import Posts
 from askwho.store.connection import Connection, connection_of, questions_since, replies_to, save_connection
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
-from askwho.store.holds import take_out_threads
+from askwho.store.holds import questions_tagged, take_out_threads
 from askwho.store.migrations import open_facts
 from askwho.store.queues import FollowUps
 from askwho.store.schema import POSTS, milliseconds
@@ -130,7 +130,10 @@ def _store_page(facts: Facts, page: Page, seen_at: int) -> Counter[str]:
         if reply.id not in given and reply.as_of <= seen_at
     ]
     facts.put(POSTS, lacking)
-    taken_out = take_out_threads(facts, [connection.prefix + id for id in page.gone], seen_at)
+    gone = [connection.prefix + id for id in page.gone]
+    for tag in page.gone_tags:
+        gone += questions_tagged(facts, tag, connection.prefix)
+    taken_out = take_out_threads(facts, gone, seen_at)
     counts["deleted"] += len(lacking) + len(taken_out.get(POSTS, ()))
     if facts.last_change != before:
         for question, asked_at in questions_since(facts, since):

@@ -64,13 +64,13 @@ def category_tag(category: Any) -> str:
     return f"category-{whole_number(category)}"
 
 
-def post_row(post: Json, topic: Json, forum_url: str) -> Row:
+def post_row(post: Json, topic: Json, forum_url: str = "") -> Row:
     """Map a post for which `reason_to_skip` is None to a row.
 
     Args:
         post: The post's JSON.
         topic: Its topic's JSON, or an empty dict.
-        forum_url: The forum's URL, with any subfolder, from which `url` is made. If it is empty, `url` is a path.
+        forum_url: The forum's URL, with any subfolder, with which `url` begins. Without it, `url` is a path.
 
     Returns:
         The row. A question takes its topic's id, because that is the only id by which replies refer to it.
