@@ -12,6 +12,7 @@ from askwho.assignment.candidates import candidate_list, day_at
 from askwho.assignment.limits import Limits, Preferences
 from askwho.assignment.online import OnlineAssigner
 from askwho.assignment.recording import own_limits
+from askwho.dispatch.channel_settings import saved_channel
 from askwho.dispatch.errors import ConflictError, NotFoundError
 from askwho.dispatch.live_index import LiveIndex, Row
 from askwho.dispatch.settings import DispatchSettings
@@ -26,6 +27,8 @@ from askwho.store.rows import iso_time
 MAX_AGE_TO_ASSIGN = DAY
 _FOLLOW_UPS_PER_POLL = 20
 _RETRY_SECONDS = 600
+# After this many failed deliveries the channel is the likely cause, so a question's places stay free.
+_MAX_UNREACHED = 10
 
 
 class Dispatcher:
@@ -147,6 +150,12 @@ class Dispatcher:
         is_first = self.assignments.record_pass(question, person)
         return self._assign_more(question, 1, now) if is_first and self.is_open(question) else []
 
+    def release(self, question: str, person: str, now: float, refill: bool) -> None:
+        """Free the place of somebody who could not be notified. With `refill`, the next person gets it."""
+        self.assignments.remove(question, person)
+        if refill and self.is_open(question) and len(self.notifications.unreached(question)) < _MAX_UNREACHED:
+            self._assign_more(question, 1, now)
+
     def follow_up(self, now: float) -> None:
         """Start the next round for each question whose waiting time is over."""
         for question, rounds in self.follow_ups.due(now, _FOLLOW_UPS_PER_POLL, self.config.first_wait * HOUR):
@@ -183,7 +192,7 @@ class Dispatcher:
         query, method = self.query(question, now), router.method()
         query.only = router.site_accounts.slots(router.index, question)
         at_their_cap = [person for person, count in load.items() if count >= limits.cap(person)]
-        excluded = at_their_cap + self.assignments.asked(question)
+        excluded = at_their_cap + self.assignments.asked(question) + self.notifications.unreached(question)
         candidates = candidate_list(query, method, limits, day_at(now), excluded)
         # While a large change is left to another process, the index may still hold a forgotten person.
         if forgotten := set(candidates.people) - set(self.assignments.not_forgotten(candidates.people)):
@@ -199,5 +208,5 @@ class Dispatcher:
         return list(people.about(query, self.live.facts).as_json()["answerers"])
 
     def _notify(self, question: str, person: str | None, now: float) -> None:
-        if self.config.notify:
+        if self.config.notify or saved_channel(self.live.facts):
             self.notifications.add(question, person, now)

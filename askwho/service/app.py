@@ -14,7 +14,6 @@ from askwho._util.progress import logger
 from askwho.dispatch.dispatcher import Dispatcher
 from askwho.dispatch.live_index import LiveIndex
 from askwho.dispatch.outbox import Outbox
-from askwho.dispatch.webhook import WebhookChannel
 from askwho.errors import InputError
 from askwho.service import routes, schemas
 from askwho.service.config import Config
@@ -36,8 +35,7 @@ def make_app(config: Config) -> ASGIApp:
     """
     live = LiveIndex(config.folder)
     dispatcher = Dispatcher(live, config)
-    channel = WebhookChannel(config.notify, config.notify_secret or "") if config.notify else None
-    outbox = Outbox(dispatcher, channel)
+    outbox = Outbox(dispatcher)
     maintenance = Maintenance(live, config.retraining)
     metrics = Metrics(outbox, maintenance)
 
@@ -47,13 +45,12 @@ def make_app(config: Config) -> ASGIApp:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(_repeat(work)) for work in (maintain_and_follow_up, outbox.send_due)]
+        tasks = [asyncio.create_task(_repeat(work)) for work in (maintain_and_follow_up, outbox.deliver)]
         yield
         for task in tasks:
             task.cancel()
         maintenance.stop()
-        if channel is not None:
-            await channel.close()
+        outbox.close()
 
     app = FastAPI(
         title="askwho",

@@ -1,23 +1,13 @@
 """The service's settings, and the checks on them."""
 
-import ipaddress
 import math
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 
-from askwho._util.html import web_link
+from askwho._util.addresses import is_loopback, is_web_url
 from askwho.dispatch import defaults
 from askwho.dispatch.settings import DispatchSettings
 from askwho.errors import InputError
 from askwho.store.arms import check_holdout
-
-
-def is_loopback(host: str) -> bool:
-    """Return whether a host name or IP address can be reached from this machine only."""
-    try:
-        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 @dataclass(frozen=True)
@@ -50,16 +40,9 @@ class Config(DispatchSettings):
         if not (math.isfinite(self.wait) and self.wait > 0):
             raise InputError(f"--wait is {self.wait}: give a number of hours above 0")
         check_holdout(self.holdout)
-        if self.notify and not _is_web_url(self.notify):
+        if self.notify and not is_web_url(self.notify):
             raise InputError("--notify must be an http:// or https:// address")
         if self.notify and not self.notify_secret:
             raise InputError("--notify signs what it sends: set a secret in ASKWHO_NOTIFY_SECRET")
         if self.fallback and not self.notify:
             raise InputError("--fallback is told through --notify: give that address too")
-
-
-def _is_web_url(url: str) -> bool:
-    try:
-        return bool(web_link(url) and urlsplit(url).hostname and urlsplit(url).port != 0)
-    except ValueError:
-        return False

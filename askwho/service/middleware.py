@@ -8,10 +8,10 @@ from starlette.datastructures import MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from askwho._util.addresses import is_loopback
+from askwho._util.signing import constant_time_equal
 from askwho.dispatch.live_index import LiveIndex
-from askwho.dispatch.signing import constant_time_equal
 from askwho.errors import InputError
-from askwho.service.config import is_loopback
 from askwho.service.errors import problem, unavailable
 from askwho.service.inbound.webhooks import WEBHOOK_PREFIX
 from askwho.service.pages import STATIC_FILES

@@ -52,6 +52,20 @@ def read_limits(path: str | os.PathLike[str]) -> pl.DataFrame:
     return table.select(*LIMITS_SCHEMA)
 
 
+def read_contact_table(path: str | os.PathLike[str]) -> pl.DataFrame:
+    """Read a table of contacts into a frame of `person`, `email` and `slack_id`, all of them text.
+
+    Raises:
+        InputError: There is no `person` column, or neither of the others, or a row names nobody.
+    """
+    rows, schema = _read_rows(path, "contacts"), dict.fromkeys(["person", "email", "slack_id"], pl.String)
+    if "person" not in rows.frame.columns or not {"email", "slack_id"} & set(rows.frame.columns):
+        raise InputError(f"{path}: name its columns person, and email or slack_id")
+    rows = typed(rows, pl.Schema(schema))
+    rows.refuse(rows.frame["person"].is_null(), rows.frame["person"], "is missing; give the person's id")
+    return rows.frame.select(pl.col(*schema).str.strip_chars())
+
+
 def read_gold(path: str | os.PathLike[str]) -> pl.DataFrame:
     """Read gold labels for posts.
 

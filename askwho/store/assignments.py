@@ -99,6 +99,10 @@ class Assignments:
         """Take back the assignments that were recorded but never issued."""
         self.database.run("DELETE FROM assignments WHERE NOT issued")
 
+    def remove(self, question: str, person: str) -> None:
+        """Take back an assignment of which the person never heard."""
+        self.database.run("DELETE FROM assignments WHERE question = ? AND person = ?", question, person)
+
     def record_pass(self, question: str, person: str) -> bool:
         """Note that a person passes on a question. Returns False if they had passed already."""
         update = (

@@ -4,13 +4,15 @@ Times here are seconds since 1970.
 """
 
 import uuid
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from askwho._util.time import DAY
 from askwho.store.database import Database
+from askwho.store.rows import iso_time
 from askwho.store.schema import milliseconds
 
 _DELIVERY_RETENTION = 30 * DAY
+_LISTED = ("id", "question", "person", "created_at", "attempts", "cause")
 _ASKED_AT = "coalesce((SELECT created_at FROM posts WHERE id = question), 0)"
 
 
@@ -62,31 +64,68 @@ class Notification(NamedTuple):
     # In milliseconds since 1970.
     created_at: int
     attempts: int
+    # Why the fallback contact is told.
+    reason: str | None = None
+    # The id of the message in which sending it was begun. If it is set, the message may have arrived.
+    message: str | None = None
 
 
 class Notifications:
+    """The notifications that are waiting, and those that could not be delivered."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
 
     def __len__(self) -> int:
         return int(self.database.value("SELECT count(*) FROM outbox"))
 
-    def add(self, question: str, person: str | None, now: float) -> None:
-        values = str(uuid.uuid4()), question, person, milliseconds(now), milliseconds(now)
-        self.database.run("INSERT INTO outbox VALUES (?, ?, ?, ?, 0, ?)", *values)
+    def __contains__(self, id: str) -> bool:
+        return bool(self.database.run("SELECT 1 FROM outbox WHERE id = ?", id))
 
-    def due(self, now: float, limit: int) -> list[Notification]:
-        query = (
-            f"SELECT {', '.join(Notification._fields)} FROM outbox WHERE due_at <= ? ORDER BY due_at LIMIT ?"
-        )
+    def add(self, question: str, person: str | None, now: float, reason: str | None = None) -> None:
+        insert = """INSERT INTO outbox (id, question, person, reason, created_at, due_at, attempts)
+            VALUES (?, ?, ?, ?, ?, ?, 0)"""
+        self.database.run(insert, str(uuid.uuid4()), question, person, reason, *[milliseconds(now)] * 2)
+
+    def due(self, now: float, limit: int = -1) -> list[Notification]:
+        """Return those that are due, the longest overdue first. A negative limit means all of them."""
+        columns = ", ".join(Notification._fields)
+        query = f"SELECT {columns} FROM outbox WHERE due_at <= ? ORDER BY due_at, rowid LIMIT ?"
         return list(map(Notification._make, self.database.run(query, milliseconds(now), limit)))
 
-    def retry(self, id: str, due: float) -> None:
-        update = "UPDATE outbox SET attempts = attempts + 1, due_at = ? WHERE id = ?"
-        self.database.run(update, milliseconds(due), id)
+    def begin_attempt(self, id: str, message: str) -> None:
+        self.database.run("UPDATE outbox SET message = ? WHERE id = ?", message, id)
+
+    def retry(self, id: str, due: float, cause: str) -> None:
+        update = "UPDATE outbox SET attempts = attempts + 1, due_at = ?, cause = ? WHERE id = ?"
+        self.database.run(update, milliseconds(due), cause, id)
 
     def remove(self, id: str) -> None:
         self.database.run("DELETE FROM outbox WHERE id = ?", id)
+
+    def abandon(self, id: str, now: float) -> None:
+        """Move a notification whose last attempt has failed to the failed deliveries, for 30 days."""
+        oldest = milliseconds(now - _DELIVERY_RETENTION)
+        self.database.run("DELETE FROM failed_deliveries WHERE failed_at < ?", oldest)
+        insert = f"INSERT INTO failed_deliveries SELECT {', '.join(_LISTED)}, ? FROM outbox WHERE id = ?"
+        self.database.run(insert, milliseconds(now), id)
+        self.remove(id)
+
+    def failed_count(self) -> int:
+        return int(self.database.value("SELECT count(*) FROM failed_deliveries"))
+
+    def unreached(self, question: str) -> list[str]:
+        """Return the people whose notification about a question could not be delivered."""
+        query = "SELECT person FROM failed_deliveries WHERE question = ? AND person NOT NULL"
+        return [person for (person,) in self.database.run(query, question)]
+
+    def listing(self) -> list[dict[str, Any]]:
+        """Return the "waiting", "retrying" and "failed" notifications as JSON objects, oldest first."""
+        columns = ", ".join(_LISTED)
+        query = f"""SELECT {columns}, iif(attempts, 'retrying', 'waiting') FROM outbox
+            UNION ALL SELECT {columns}, 'failed' FROM failed_deliveries ORDER BY created_at"""
+        rows = (dict(zip((*_LISTED, "status"), row, strict=True)) for row in self.database.run(query))
+        return [row | {"created_at": iso_time(row["created_at"])} for row in rows]
 
 
 def is_first_delivery(database: Database, key: str, now: float) -> bool:

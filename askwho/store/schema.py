@@ -184,8 +184,13 @@ CREATE TABLE follow_ups (question TEXT PRIMARY KEY, rounds INTEGER NOT NULL, due
 CREATE INDEX follow_ups_by_time ON follow_ups (due_at);
 CREATE TABLE outbox (
     id TEXT PRIMARY KEY, question TEXT NOT NULL, person TEXT, created_at INTEGER NOT NULL,
-    attempts INTEGER NOT NULL, due_at INTEGER NOT NULL);
+    reason TEXT, message TEXT, cause TEXT, attempts INTEGER NOT NULL, due_at INTEGER NOT NULL);
 CREATE INDEX outbox_by_time ON outbox (due_at);
+CREATE TABLE failed_deliveries (
+    id TEXT PRIMARY KEY, question TEXT NOT NULL, person TEXT, created_at INTEGER NOT NULL,
+    attempts INTEGER NOT NULL, cause TEXT NOT NULL, failed_at INTEGER NOT NULL);
+CREATE INDEX failed_deliveries_by_question ON failed_deliveries (question);
+CREATE TABLE contacts (person TEXT PRIMARY KEY, address TEXT, slack_id TEXT);
 CREATE TABLE webhook_deliveries (key TEXT PRIMARY KEY, received_at INTEGER NOT NULL);
 CREATE INDEX webhook_deliveries_by_time ON webhook_deliveries (received_at)
 """

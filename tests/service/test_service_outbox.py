@@ -1,30 +1,28 @@
 """The outbox, with a channel that keeps its messages in memory."""
 
-import asyncio
 import time
 
 import pytest
 
 from askwho import Limits, Preferences
 from askwho._util.time import DAY
-from askwho.dispatch.base import Channel, DeliveryError
 from askwho.dispatch.dispatcher import Dispatcher
 from askwho.dispatch.live_index import LiveIndex
 from askwho.dispatch.outbox import Outbox
 from askwho.service.config import Config
+from askwho.sources.remote.channel import Channel, DeliveryError
 
 
 class MemoryChannel(Channel):
+    name = "memory"
+
     def __init__(self, is_down=False):
         self.is_down, self.messages = is_down, []
 
-    async def send(self, message):
+    def send(self, message):
         if self.is_down:
             raise DeliveryError("down")
         self.messages.append(message)
-
-    async def close(self):
-        pass
 
 
 @pytest.fixture
@@ -42,8 +40,8 @@ def test_somebody_who_has_passed_or_opted_out_since_is_not_notified(dispatcher):
     dispatcher.assignments.record_pass("q", passed)
     dispatcher.set_preferences(opted_out, Preferences(opt_out=True))
     outbox = Outbox(dispatcher, MemoryChannel())
-    asyncio.run(outbox.send_due())
-    assert [message["person"]["id"] for message in outbox.channel.messages] == [willing]
+    outbox.send_due()
+    assert [message.data["person"]["id"] for message in outbox.channel.messages] == [willing]
     assert outbox.outcomes == {"sent": 1, "withdrawn": 2} and len(dispatcher.notifications) == 0
 
 
@@ -51,6 +49,6 @@ def test_a_failing_notification_is_retried_for_three_days(dispatcher, monkeypatc
     outbox, start = Outbox(dispatcher, MemoryChannel(is_down=True)), time.time()
     for days, still_queued in ((0.1, 3), (2.9, 3), (3.1, 0)):
         monkeypatch.setattr(time, "time", lambda days=days: start + days * DAY)
-        asyncio.run(outbox.send_due())
+        outbox.send_due()
         assert len(dispatcher.notifications) == still_queued
     assert outbox.outcomes == {"failed": 6, "abandoned": 3}

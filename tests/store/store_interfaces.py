@@ -17,8 +17,8 @@ from unittest.mock import patch
 from starlette.testclient import TestClient
 
 import askwho
+from askwho._util.signing import signature
 from askwho.cli import main
-from askwho.dispatch.signing import signature
 from askwho.service.app import make_app
 from askwho.service.config import Config
 

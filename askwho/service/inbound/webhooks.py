@@ -9,9 +9,9 @@ from urllib.parse import unquote_plus
 
 from fastapi import FastAPI, Header, HTTPException, Request
 
+from askwho._util.signing import constant_time_equal, signature
 from askwho.dispatch.dispatcher import Dispatcher
 from askwho.dispatch.live_index import Row, iso_timestamp
-from askwho.dispatch.signing import constant_time_equal, signature
 from askwho.errors import InputError
 from askwho.service import schemas
 from askwho.sources.formats.builder import expecting

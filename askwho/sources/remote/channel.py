@@ -1,9 +1,20 @@
 """The interface for reaching a person."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
+
+from askwho.errors import InputError
+
+# The places at which a program recognises a link, a domain, an address or a mention in plain text.
+_LINK_JOINTS = re.compile(r"(?<=:)(?=//)|(?<=@)|(?<=\w[.。])(?=[^\W\d]{2})|(?<=\d\.)(?=\d+\.\d+\.\d)")
+
+
+def without_links(text: str) -> str:
+    """Return plain text that looks the same, but in which zero-width spaces break every link and mention."""
+    return _LINK_JOINTS.sub("\u200b", text)
 
 
 @dataclass(frozen=True)
@@ -58,7 +69,7 @@ class Channel(ABC):
     """Delivers messages in one way. Queueing, wording and retrying are left to the outbox.
 
     Args:
-        url: The community's URL, or for a channel that is not the community's own, its server's.
+        url: The community's URL. It is empty for a channel that does not write on the community's site.
         environment: Where its secrets come from. A missing one raises `InputError`, which names it.
     """
 
@@ -68,9 +79,27 @@ class Channel(ABC):
     is_public: ClassVar[bool] = False
     # Whether it writes in the question's thread, and so cannot send a digest.
     is_in_thread: ClassVar[bool] = False
+    # Whether it writes on the community's own site, and so needs the community's URL.
+    is_on_community: ClassVar[bool] = True
+    # Whether it can reach only those who are in the contacts.
+    needs_contacts: ClassVar[bool] = False
+    # How many threads may call `send` at the same time.
+    concurrent_sends: ClassVar[int] = 1
+    # Ends the sentence "If you do not want to be asked again, ..." in a message without signed links.
+    stop_advice: ClassVar[str] = "tell this community's administrators"
 
     def __init__(self, url: str, environment: Mapping[str, str]) -> None:
         self.url, self.environment = url, environment
+
+    def setting(self, variable: str, meaning: str) -> str:
+        """Return an environment variable, or raise an `InputError` that says what to set it to."""
+        if not (value := self.environment.get(variable, "").strip()):
+            raise InputError(f"the channel {self.name} needs {variable}: set it to {meaning}")
+        return value
+
+    def link(self, url: str) -> str:
+        """Return a percent-encoded URL that askwho vouches for, in a form that the reader can follow."""
+        return url
 
     def escape(self, text: str) -> str:
         """Return users' text in a form that this channel shows as it is, with no mention, link or markup."""
