@@ -103,9 +103,11 @@ def channel(options: Options) -> None:
 
 def _community_url(options: Options, facts: "Facts") -> str:
     from askwho.sources.formats.channels import channel_class
+    from askwho.store.connection import connection_of
 
+    connection = connection_of(facts)
     if channel_class(options.name).is_on_community:
-        return str(options.url or facts.state("connection", {}).get("url", ""))
+        return str(options.url or (connection.url if connection else ""))
     if options.url:
         raise InputError(f"{options.name} takes its server's address from the environment: leave --url out")
     return ""

@@ -44,6 +44,8 @@ class Dispatcher:
     def __init__(self, live: LiveIndex, config: DispatchSettings) -> None:
         self.live, self.config, self.assignments = live, config, live.assignments
         self.follow_ups, self.notifications = FollowUps(live.database), Notifications(live.database)
+        # A dry run sets this, so that notifications are queued for its preview even without a channel.
+        self.is_previewing = False
         self._assigner = OnlineAssigner(config.limits)
         with live.writing():
             live.facts.set_state("daily_cap", config.limits.daily_cap)
@@ -208,5 +210,5 @@ class Dispatcher:
         return list(people.about(query, self.live.facts).as_json()["answerers"])
 
     def _notify(self, question: str, person: str | None, now: float) -> None:
-        if self.config.notify or saved_channel(self.live.facts):
+        if self.config.notify or self.is_previewing or saved_channel(self.live.facts):
             self.notifications.add(question, person, now)

@@ -1,6 +1,5 @@
 """One turn of the loop: pull what changed, route what is due, deliver, and retrain if that is due."""
 
-import asyncio
 import time
 from collections import Counter
 from contextlib import suppress
@@ -14,7 +13,6 @@ from askwho.dispatch.outbox import Outbox
 from askwho.dispatch.pulling import RECENT
 from askwho.dispatch.refreshing import connector_of, refresh
 from askwho.dispatch.settings import DispatchSettings
-from askwho.dispatch.webhook import WebhookChannel
 from askwho.errors import InputError
 from askwho.store.directory import Directory
 from askwho.store.migrations import open_facts
@@ -45,17 +43,17 @@ def sync(directory: Directory, settings: DispatchSettings, dry_run: bool = False
         report = SyncReport(refresh(directory, facts, connector))
         live = LiveIndex(directory.name)
         dispatcher = Dispatcher(live, settings)
-        channel = WebhookChannel(settings.notify, settings.notify_secret or "") if settings.notify else None
+        outbox = Outbox(dispatcher)
         now = time.time()
         if dry_run:
             with suppress(_RollBack), live.writing():
-                due = dispatcher.follow_ups.due(now, -1, settings.first_wait * HOUR)
+                dispatcher.is_previewing = True
                 _route(dispatcher, now)
-                report.preview = [(question, dispatcher.assignees(question)) for question, _ in due]
+                report.preview = outbox.preview()
                 raise _RollBack
-        elif channel:
+        elif outbox.channel:
             _route(dispatcher, now)
-            asyncio.run((outbox := Outbox(dispatcher, channel)).send_due())
+            outbox.send_due()
             report.outcomes = outbox.outcomes
         with directory.locked():
             live.cached.maintain()
