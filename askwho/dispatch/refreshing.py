@@ -1,6 +1,8 @@
 """Brings a connected folder's facts up to date with its community, and records how that went."""
 
+import asyncio
 import os
+import threading
 import time
 from collections import Counter
 
@@ -17,12 +19,15 @@ from askwho.store.schema import milliseconds
 # A pull cannot see every edit and deletion, so questions of this age are read again, so many at a time.
 REREAD_AGE = 14 * DAY
 REREADS_PER_SYNC = 20
+# The people of one round are told within moments, and one reading of the question serves them all.
+FRESH_SECONDS = 5
 
 
-def connector_of(facts: Facts) -> Connector | None:
+def connector_of(directory: Directory, facts: Facts) -> Connector:
     """Return the connector of a connected folder, with its keys from the environment."""
-    connection = connection_of(facts)
-    return connection and connector_for(connection.url, connection.platform, os.environ)
+    if (connection := connection_of(facts)) is None:
+        raise InputError(f"{directory.name}: is not connected; run: askwho connect URL --out {directory.name}")
+    return connector_for(connection.url, connection.platform, os.environ)
 
 
 def refresh(directory: Directory, facts: Facts, connector: Connector) -> Counter[str]:
@@ -44,3 +49,27 @@ def refresh(directory: Directory, facts: Facts, connector: Connector) -> Counter
     mark_read(facts, questions, since, now)
     record_sync(facts, now, None)
     return counts
+
+
+class Recheck:
+    """The outbox's hook that reads questions again just before their notifications go.
+
+    It works in another thread, with its own connections to the store and to the platform.
+    """
+
+    def __init__(self, directory: Directory) -> None:
+        self._facts = directory.connect()
+        self._connector = connector_of(directory, self._facts)
+        self._lock = threading.Lock()
+        self._fresh_until: dict[str, float] = {}
+
+    async def __call__(self, questions: list[str]) -> None:
+        await asyncio.to_thread(self._reread, questions)
+
+    def _reread(self, questions: list[str]) -> None:
+        with self._lock:
+            now = time.monotonic()
+            self._fresh_until = {id: until for id, until in self._fresh_until.items() if until > now}
+            stale = [id for id in dict.fromkeys(questions) if id not in self._fresh_until]
+            reread(self._facts, self._connector, stale)
+            self._fresh_until |= dict.fromkeys(stale, time.monotonic() + FRESH_SECONDS)

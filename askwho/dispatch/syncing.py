@@ -33,10 +33,7 @@ class _RollBack(Exception):
 
 def sync(directory: Directory, settings: DispatchSettings, dry_run: bool = False) -> SyncReport | None:
     facts = open_facts(directory)
-    if (connector := connector_of(facts)) is None:
-        raise InputError(
-            f"{directory.name}: is not connected; run: askwho connect URL --out {directory.name}"
-        )
+    connector = connector_of(directory, facts)
     with directory.locked(wait=False, name="sync") as is_free:
         if not is_free:
             return None

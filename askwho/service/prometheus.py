@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 
 from askwho.dispatch.outbox import Outbox
 from askwho.service.maintenance import Maintenance
+from askwho.store.connection import last_sync
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
 
@@ -53,6 +54,13 @@ class Metrics(Collector):
             ("upkeep_running", "Whether the index is being saved or retrained.", self.maintenance.is_running),
         ):
             yield GaugeMetricFamily(f"askwho_{name}", meaning, value)
+        if synced := last_sync(live.facts):
+            for name, meaning, value in (
+                ("timestamp_seconds", "When the last pull began.", synced.at),
+                ("success", "Whether the last pull succeeded.", synced.error is None),
+                ("success_timestamp_seconds", "When the last good pull began.", synced.succeeded_at or 0),
+            ):
+                yield GaugeMetricFamily(f"askwho_last_sync_{name}", meaning, value)
         yield CounterMetricFamily("askwho_index_loads", "Times that an index was swapped in.", live.loads)
         yield CounterMetricFamily(
             "askwho_upkeep_failures", "Failed saves or retrainings.", self.maintenance.failures

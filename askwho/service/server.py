@@ -11,6 +11,7 @@ from askwho._util.progress import logger
 from askwho.errors import InputError
 from askwho.service.app import make_app
 from askwho.service.config import Config
+from askwho.service.connections import TimedProtocol
 from askwho.sources import Summary
 from askwho.store.directory import Directory
 from askwho.store.migrations import open_facts
@@ -52,6 +53,6 @@ def run(config: Config) -> None:
         # The index lives as long as the process, so the garbage collector need not scan it again.
         gc.freeze()
         settings = uvicorn.Config(
-            app, log_level="warning", access_log=False, server_header=False, proxy_headers=False, ws="none"
+            app, log_level="warning", access_log=False, server_header=False, proxy_headers=False, ws="none", http=TimedProtocol
         )
         uvicorn.Server(settings).run([listener])
