@@ -26,7 +26,9 @@ FRESH_SECONDS = 5
 def connector_of(directory: Directory, facts: Facts) -> Connector:
     """Return the connector of a connected folder, with its keys from the environment."""
     if (connection := connection_of(facts)) is None:
-        raise InputError(f"{directory.name}: is not connected; run: askwho connect URL --out {directory.name}")
+        raise InputError(
+            f"{directory.name}: is not connected; run: askwho connect URL --out {directory.name}"
+        )
     return connector_for(connection.url, connection.platform, os.environ)
 
 

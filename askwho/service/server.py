@@ -53,6 +53,12 @@ def run(config: Config) -> None:
         # The index lives as long as the process, so the garbage collector need not scan it again.
         gc.freeze()
         settings = uvicorn.Config(
-            app, log_level="warning", access_log=False, server_header=False, proxy_headers=False, ws="none", http=TimedProtocol
+            app,
+            log_level="warning",
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            ws="none",
+            http=TimedProtocol,
         )
         uvicorn.Server(settings).run([listener])
