@@ -6,6 +6,7 @@ from pathlib import Path
 
 import uvicorn
 from filelock import FileLock, Timeout
+from starlette.types import ASGIApp
 
 from askwho._util.progress import logger
 from askwho.errors import InputError
@@ -27,6 +28,19 @@ def _listen(config: Config) -> socket.socket:
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def server_settings(app: ASGIApp) -> uvicorn.Config:
+    """Return the settings with which uvicorn serves the application."""
+    return uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        http=TimedProtocol,
+    )
 
 
 def run(config: Config) -> None:
@@ -52,13 +66,4 @@ def run(config: Config) -> None:
         print(f"Serving {config.folder} at http://{host}:{listener.getsockname()[1]}", flush=True)
         # The index lives as long as the process, so the garbage collector need not scan it again.
         gc.freeze()
-        settings = uvicorn.Config(
-            app,
-            log_level="warning",
-            access_log=False,
-            server_header=False,
-            proxy_headers=False,
-            ws="none",
-            http=TimedProtocol,
-        )
-        uvicorn.Server(settings).run([listener])
+        uvicorn.Server(server_settings(app)).run([listener])
