@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from askwho.errors import InputError
     from askwho.eval.experiment import evaluate
     from askwho.forgetting import forget
+    from askwho.impact.measure import measure_impact
     from askwho.merging import merge, suggest_merges, unmerge
     from askwho.reading import read
     from askwho.retrieval.base import Method
@@ -27,6 +28,7 @@ __all__ = [
     "cluster",
     "evaluate",
     "forget",
+    "measure_impact",
     "merge",
     "read",
     "suggest_merges",
@@ -45,6 +47,7 @@ _MODULES = {
     "cluster": "dask_cluster",
     "evaluate": "eval.experiment",
     "forget": "forgetting",
+    "measure_impact": "impact.measure",
     "merge": "merging",
     "read": "reading",
     "suggest_merges": "merging",

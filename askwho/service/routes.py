@@ -135,6 +135,14 @@ def add_assigning(app: FastAPI, dispatcher: Dispatcher) -> None:
             for id, count in sorted(week.items(), key=lambda pair: (-today[pair[0]], -pair[1], pair[0]))
         ]
 
+    @app.get("/v1/impact")
+    async def impact(charts: bool = False) -> dict[str, Any]:
+        """Compare routed with held-out questions, and count invitations. `charts` adds the charts as SVG."""
+        # SciPy's statistics are slow to import, and no other route needs them.
+        from askwho.impact.measure import measure_impact
+
+        return measure_impact(live.router).as_json(charts)
+
 
 def add_people(app: FastAPI, dispatcher: Dispatcher) -> None:
     live = dispatcher.live

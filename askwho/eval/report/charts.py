@@ -137,15 +137,33 @@ def roc(curves: Mapping[str, Sequence[float]]) -> Markup:
     return _chart(draw, "negative cases flagged", "positive cases found")
 
 
-def bars(shares: Mapping[str, float], measured: str) -> Markup:
-    """Plot a horizontal bar for each named share. `measured` labels the axis."""
+def answered_over_time(curves: Mapping[str, Sequence[np.ndarray]]) -> Markup:
+    """Plot step curves with their bands. Each is four arrays: hours, shares, and lower and upper bounds."""
+
+    def draw(axes: Axes) -> None:
+        for colour, line, (name, curve) in zip(_COLOURS, ("-", "--"), curves.items(), strict=False):
+            # More steps than this cannot be seen, and would only make the file large.
+            shown = np.unique(np.linspace(0, len(curve[0]) - 1, 300).round().astype(int))
+            hours, shares, low, high = (values[shown] for values in curve)
+            axes.step(hours / 24, shares, where="post", color=colour, linestyle=line, label=name)
+            axes.fill_between(hours / 24, low, high, step="post", color=colour, alpha=0.15, linewidth=0)
+        axes.legend(loc="lower right")
+        axes.margins(x=0)
+        axes.set_ylim(top=1)
+        _percentages(axes)
+
+    return _chart(draw, "days since the question was due to be routed", "questions answered")
+
+
+def bars(shares: Mapping[str, float], measured: str, size: tuple[float, float] = (5.6, 2.8)) -> Markup:
+    """Plot a horizontal bar for each named share. `measured` labels the axis, and `size` is in inches."""
 
     def draw(axes: Axes) -> None:
         axes.barh(list(shares)[::-1], list(shares.values())[::-1], color=_COLOURS[0])
         axes.grid(axis="y", visible=False)
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
-    return _chart(draw, measured, "", width=5.6)
+    return _chart(draw, measured, "", size=size)
 
 
 def _series_style(place: int) -> dict[str, Any]:
@@ -170,7 +188,11 @@ def _logarithmic(axes: Axes, which: str) -> None:
 
 
 def _chart(
-    draw: Callable[[Axes], None], x: str, y: str, legend: list[str] | None = None, width: float = 3.6
+    draw: Callable[[Axes], None],
+    x: str,
+    y: str,
+    legend: list[str] | None = None,
+    size: tuple[float, float] = (3.6, 2.8),
 ) -> Markup:
     svg = io.StringIO()
     # The salt keeps element ids repeatable, and different between the charts of one page.
@@ -178,7 +200,7 @@ def _chart(
         warnings.filterwarnings(
             "ignore", "Glyph .* missing"
         )  # the browser draws the text, with its own fonts
-        figure = Figure(figsize=(9, 3.5) if legend else (width, 2.8), layout="constrained")
+        figure = Figure(figsize=(9, 3.5) if legend else size, layout="constrained")
         axes = figure.add_subplot(xlabel=x, ylabel=y)
         draw(axes)
         if legend:

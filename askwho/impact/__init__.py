@@ -1,0 +1,1 @@
+"""Whether routing helps: the holdout experiment, and what became of the invitations."""
