@@ -4,7 +4,8 @@ import numpy as np
 
 from askwho._util.arrays import Array
 from askwho.index.index import Index
-from askwho.store.facts import Facts
+from askwho.store.access import readers_of
+from askwho.store.facts import Facts, fingerprint
 from askwho.store.merges import Merges, accounts_by_person
 from askwho.store.sites import (
     StoredSite,
@@ -51,6 +52,23 @@ class SiteAccounts:
 
     def slots(self, index: Index, question: str, only: Array | None = None) -> Array | None:
         """Return the slots of those who may be assigned a question, among `only`. None means everybody."""
+        slots = self._slots_with_account(index, question, only)
+        if (readers := readers_of(self.facts, question)) is None:
+            return slots
+        slots = np.arange(index.slots) if slots is None else slots
+        return slots[np.array([self._is_among(id, readers) for id in index.history.ids_of(slots)], bool)]
+
+    def can_see(self, person: str, question: str) -> bool:
+        """Return whether a person may read a question. Only a private repository's can be out of reach."""
+        self._site(question)
+        readers = readers_of(self.facts, question)
+        return readers is None or self._is_among(person, readers)
+
+    def _is_among(self, person: str, readers: set[str]) -> bool:
+        main = self._main_ids.get(person, person)
+        return any(fingerprint(account) in readers for account in self._accounts.get(main, [main]))
+
+    def _slots_with_account(self, index: Index, question: str, only: Array | None) -> Array | None:
         site = self._site(question)
         if site is None and not self._main_ids:
             return only

@@ -16,6 +16,7 @@ from askwho.persistence.cached_index import CachedIndex
 from askwho.router import Router
 from askwho.sources.formats.builder import HOLD, Row
 from askwho.sources.reader import read_post
+from askwho.store.access import take_out_repository
 from askwho.store.assignments import Assignments
 from askwho.store.database import BusyError
 from askwho.store.directory import Directory
@@ -141,6 +142,11 @@ class LiveIndex:
         """Remove threads that are deleted or no longer public. Call this within `writing`."""
         was_current = self.cached.change == self.facts.last_change
         self._apply(take_out_threads(self.facts, questions, milliseconds(now)), was_current)
+
+    def take_out_repository(self, site_prefix: str, prefix: str, now: float) -> None:
+        """Remove a repository that is no longer public. Call this within `writing`."""
+        was_current = self.cached.change == self.facts.last_change
+        self._apply(take_out_repository(self.facts, site_prefix, prefix, milliseconds(now)), was_current)
 
     def _apply(self, changes: Changes, was_current: bool) -> None:
         """Apply rows that have just been written. `was_current` says that the index lacks no others."""

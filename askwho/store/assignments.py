@@ -72,6 +72,11 @@ class Assignments:
         """The people who were sent a question, including those who passed."""
         return [assignment.person for assignment in self.of_question(question)]
 
+    def has_asked(self, question: str, accounts: Iterable[str]) -> bool:
+        """Whether the owner of every one of these accounts was sent a question."""
+        main_ids = Merges(self.facts).main_ids()
+        return {main_ids.get(account, account) for account in accounts} <= set(self.asked(question))
+
     def load(self, time: float, days: int = 1) -> Counter[str]:
         """How many questions each person was sent on this UTC day, or in so many days up to it."""
         end = time - time % DAY + DAY

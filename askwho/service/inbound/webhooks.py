@@ -14,9 +14,9 @@ from askwho.dispatch.dispatcher import Dispatcher
 from askwho.dispatch.live_index import Row, iso_timestamp
 from askwho.errors import InputError
 from askwho.service import schemas
+from askwho.service.inbound.github import rows_to_store
 from askwho.sources.formats.builder import expecting
 from askwho.sources.formats.discourse.webhook import discourse_rows
-from askwho.sources.formats.github.webhook import github_rows
 from askwho.store.queues import is_first_delivery
 
 WEBHOOK_PREFIX = "/v1/hooks/"
@@ -70,7 +70,7 @@ def add_webhooks(app: FastAPI, dispatcher: Dispatcher) -> None:
         """GitHub's events for issues, discussions and their comments."""
 
         def rows_of(payload: Any, now: str) -> list[Row]:
-            return github_rows(x_github_event, payload, live.router.sites, now)
+            return rows_to_store(live, x_github_event, payload, now)
 
         return handle("github", await request.body(), x_hub_signature_256, x_github_delivery, rows_of)
 

@@ -23,6 +23,11 @@ class Page:
         whole_threads: Questions of which `posts` has every reply. Held replies that it lacks were deleted.
         gone: Questions that are deleted, moved away or no longer public. Their threads are taken out.
         gone_tags: Tags of categories that are no longer public. Every question with one of them is gone.
+        gone_prefix: Every thread and document whose id begins with this is taken out.
+        readers: For the questions whose ids begin with a key, the only accounts that may be asked, or None
+            for anybody.
+        assignees: The accounts that the platform shows as assigned to each question. If askwho asked them
+            all itself, the question's hold "assigned" is dropped.
     """
 
     posts: Posts | None = None
@@ -30,6 +35,9 @@ class Page:
     whole_threads: list[str] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)
     gone_tags: list[str] = field(default_factory=list)
+    gone_prefix: str | None = None
+    readers: dict[str, list[str] | None] = field(default_factory=dict)
+    assignees: dict[str, list[str]] = field(default_factory=dict)
 
 
 class Connector(ABC):

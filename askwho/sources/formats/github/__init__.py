@@ -1,1 +1,3 @@
-"""GitHub. `posts` maps one post to a row, for both saved JSON (`export`) and live events (`webhook`)."""
+"""GitHub. `posts` maps one post to a row, for saved JSON (`export`), pulls (`connector`) and live events
+(`webhook`). `channels` writes to GitHub, and `api` and `discussions` make the requests.
+"""

@@ -1,34 +1,39 @@
 """GitHub issues and discussions as JSON: from gh, the REST and GraphQL APIs, back-up tools and webhooks."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from askwho._util.progress import track
 from askwho.errors import InputError
 from askwho.sources.files import json_file
 from askwho.sources.files.file import File
-from askwho.sources.formats.builder import ExportBuilder, expecting
+from askwho.sources.formats.builder import ExportBuilder, Row, expecting
 from askwho.sources.formats.github.posts import (
     Json,
     Link,
     chosen_at,
     comment_row,
     dated_votes,
+    is_withdrawn,
     link_of,
     nodes,
     question_row,
 )
+from askwho.sources.normalise.bots import is_bot
+from askwho.sources.normalise.merge import normalise
 from askwho.sources.options import ReadOptions
-from askwho.sources.rows import Export, Rows
-from askwho.sources.schema import SIDE_SCHEMAS
+from askwho.sources.rows import PLACE, Export, Rows
+from askwho.sources.schema import SIDE_SCHEMAS, Posts
 from askwho.sources.summary import Summary
+from askwho.sources.tabular.coerce import typed
 from askwho.sources.tabular.frames import from_placed
 
 DESCRIPTION = "GitHub issues or discussions as JSON"
 EXPORT_COMMAND = (
     "gh issue list --state all --limit 100000 "
-    "--json number,url,title,body,author,createdAt,updatedAt,closedAt,labels,reactionGroups,comments "
+    "--json number,url,title,body,author,createdAt,updatedAt,closedAt,labels,assignees,reactionGroups,comments "
     "> issues.json"
 )
 PULL_REQUESTS_COMMAND = (
@@ -88,11 +93,38 @@ def pull_requests(files: list[File]) -> Rows:
                     if thread and _is_pull_request(thread, link_of(thread)):
                         places.append(f"{start}, #{thread['number']}")
                         _require_fields(thread, places[-1], PULL_REQUESTS_COMMAND)
-                        row = question_row(thread)
-                        rows.append({name: row[name] for name in SIDE_SCHEMAS["documents"]})
+                        rows.append(_document_row(thread))
     if not rows:
         raise InputError(f"{files[0].name}: holds no pull requests; export them with {PULL_REQUESTS_COMMAND}")
     return from_placed(rows, places, files[0].name)
+
+
+def posts_of(items: Sequence[Json], source: str) -> Posts | None:
+    """Read issues, discussions and comments from the API as their export would be read.
+
+    Pull requests become the `documents` side table. Returns None if there is nothing to store.
+    """
+    reader, documents = _Reader(ReadOptions(), Summary()), []
+    for thread, comments in _threads(list(items)):
+        reader.take(thread, comments, source)
+        if thread and _is_pull_request(thread, link_of(thread)):
+            row = _document_row(thread)
+            if row["author"] and not is_bot(row["author_name"]):
+                documents.append(row)
+    exports = [posts.export(source, host) for host, posts in reader.hosts.items() if posts.rows]
+    if not exports and not documents:
+        return None
+    posts = normalise(exports, reader.summary, reader.options)
+    if not documents:
+        return posts
+    table = typed(from_placed(documents, [source] * len(documents), source), SIDE_SCHEMAS["documents"])
+    side = replace(posts.side, documents=table.frame.drop(PLACE))
+    return Posts.wrap(posts, side, posts.summary, checked=True)
+
+
+def _document_row(pull_request: Json) -> Row:
+    row = question_row(pull_request)
+    return {name: row[name] for name in SIDE_SCHEMAS["documents"]}
 
 
 def _is_pull_request(thread: Json, link: Link | None) -> bool:
@@ -173,8 +205,12 @@ class _Reader:
         for number, comment in enumerate(comments, 1):
             row = comment_row(comment, thread)
             chosen = [("accept", chosen_at(thread))] if row["accepted"] and chosen_at(thread) else []
-            posts.add(row, f"{place}, comment {number}" if thread else place, dated_votes(comment) + chosen)
             self.found[link.thread_id].add(row["id"])
+            where = f"{place}, comment {number}" if thread else place
+            if is_withdrawn(comment):
+                self.summary.skip("comments that are deleted, or hidden as spam or abuse", 1, where)
+            else:
+                posts.add(row, where, dated_votes(comment) + chosen)
 
     def note_missing_comments(self) -> None:
         for thread_id, (count, reason, place) in self.stated.items():

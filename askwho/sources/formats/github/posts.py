@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from askwho.sources.dates import parse_moment
-from askwho.sources.formats.builder import Row, Vote
+from askwho.sources.formats.builder import HOLD, Row, Vote
 from askwho.sources.formats.quotes import without_attributions
-from askwho.sources.normalise.bots import is_github_app
+from askwho.sources.normalise.bots import is_bot, is_github_app
 
 Json = Mapping[str, Any]
 
@@ -56,23 +56,51 @@ def nodes(connection: Any) -> list[Json]:
 
 def question_row(thread: Json) -> Row:
     """Map an issue, discussion or pull request to a row."""
-    link = _required_link(thread)
+    link = required_link(thread)
     labels = [label if isinstance(label, str) else label["name"] for label in nodes(thread.get("labels"))]
     category = (thread.get("category") or {}).get("name")
-    return _common_columns(thread, QUOTED_LINES_IN_QUESTION) | {
+    # A discussion's webhook has a state, but no time of closing.
+    closed_at = _time(thread, "updated") if str(thread.get("state")).lower() == "closed" else None
+    row = _common_columns(thread, QUOTED_LINES_IN_QUESTION) | {
         "id": link.thread_id,
         "parent_id": None,
         "title": thread["title"],
-        "closed_at": _time(thread, "closed"),
+        "closed_at": _time(thread, "closed") or closed_at,
         "tags": [*labels, category] if category else labels,
     }
+    reason = _hold_reason(thread)
+    # An export without these fields cannot show that a hold is over.
+    return row | {HOLD: reason} if reason or "locked" in thread or "assignees" in thread else row
+
+
+def _hold_reason(thread: Json) -> str | None:
+    """Return why a thread must not be routed. "assigned" comes last, as our own assignments lift it."""
+    category = thread.get("category") or {}
+    by_name = category.get("name") != "Announcements"
+    if not category.get("is_answerable", category.get("isAnswerable", by_name)):
+        return "announcement"
+    if _is_bot(_account(thread)) or is_bot(login_of(thread) or ""):
+        return "bot"
+    if thread.get("locked") or thread.get("state") == "locked":
+        return "locked"
+    return "assigned" if assignees_of(thread) else None
+
+
+def assignees_of(thread: Json) -> list[str]:
+    """Return the logins of an issue's assignees, in lower case."""
+    return [account["login"].lower() for account in nodes(thread.get("assignees"))]
+
+
+def is_withdrawn(comment: Json) -> bool:
+    """Return whether a comment is hidden as spam or abuse, or deleted and kept only to hold its replies."""
+    return bool(comment.get("deletedAt")) or str(comment.get("minimizedReason")).lower() in ("spam", "abuse")
 
 
 def comment_row(comment: Json, thread: Json) -> Row:
     """Map a comment to a row. `thread` may be an empty dict if the comment has a URL of its own."""
     row = _common_columns(comment, 0)
     own = link_of(comment)
-    link = own or _required_link(thread)
+    link = own or required_link(thread)
     key = link.comment or comment.get("databaseId")
     if not key:
         key = f"{parse_moment(row['created_at']):%Y%m%dT%H%M%S}.{row['author'] or 'ghost'}"
@@ -97,7 +125,8 @@ def chosen_at(thread: Json) -> Any:
     return thread.get("answerChosenAt") or thread.get("answer_chosen_at")
 
 
-def _required_link(item: Json) -> Link:
+def required_link(item: Json) -> Link:
+    """Parse a post's URL, or raise `KeyError`."""
     if link := link_of(item):
         return link
     raise KeyError("url")
@@ -108,7 +137,7 @@ def _time(item: Json, event: str) -> Any:
 
 
 def _common_columns(item: Json, quoted_lines: int) -> Row:
-    login = _login(item.get("user") or item.get("author") or item.get("actor") or {})
+    login = login_of(item)
     return {
         # Numeric ids would survive a renaming, but gh leaves them out of comments.
         "author": login and login.lower(),
@@ -121,12 +150,21 @@ def _common_columns(item: Json, quoted_lines: int) -> Row:
     }
 
 
-def _login(account: Json) -> str | None:
+def login_of(item: Json) -> str | None:
+    """Return the login of a post's author, or None for an app or a deleted account."""
+    account = _account(item)
     login = (account.get("login") or "").strip()
-    is_bot = account.get("is_bot") or "Bot" in (account.get("type"), account.get("__typename"))
+    return None if _is_bot(account) or login == "ghost" else login or None
+
+
+def _account(item: Json) -> Json:
+    return item.get("user") or item.get("author") or item.get("actor") or {}
+
+
+def _is_bot(account: Json) -> bool:
     if account.keys().isdisjoint(("is_bot", "type", "__typename")):
-        is_bot = is_github_app(login)
-    return None if is_bot or login == "ghost" else login or None
+        return is_github_app((account.get("login") or "").strip())
+    return bool(account.get("is_bot")) or "Bot" in (account.get("type"), account.get("__typename"))
 
 
 def _score(item: Json) -> Any:
