@@ -105,6 +105,8 @@ class Composer:
         if queued.person is None:
             return bool(dispatcher.config.fallback)
         person = self._main_id(queued.person)
+        if not self.live.router.site_accounts.can_see(person, queued.question):
+            return False
         if any(
             sent.passed
             for sent in dispatcher.assignments.of_question(queued.question)

@@ -14,14 +14,16 @@ from askwho.retrieval.settings import Settings
 from askwho.sources.normalise.index_sites import sites_of
 from askwho.sources.remote.connector import Connector, Page
 from askwho.sources.schema import Posts
+from askwho.store.access import set_readers, take_out_repository
+from askwho.store.assignments import Assignments
 from askwho.store.connection import Connection, connection_of, questions_since, replies_to, save_connection
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
-from askwho.store.holds import questions_tagged, take_out_threads
+from askwho.store.holds import hold_reason, questions_tagged, take_out_threads
 from askwho.store.migrations import open_facts
 from askwho.store.queues import FollowUps
-from askwho.store.schema import POSTS, milliseconds
-from askwho.store.sites import stored_sites
+from askwho.store.schema import HOLDS, POSTS, Hold, milliseconds
+from askwho.store.sites import site_of_post, stored_sites
 
 # A question that is older than this when it is first pulled is history, and is not routed.
 RECENT = 2 * DAY
@@ -135,12 +137,28 @@ def _store_page(facts: Facts, page: Page, seen_at: int) -> Counter[str]:
         gone += questions_tagged(facts, tag, connection.prefix)
     taken_out = take_out_threads(facts, gone, seen_at)
     counts["deleted"] += len(lacking) + len(taken_out.get(POSTS, ()))
+    if page.gone_prefix:
+        taken_out = take_out_repository(facts, connection.prefix, page.gone_prefix, seen_at)
+        counts["deleted"] += len(taken_out.get(POSTS, ()))
+    _store_accounts(facts, page, connection.prefix, seen_at)
     if facts.last_change != before:
         for question, asked_at in questions_since(facts, since):
             if question not in known:
                 FollowUps(facts.database).add(question, 0, asked_at / 1000)
     save_connection(facts, connection if page.cursor is None else connection._replace(cursor=page.cursor))
     return counts
+
+
+def _store_accounts(facts: Facts, page: Page, prefix: str, seen_at: int) -> None:
+    """Record who can see the page's questions, and lift the holds that our own assignments have caused."""
+    site = site_of_post(prefix, stored_sites(facts))
+    people_prefix = site.people_prefix if site else ""
+    for start, readers in page.readers.items():
+        set_readers(facts, prefix + start, readers and [people_prefix + account for account in readers])
+    for id, accounts in page.assignees.items():
+        is_ours = Assignments(facts).has_asked(prefix + id, [people_prefix + each for each in accounts])
+        if is_ours and hold_reason(facts, prefix + id) == "assigned":
+            facts.put(HOLDS, [Hold(prefix + id, None, absent=1, as_of=seen_at)])
 
 
 def _prefix(facts: Facts, posts: Posts) -> str:

@@ -10,6 +10,8 @@ CHANNELS = {
     "webhook": "askwho.sources.remote.webhook:WebhookChannel",
     "email": "askwho.sources.formats.mail.channel:EmailChannel",
     "slack": "askwho.sources.formats.slack.channel:SlackChannel",
+    "github-mention": "askwho.sources.formats.github.channels:GitHubMention",
+    "github-assignee": "askwho.sources.formats.github.channels:GitHubAssignee",
 }
 
 

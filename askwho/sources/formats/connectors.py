@@ -4,11 +4,13 @@ from collections.abc import Mapping
 
 from askwho.errors import InputError
 from askwho.sources.formats.discourse.connector import DiscourseConnector
+from askwho.sources.formats.github.connector import GitHubConnector
 from askwho.sources.remote.connector import Connector
 
 # A URL goes to the first connector that recognises it, so those that need no request to tell come first.
 CONNECTORS: list[type[Connector]] = [
     # Add a line for each platform.
+    GitHubConnector,
     DiscourseConnector,
 ]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from datetime import timedelta
 from email.utils import parsedate_to_datetime
 from urllib.parse import urlencode
@@ -39,7 +40,7 @@ class GitHubConnector(Connector):
     reading of the discussions, `backfill`, with the time at which that began and its GraphQL cursor.
     """
 
-    platform = "GitHub"
+    platform = "github"
 
     def __init__(self, url: str, environment: Mapping[str, str]) -> None:
         super().__init__(url, environment)
@@ -76,15 +77,11 @@ class GitHubConnector(Connector):
             if repository is None:
                 raise _not_found(api)
             cursor = {"private": repository["private"], **cursor}
-            yield Page(cursor=dict(cursor), readers=_readers(api, repository))
-            for name in _LISTS:
-                yield from _changes(api, name, cursor)
-            if repository.get("has_discussions") and api.has_token:
-                now = _earlier(parsedate_to_datetime(response.headers["date"]).isoformat(), 0)
-                read = _changed_discussions if "discussions" in cursor else _all_discussions
-                yield from read(api, cursor, now)
-            elif repository.get("has_discussions"):
-                logger.warning("GitHub lists discussions only with a token: set %s.", api.token_variable)
+            readers = _readers(api, repository)
+            now = _earlier(parsedate_to_datetime(response.headers["date"]).isoformat(), 0)
+            # No private post is stored in a transaction without its readers.
+            for page in _pages(api, cursor, bool(repository.get("has_discussions")), now):
+                yield replace(page, readers=readers)
 
     def reread(self, questions: Sequence[str]) -> Iterator[Page]:
         with closing(self._open()) as api, expecting("what GitHub's API returns", self.url):
@@ -99,6 +96,16 @@ class GitHubConnector(Connector):
             yield Page(readers=_readers(api, repository))
             for number in numbers:
                 yield _thread(api, number, bool(repository.get("has_discussions")))
+
+
+def _pages(api: Api, cursor: Cursor, has_discussions: bool, now: str) -> Iterator[Page]:
+    yield Page(cursor=dict(cursor))
+    for name in _LISTS:
+        yield from _changes(api, name, cursor)
+    if has_discussions and api.has_token:
+        yield from (_changed_discussions if "discussions" in cursor else _all_discussions)(api, cursor, now)
+    elif has_discussions:
+        logger.warning("GitHub lists discussions only with a token: set %s.", api.token_variable)
 
 
 def _get_repository(api: Api) -> httpx.Response:
