@@ -22,6 +22,13 @@ def add_commands(commands: Commands) -> None:
     add("--port", type=int, default=defaults.PORT, help="0 takes a free one (default: %(default)s)")
     add_notify(parser)
     add_routing_options(parser)
+    add(
+        "--sync-every",
+        type=float,
+        default=defaults.SYNC_MINUTES,
+        metavar="MINUTES",
+        help="how often a connected folder is pulled (default: %(default)g)",
+    )
     add("--no-retraining", dest="retraining", action="store_false", help="ignore the refresh schedule")
 
 
@@ -29,7 +36,7 @@ def serve(options: Options) -> None:
     """Route new questions as they arrive: an HTTP API, webhooks and a page."""
     from askwho.service.config import Config
 
-    names = ("host", "port", "notify", "retraining")
+    names = ("host", "port", "notify", "retraining", "sync_every")
     secrets = {name: os.environ.get(f"ASKWHO_{name.upper()}") or None for name in _SECRETS}
     chosen: dict[str, Any] = {name: getattr(options, name) for name in names} | secrets
     config = Config(options.index, **routing_of(options), **chosen)

@@ -42,6 +42,15 @@ def connect_folder(
     return cached
 
 
+def require_finished(directory: Directory) -> None:
+    """Refuse a folder that is not an index yet, and say that `connect` makes it one."""
+    if not directory.format():
+        raise InputError(
+            f"{directory.name}: no index here, or its first pull is unfinished; "
+            f"run: askwho connect URL --out {directory.name}"
+        )
+
+
 def _checked(url: str) -> str:
     """Return a web address without its final slash. One without a scheme is taken as https."""
     try:

@@ -6,14 +6,15 @@ import threading
 import time
 from collections import Counter
 
-from askwho._util.time import DAY
-from askwho.dispatch.pulling import pull_into, reread
+from askwho._util.time import DAY, HOUR
+from askwho.dispatch.pulling import RECENT, pull_into, reread
 from askwho.errors import InputError
 from askwho.sources.formats.connectors import connector_for
 from askwho.sources.remote.connector import Connector
 from askwho.store.connection import connection_of, least_recently_read, mark_read, record_sync
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
+from askwho.store.queues import FollowUps
 from askwho.store.schema import milliseconds
 
 # A pull cannot see every edit and deletion, so questions of this age are read again, so many at a time.
@@ -32,8 +33,11 @@ def connector_of(directory: Directory, facts: Facts) -> Connector:
     return connector_for(connection.url, connection.platform, os.environ)
 
 
-def refresh(directory: Directory, facts: Facts, connector: Connector) -> Counter[str]:
+def refresh(directory: Directory, facts: Facts, connector: Connector, first_wait: float) -> Counter[str]:
     """Pull what has changed, and read some recent and open threads again. Returns what changed.
+
+    Questions that have gone unrouted for long after their `first_wait` hours become history, so that no
+    backlog is sent when a channel is added or an outage ends.
 
     The caller holds the folder's "sync" lock. A failure is recorded, and raised.
     """
@@ -48,6 +52,7 @@ def refresh(directory: Directory, facts: Facts, connector: Connector) -> Counter
         # Only our own messages are known to hold no secret.
         record_sync(facts, now, str(error) if isinstance(error, InputError) else type(error).__name__)
         raise
+    FollowUps(facts.database).drop_unstarted(now - first_wait * HOUR - RECENT)
     mark_read(facts, questions, since, now)
     record_sync(facts, now, None)
     return counts

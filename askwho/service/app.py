@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -11,9 +11,11 @@ from fastapi.exceptions import RequestValidationError
 from starlette.types import ASGIApp
 
 from askwho._util.progress import logger
+from askwho._util.time import MINUTE
 from askwho.dispatch.dispatcher import Dispatcher
 from askwho.dispatch.live_index import LiveIndex
 from askwho.dispatch.outbox import Outbox
+from askwho.dispatch.refreshing import Recheck
 from askwho.errors import InputError
 from askwho.service import routes, schemas
 from askwho.service.config import Config
@@ -22,7 +24,9 @@ from askwho.service.inbound.webhooks import add_webhooks
 from askwho.service.maintenance import Maintenance
 from askwho.service.middleware import AccessMiddleware, CatchUpMiddleware, ResponseMiddleware
 from askwho.service.pages import add_pages
+from askwho.service.polling import Poller
 from askwho.service.prometheus import Metrics
+from askwho.store.connection import connection_of
 
 POLL_SECONDS = 0.25
 PAUSE_AFTER_ERROR_SECONDS = 10
@@ -36,17 +40,34 @@ def make_app(config: Config) -> ASGIApp:
     live = LiveIndex(config.folder)
     dispatcher = Dispatcher(live, config)
     outbox = Outbox(dispatcher)
+    # A fallback that `connect` saved waits, like every other notification, until there is a channel.
+    if config.fallback and not (outbox.channel or connection_of(live.facts)):
+        raise InputError("--fallback is told through --notify or a channel: give one of those too")
     maintenance = Maintenance(live, config.retraining)
     metrics = Metrics(outbox, maintenance)
+    poller = None
+    if connection_of(live.facts):
+        poller = Poller(live.directory, config.sync_every * MINUTE, config.first_wait)
+        outbox.recheck = Recheck(live.directory)
+
+    def is_current() -> bool:
+        """Whether the index is known to show the community as it stands."""
+        return poller is None or (poller.is_current and not live.is_behind)
+
+    async def deliver() -> None:
+        if is_current():
+            await outbox.deliver()
 
     async def maintain_and_follow_up() -> None:
         maintenance.check()
-        dispatcher.follow_up(time.time())
+        if is_current():
+            dispatcher.follow_up(time.time())
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(_repeat(work)) for work in (maintain_and_follow_up, outbox.deliver)]
-        yield
+        tasks = [asyncio.create_task(_repeat(work)) for work in (maintain_and_follow_up, deliver)]
+        with poller or nullcontext():
+            yield
         for task in tasks:
             task.cancel()
         maintenance.stop()

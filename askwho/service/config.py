@@ -1,13 +1,12 @@
 """The service's settings, and the checks on them."""
 
-import math
 from dataclasses import dataclass, field
 
-from askwho._util.addresses import is_loopback, is_web_url
+from askwho._util.addresses import is_loopback
+from askwho._util.time import DAY, MINUTE
 from askwho.dispatch import defaults
 from askwho.dispatch.settings import DispatchSettings
 from askwho.errors import InputError
-from askwho.store.arms import check_holdout
 
 
 @dataclass(frozen=True)
@@ -19,6 +18,7 @@ class Config(DispatchSettings):
         host: The address to listen on. Any but loopback needs a token.
         port: The port to listen on, or 0 for a free one.
         retraining: Whether to follow the refresh schedule.
+        sync_every: The minutes between two pulls, if the folder is connected.
         token: The bearer token that requests must carry.
         github_secret: The secret that GitHub signs its webhooks with.
         discourse_secret: The secret that Discourse signs its webhooks with.
@@ -28,6 +28,7 @@ class Config(DispatchSettings):
     host: str = defaults.HOST
     port: int = defaults.PORT
     retraining: bool = True
+    sync_every: float = defaults.SYNC_MINUTES
     token: str | None = field(default=None, repr=False)
     github_secret: str | None = field(default=None, repr=False)
     discourse_secret: str | None = field(default=None, repr=False)
@@ -37,12 +38,6 @@ class Config(DispatchSettings):
             raise InputError(f"--host {self.host} is open to others: set a long random token in ASKWHO_TOKEN")
         if not 0 <= self.port < 2**16:
             raise InputError(f"--port is {self.port}: use 0 to 65535")
-        if not (math.isfinite(self.wait) and self.wait > 0):
-            raise InputError(f"--wait is {self.wait}: give a number of hours above 0")
-        check_holdout(self.holdout)
-        if self.notify and not is_web_url(self.notify):
-            raise InputError("--notify must be an http:// or https:// address")
-        if self.notify and not self.notify_secret:
-            raise InputError("--notify signs what it sends: set a secret in ASKWHO_NOTIFY_SECRET")
-        if self.fallback and not self.notify:
-            raise InputError("--fallback is told through --notify: give that address too")
+        if not 0 < self.sync_every <= DAY / MINUTE:
+            raise InputError(f"--sync-every is {self.sync_every}: give minutes above 0, and at most a day's")
+        super().__post_init__()

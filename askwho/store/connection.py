@@ -102,21 +102,21 @@ def delays_of_first_replies(facts: Facts, since: int) -> list[int]:
 
 
 def least_recently_read(facts: Facts, since: int, limit: int) -> list[str]:
-    """Return the questions whose turn it is to be read again.
-
-    They are taken from those that wait for a follow-up, and those asked since a time in milliseconds.
-    """
+    """Return those of the `watched_questions` whose turn it is to be read again."""
     read_at = facts.state(_READ_AT, {})
-    return sorted(_watched(facts, since), key=lambda id: read_at.get(id, 0))[:limit]
+    return sorted(watched_questions(facts, since), key=lambda id: read_at.get(id, 0))[:limit]
 
 
 def mark_read(facts: Facts, questions: Collection[str], since: int, now: float) -> None:
     """Record that these questions were read again, and forget those that no longer need to be."""
     with facts.database.transaction():
         read_at = facts.state(_READ_AT, {}) | dict.fromkeys(questions, now)
-        facts.set_state(_READ_AT, {id: read_at[id] for id in _watched(facts, since) if id in read_at})
+        facts.set_state(
+            _READ_AT, {id: read_at[id] for id in watched_questions(facts, since) if id in read_at}
+        )
 
 
-def _watched(facts: Facts, since: int) -> list[str]:
+def watched_questions(facts: Facts, since: int) -> list[str]:
+    """Return the questions that wait for a follow-up, then those asked since a time in milliseconds."""
     followed = facts.database.run("SELECT question FROM follow_ups ORDER BY due_at")
     return list(dict.fromkeys(row[0] for row in (*followed, *questions_since(facts, since))))
