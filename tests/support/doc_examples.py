@@ -10,8 +10,8 @@ from io import StringIO
 
 from markdown_it import MarkdownIt
 
-# These lines install askwho or run its tests. They are the only ones that are skipped.
-SKIPPED_LINE = re.compile(r"^(make|pip|source) .*$", re.MULTILINE)
+# These lines install askwho, run its tests or need a live platform. They are the only ones that are skipped.
+SKIPPED_LINE = re.compile(r"^(make|pip|source|askwho connect|askwho sync) .*$", re.MULTILINE)
 DOWNLOAD_LINE = re.compile(r"^askwho download beer\b.*$", re.MULTILINE)
 SERVE_LINE = re.compile(r"^askwho serve .*$", re.MULTILINE)
 DOCUMENTED_ADDRESS = "http://127.0.0.1:8000"
@@ -46,7 +46,7 @@ class Reader(ExitStack):
         serve_line = SERVE_LINE.search(code)
         code = SERVE_LINE.sub("", SKIPPED_LINE.sub("", code))
         code = DOWNLOAD_LINE.sub(shlex.join(["cp", str(self.dump), "."]), code)
-        assert not re.search("askwho (download|serve)", code), f"cannot run this offline:\n{code}"
+        assert not re.search("askwho (connect|download|serve|sync)", code), f"cannot run this offline:\n{code}"
         if DOCUMENTED_ADDRESS in code:
             assert self.address, f"the page has started no service for:\n{code}"
             code = code.replace(DOCUMENTED_ADDRESS, self.address)
