@@ -150,6 +150,8 @@ class LiveIndex:
 
     def _apply(self, changes: Changes, was_current: bool) -> None:
         """Apply rows that have just been written. `was_current` says that the index lacks no others."""
+        if counts.own:
+            return post.id, "ignored"
         self._has_applied = True
         self.cached.apply(changes)
         if was_current:

@@ -18,6 +18,7 @@ from askwho.dispatch.outbox import Outbox
 from askwho.dispatch.refreshing import Recheck
 from askwho.errors import InputError
 from askwho.service import routes, schemas
+from askwho.service.choices import add_choices
 from askwho.service.config import Config
 from askwho.service.errors import handle_error
 from askwho.service.inbound.webhooks import add_webhooks
@@ -91,6 +92,7 @@ def make_app(config: Config) -> ASGIApp:
     add_webhooks(app, dispatcher)
     routes.add_monitoring(app, metrics)
     add_pages(app)
+    add_choices(app, dispatcher)
     if config.token:
         _declare_token(app)
     return ResponseMiddleware(AccessMiddleware(CatchUpMiddleware(app, live), config.token), metrics)

@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from askwho._util.addresses import is_loopback
 from askwho._util.signing import constant_time_equal
+from askwho.dispatch.links import LINK_PREFIX
 from askwho.dispatch.live_index import LiveIndex
 from askwho.errors import InputError
 from askwho.service.errors import problem, unavailable
@@ -91,6 +92,9 @@ class AccessMiddleware:
         path, host, origin = scope["path"], headers.get(b"host", ""), headers.get(b"origin")
         if int(headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
             return problem(413, _TOO_LARGE)
+        if path.startswith(LINK_PREFIX):
+            # The link's signature is the only credential, and people come to it from their mail's site.
+            return None
         if origin is not None and origin.lower().partition("://")[2] != host.lower():
             return problem(403, _CROSS_SITE)
         if path != "/" and headers.get(b"sec-fetch-site") in ("cross-site", "same-site"):

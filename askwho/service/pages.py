@@ -5,6 +5,8 @@ from importlib.resources.abc import Traversable
 
 from fastapi import FastAPI, Response
 
+from askwho.dispatch.links import LINK_PREFIX
+
 _OWN = files("askwho.service") / "page"
 _SWAGGER_UI = files("fastapi_swagger") / "resources"
 
@@ -14,6 +16,8 @@ STATIC_FILES = {
     "/": (_OWN / "index.html", "text/html"),
     "/page.js": (_OWN / "page.js", "text/javascript"),
     "/page.css": (_OWN / "page.css", "text/css"),
+    # The pages of signed links have their own copy, so that a proxy need expose nothing else.
+    f"{LINK_PREFIX}page.css": (_OWN / "page.css", "text/css"),
     "/docs": (_OWN / "docs.html", "text/html"),
     "/docs.js": (_OWN / "docs.js", "text/javascript"),
     "/swagger-ui.js": (_SWAGGER_UI / "swagger-ui-bundle.js", "text/javascript"),

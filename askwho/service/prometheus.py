@@ -51,6 +51,11 @@ class Metrics(Collector):
                 len(dispatcher.follow_ups),
             ),
             ("unsent_notices", "Notifications in the outbox.", len(dispatcher.notifications)),
+            (
+                "failed_deliveries",
+                "Notifications that were given up, and are listed in /v1/deliveries.",
+                dispatcher.notifications.failed_count(),
+            ),
             ("upkeep_running", "Whether the index is being saved or retrained.", self.maintenance.is_running),
         ):
             yield GaugeMetricFamily(f"askwho_{name}", meaning, value)

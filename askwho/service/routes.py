@@ -119,6 +119,11 @@ def add_assigning(app: FastAPI, dispatcher: Dispatcher) -> None:
         ]
         return {"total": len(waiting), "questions": page}
 
+    @app.get("/v1/deliveries", response_model=list[schemas.Delivery])
+    async def deliveries() -> Any:
+        """List the notifications that are waiting, being retried or have failed, with the cause."""
+        return dispatcher.notifications.listing()
+
     @app.get("/v1/load", response_model=list[schemas.Load])
     async def load() -> Any:
         """Count each person's assignments today and in the last seven UTC days, busiest first."""

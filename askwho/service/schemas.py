@@ -166,6 +166,16 @@ class OpenQuestions(BaseModel):
     questions: list[OpenQuestion]
 
 
+class Delivery(BaseModel):
+    id: str
+    status: Literal["waiting", "retrying", "failed"]
+    question: str
+    person: str | None
+    created_at: str
+    attempts: int
+    cause: str | None
+
+
 class Load(BaseModel):
     id: str
     name: str

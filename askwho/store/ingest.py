@@ -6,6 +6,7 @@ from functools import cache
 from itertools import islice
 
 from askwho.store.facts import ROWS_PER_QUERY, Facts, fingerprint
+from askwho.store.own_posts import is_own_reply, own_accounts
 from askwho.store.schema import (
     COMMENTS,
     DOCUMENTS,
@@ -59,7 +60,8 @@ class IngestCounts:
 
     `missing` counts held posts from the source's period that it lacks and that were kept all the same.
     `ignored` counts the posts of forgotten people. `documents` counts the documents that were new or
-    changed, and is None if the source had no documents.
+    changed, and is None if the source had no documents. `own` counts the notifications that askwho itself
+    has posted, which are left out.
     """
 
     new: int = 0
@@ -68,6 +70,7 @@ class IngestCounts:
     repeated: int = 0
     missing: int = 0
     ignored: int = 0
+    own: int = 0
     documents: int | None = None
 
     def __str__(self) -> str:
@@ -189,7 +192,8 @@ class _Writer:
 
     def write(self, incoming: Incoming) -> None:
         for table, rows in incoming.tables.items():
-            for part in _in_parts(self._without_forgotten(table, rows)):
+            wanted = self._without_own_replies(rows) if table is POSTS else rows
+            for part in _in_parts(self._without_forgotten(table, wanted)):
                 held = {} if self._is_empty else self.facts.get(table, [row.id for row in part])
                 self._repeated_ids[table].update(held)
                 if table is HOLDS:
@@ -217,6 +221,15 @@ class _Writer:
         self.facts.put(table, rows)
         if self.changes is not None:
             self.changes.setdefault(table, []).extend(rows)
+
+    def _without_own_replies(self, posts: Iterable[Post]) -> Iterator[Post]:
+        accounts = own_accounts(self.facts)
+        for post in posts:
+            if is_own_reply(post, accounts):
+                self.counts.own += 1
+                self.is_exact = False
+            else:
+                yield post
 
     def _without_forgotten(self, table: Table, rows: Iterable[Row]) -> Iterator[Row]:
         if self._is_forgotten is None:

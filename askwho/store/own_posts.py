@@ -1,19 +1,37 @@
-"""The accounts under which notifications are posted in the community. Their posts are never answers."""
+"""Recognises the notifications that askwho itself has posted in a community, so that none is an answer."""
+
+import re
+from collections.abc import Mapping
 
 from askwho.store.facts import Facts
+from askwho.store.schema import Post
 from askwho.store.sites import site_of_post, stored_sites
 
 _STATE = "own_accounts"
+# A channel ends a post with this. In a reply that quotes the post, it does not begin the last line.
+_MARKER = re.compile(r"^<!-- askwho[ -][\w-]+ -->\s*\Z", re.MULTILINE)
 
 
-def own_accounts(facts: Facts) -> list[str]:
-    """Return their ids as the store has them."""
-    return list(facts.state(_STATE, []))
+def own_accounts(facts: Facts) -> dict[str, int]:
+    """Return the accounts that channels post under, each with the time in milliseconds since when."""
+    return dict(facts.state(_STATE, {}))
 
 
 def add_own_account(facts: Facts, question: str, account: str) -> None:
-    """Note an account, given by its id on the site of this question."""
+    """Note that a notification about a question is about to be posted under an account of its site.
+
+    The account may be a member's, so what it wrote before that question still counts.
+    """
     with facts.database.transaction():
-        site = site_of_post(question, stored_sites(facts))
+        site, asked = site_of_post(question, stored_sites(facts)), facts.post(question)
         id = (site.people_prefix if site else "") + account
-        facts.set_state(_STATE, sorted({*own_accounts(facts), id}))
+        facts.set_state(_STATE, {id: asked.created_at if asked else 0} | own_accounts(facts))
+
+
+def is_own_reply(post: Post, accounts: Mapping[str, int]) -> bool:
+    """Return whether a post is a reply that carries the marker, or is by one of the `own_accounts`."""
+    if post.parent_id is None:
+        return False
+    if post.author in accounts and post.created_at >= accounts[post.author]:
+        return True
+    return bool(post.body and "<!-- askwho" in post.body and _MARKER.search(post.body))
