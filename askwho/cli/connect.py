@@ -28,23 +28,19 @@ def add_commands(commands: Commands) -> None:
 def connect(options: Options) -> None:
     """Fetch a whole community from its URL, index it, and remember where it is. Repeat it to resume."""
     from askwho.dispatch.connecting import connect_folder
-    from askwho.dispatch.first_wait import choose_first_wait
     from askwho.dispatch.settings import DispatchSettings
     from askwho.router import Router
-    from askwho.store.connection import save_routing, saved_routing
+    from askwho.store.connection import saved_routing
     from askwho.store.directory import Directory
 
     given = given_routing(options)
     # A bad option is refused before the long pull.
     DispatchSettings(**routing_fields(given))
-    cached = connect_folder(Directory(options.out), options.url, options.platform, given)
+    cached, reason = connect_folder(Directory(options.out), options.url, options.platform, given)
     router = Router(cached)
     router.warm_up()
     print(f"{options.out}: {router}")
-    hours, reason = saved_routing(cached.facts).get("first_wait"), None
-    if hours is None:
-        hours, reason = choose_first_wait(cached.facts)
-        save_routing(cached.facts, {"first_wait": hours})
+    hours = saved_routing(cached.facts)["first_wait"]
     why = f": {reason}" if reason else ""
     print(f"A question waits {hours:g} h before anybody is asked{why}. --first-wait HOURS changes that.")
     print(f"To see who would be asked, without sending anything: askwho sync {options.out} --dry-run")

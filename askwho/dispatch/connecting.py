@@ -4,25 +4,29 @@ import os
 from typing import Any
 from urllib.parse import urlsplit
 
+from askwho.dispatch.first_wait import choose_first_wait
 from askwho.dispatch.pulling import open_or_create, pull_into
 from askwho.errors import InputError
 from askwho.persistence.cached_index import CachedIndex
 from askwho.sources.formats.connectors import connector_for
 from askwho.sources.remote.http import PlatformError
-from askwho.store.connection import save_routing
+from askwho.store.connection import save_routing, saved_routing
 from askwho.store.directory import Directory
 
 
 def connect_folder(
     directory: Directory, url: str, platform: str | None, routing: dict[str, Any]
-) -> CachedIndex:
-    """Pull a community into a folder, save its routing options, and return its trained index.
+) -> tuple[CachedIndex, str | None]:
+    """Pull a community into a folder, save its routing options, and index it.
 
     Args:
         directory: A new folder, an index of that community, or what an interrupted call has left.
         url: The community's address.
         platform: The name of its connector, or None to recognise it.
-        routing: The routing options to save, by name.
+        routing: The routing options to save, by name. A first wait is chosen if none is given or saved.
+
+    Returns:
+        The trained index, and the reason for the first wait if this call chose it.
     """
     directory.require_index_or_nothing()
     connector = connector_for(_checked(url), platform, os.environ)
@@ -31,6 +35,10 @@ def connect_folder(
         pull_into(directory, connector)
     except PlatformError as error:
         raise PlatformError(f"{error} (what was pulled is kept, and the same command resumes)") from None
+    reason = None
+    if "first_wait" not in saved_routing(facts) | routing:
+        hours, reason = choose_first_wait(facts)
+        routing = routing | {"first_wait": hours}
     save_routing(facts, routing)
     with directory.locked():
         cached = CachedIndex(facts, directory)
@@ -39,7 +47,7 @@ def connect_folder(
         else:
             cached.load(finish_rebuild=False)
             cached.maintain()
-    return cached
+    return cached, reason
 
 
 def require_finished(directory: Directory) -> None:

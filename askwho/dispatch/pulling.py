@@ -50,6 +50,8 @@ def pull_into(directory: Directory, connector: Connector) -> Counter[str]:
             return counts
         with facts.database.transaction():
             publish_import(facts)
+            if not connection.is_complete:
+                _follow_unassigned(facts)
             if not directory.format():
                 if not facts.has_somebody_to_ask():
                     raise nobody_to_ask()
@@ -58,6 +60,13 @@ def pull_into(directory: Directory, connector: Connector) -> Counter[str]:
             directory.mark()
         save_connection(facts, _connection(facts)._replace(is_complete=True))
     return counts
+
+
+def _follow_unassigned(facts: Facts) -> None:
+    """Queue the recent questions that nobody was assigned, as those of an export are not new to a pull."""
+    for question, asked_at in questions_since(facts, milliseconds(time.time() - RECENT)):
+        if not Assignments(facts).of_question(question):
+            FollowUps(facts.database).add(question, 0, asked_at / 1000)
 
 
 def open_or_create(directory: Directory) -> Facts:

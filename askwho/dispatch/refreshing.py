@@ -26,7 +26,7 @@ FRESH_SECONDS = 5
 
 def connector_of(directory: Directory, facts: Facts) -> Connector:
     """Return the connector of a connected folder, with its keys from the environment."""
-    if (connection := connection_of(facts)) is None:
+    if (connection := connection_of(facts)) is None or not connection.is_complete:
         raise InputError(
             f"{directory.name}: is not connected; run: askwho connect URL --out {directory.name}"
         )

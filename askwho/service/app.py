@@ -27,7 +27,7 @@ from askwho.service.middleware import AccessMiddleware, CatchUpMiddleware, Respo
 from askwho.service.pages import add_pages
 from askwho.service.polling import Poller
 from askwho.service.prometheus import Metrics
-from askwho.store.connection import connection_of
+from askwho.store.connection import is_connected
 
 POLL_SECONDS = 0.25
 PAUSE_AFTER_ERROR_SECONDS = 10
@@ -42,12 +42,12 @@ def make_app(config: Config) -> ASGIApp:
     dispatcher = Dispatcher(live, config)
     outbox = Outbox(dispatcher)
     # A fallback that `connect` saved waits, like every other notification, until there is a channel.
-    if config.fallback and not (outbox.channel or connection_of(live.facts)):
+    if config.fallback and not (outbox.channel or is_connected(live.facts)):
         raise InputError("--fallback is told through --notify or a channel: give one of those too")
     maintenance = Maintenance(live, config.retraining)
     metrics = Metrics(outbox, maintenance)
     poller = None
-    if connection_of(live.facts):
+    if is_connected(live.facts):
         poller = Poller(live.directory, config.sync_every * MINUTE, config.first_wait)
         outbox.recheck = Recheck(live.directory)
 

@@ -41,6 +41,12 @@ def connection_of(facts: Facts) -> Connection | None:
     return Connection(**stored) if stored else None
 
 
+def is_connected(facts: Facts) -> bool:
+    """Return whether the folder has a connection whose first pull is complete."""
+    connection = connection_of(facts)
+    return connection is not None and connection.is_complete
+
+
 def save_connection(facts: Facts, connection: Connection) -> None:
     with facts.database.transaction():
         facts.set_state(_CONNECTION, connection._asdict())
