@@ -16,10 +16,11 @@ from askwho.sources.remote.connector import Connector, Page
 from askwho.sources.schema import Posts
 from askwho.store.access import set_readers, take_out_repository
 from askwho.store.assignments import Assignments
+from askwho.store.categories import questions_tagged
 from askwho.store.connection import Connection, connection_of, questions_since, replies_to, save_connection
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
-from askwho.store.holds import hold_reason, questions_tagged, take_out_threads
+from askwho.store.holds import hold_reason, take_out_threads
 from askwho.store.migrations import open_facts
 from askwho.store.queues import FollowUps
 from askwho.store.schema import HOLDS, POSTS, Hold, milliseconds

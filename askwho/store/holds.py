@@ -5,24 +5,12 @@ from collections.abc import Collection
 
 from askwho.store.facts import Facts
 from askwho.store.schema import COMMENTS, HOLDS, POSTS, Changes, Row, Table
-from askwho.store.sites import site_of_post, stored_sites
 
 
 def hold_reason(facts: Facts, question: str) -> str | None:
     """Return why a question is held, such as "announcement", or None if it is not."""
     hold = facts.current(HOLDS, [question]).get(question)
     return hold.reason if hold else None
-
-
-def questions_tagged(facts: Facts, tag: str, prefix: str) -> list[str]:
-    """Return the ids of the questions that have a tag, on the site whose ids have this prefix."""
-    query = "SELECT id FROM posts WHERE parent_id IS NULL AND instr(tags, ?)"
-    sites = stored_sites(facts)
-    return [
-        id
-        for (id,) in facts.database.run(query, json.dumps(tag))
-        if (((site := site_of_post(id, sites)) and site.prefix) or "") == prefix
-    ]
 
 
 def take_out_threads(facts: Facts, questions: Collection[str], seen_at: int) -> Changes:

@@ -93,6 +93,7 @@ def test_a_hook_uses_the_ids_of_its_site_in_the_index():
 @pytest.mark.parametrize("order", [1, -1])
 def test_discourse_joins_a_topics_tags_with_its_posts_text(serve, order):
     with serve(discourse_secret="secret") as client:
+        from_discourse(client, "category_created", category={"id": 2, "read_restricted": False})
         for event, payload in [("topic_created", {"topic": TOPIC}), ("post_created", {"post": POST})][
             ::order
         ]:
@@ -100,7 +101,7 @@ def test_discourse_joins_a_topics_tags_with_its_posts_text(serve, order):
         held = client.get("/v1/posts/t8").json()
         assert (held["body"], held["tags"], held["url"]) == (
             POST["cooked"],
-            ["baking"],
+            ["baking", "category-2"],
             "https://forum.example/t/8/1",
         )
         assert (

@@ -2,7 +2,6 @@
 
 import json
 import lzma
-from pathlib import Path
 
 import jsonschema_rs
 import pytest
@@ -12,8 +11,6 @@ from askwho.errors import InputError
 from askwho.sources.formats.discourse.connector import DiscourseConnector
 from askwho.sources.remote import http
 from tests.support.discourse import KEY, OTHER, STAFF, Discourse
-
-SHARED = Path("/work/shared/data")
 
 
 @pytest.fixture
@@ -145,9 +142,8 @@ def test_an_export_leaves_out_restricted_categories_and_has_holds_and_the_subfol
     assert posts.side.holds.rows() == [("t2", "locked")]
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="needs the sample forum")
-def test_a_real_forum_is_pulled_as_it_is_exported(forum, tmp_path):
-    forum.load(SHARED / "formats/discourse/urho3d-topics.tar.xz", limit=60)
+def test_a_real_forum_is_pulled_as_it_is_exported(forum, shared_data, tmp_path):
+    forum.load(shared_data / "formats/discourse/urho3d-topics.tar.xz", limit=60)
     exported = {
         row["id"]: row | {"url": None} for row in askwho.read(forum.export(tmp_path / "t")).to_dicts()
     }
@@ -162,9 +158,8 @@ def without_required(schema):
     return {key: without_required(value) for key, value in schema.items() if key != "required"}
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="needs Discourse's published schema")
-def test_the_double_follows_the_published_schema(forum):
-    paths = json.loads(lzma.decompress((SHARED / "platforms/discourse-openapi.json.xz").read_bytes()))[
+def test_the_double_follows_the_published_schema(forum, shared_data):
+    paths = json.loads(lzma.decompress((shared_data / "platforms/discourse-openapi.json.xz").read_bytes()))[
         "paths"
     ]
     forum.reply(forum.ask(1, "Keg leaks", tags=[{"id": 1, "name": "kegs", "slug": "kegs"}]), 2, "Swap it.")

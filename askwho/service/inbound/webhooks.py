@@ -4,6 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Callable
+from datetime import datetime
 from typing import Annotated, Any
 from urllib.parse import unquote_plus
 
@@ -14,9 +15,9 @@ from askwho.dispatch.dispatcher import Dispatcher
 from askwho.dispatch.live_index import Row, iso_timestamp
 from askwho.errors import InputError
 from askwho.service import schemas
+from askwho.service.inbound.discourse import StoredForum
 from askwho.service.inbound.github import rows_to_store
 from askwho.sources.formats.builder import expecting
-from askwho.sources.formats.discourse.webhook import discourse_rows
 from askwho.store.queues import is_first_delivery
 
 WEBHOOK_PREFIX = "/v1/hooks/"
@@ -84,11 +85,12 @@ def add_webhooks(app: FastAPI, dispatcher: Dispatcher) -> None:
         x_discourse_event_id: HeaderValue = "",
         x_discourse_instance: HeaderValue = "",
     ) -> Any:
-        """Discourse's events for posts and topics."""
+        """Discourse's events for posts, topics, solutions and categories."""
 
         def rows_of(payload: Any, now: str) -> list[Row]:
-            sites = live.router.sites
-            return discourse_rows(x_discourse_event, payload, x_discourse_instance, sites, now, live.post)
+            change = StoredForum(live, x_discourse_instance).change_of(x_discourse_event, payload, now)
+            live.take_out(change.gone, datetime.fromisoformat(now).timestamp())
+            return list(change.rows)
 
         body, delivery = await request.body(), f"{x_discourse_event_id} {x_discourse_event}"
         return handle(

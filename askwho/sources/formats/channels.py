@@ -12,6 +12,9 @@ CHANNELS = {
     "slack": "askwho.sources.formats.slack.channel:SlackChannel",
     "github-mention": "askwho.sources.formats.github.channels:GitHubMention",
     "github-assignee": "askwho.sources.formats.github.channels:GitHubAssignee",
+    "discourse-message": "askwho.sources.formats.discourse.channels:DiscourseMessage",
+    "discourse-whisper": "askwho.sources.formats.discourse.channels:DiscourseWhisper",
+    "discourse-mention": "askwho.sources.formats.discourse.channels:DiscourseMention",
 }
 
 

@@ -30,6 +30,8 @@ _WITH_BACKSLASH = re.compile(r"[\\`*_~|]|[.:](?=\S)|^[-+=]|(?<=\d)\.")
 class _DiscourseChannel(Channel):
     """Posts as the user of the API key."""
 
+    is_on_community = True
+
     def __init__(self, url: str, environment: Mapping[str, str]) -> None:
         super().__init__(url, environment)
         if not environment.get(KEY_VARIABLE, "").strip():

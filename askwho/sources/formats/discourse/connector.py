@@ -7,7 +7,7 @@ read whole. The list does not show edits, deletions, moves, solutions or closing
 The cursor has these keys:
     seen: Every post up to this id has been read.
     walk: While the list of posts is being read, the newest id in it (`top`) and where to go on (`before`).
-    categories: The name of each public category, by its id.
+    categories: The name of each public category, by its tag.
     last_topic: The highest id of a topic that has been read.
     swept: The id of the topic that the round of the forum has got to.
 """
@@ -35,8 +35,13 @@ from askwho.sources.summary import Summary
 POSTS_PER_PAGE = 50
 TOPICS_PER_SWEEP = 20
 
-# The name of each public category by its id, which is text because it is a key in JSON.
+# The name of each public category, by the tag that gives its id.
 Categories = dict[str, str]
+
+
+def _category_name(post_or_topic: Json, categories: Categories) -> str | None:
+    """Return the name of a post's or topic's category, or None if it is in no public one."""
+    return categories.get(category_tag(post_or_topic["category_id"] or 0))
 
 
 class DiscourseConnector(Connector):
@@ -74,9 +79,9 @@ class DiscourseConnector(Connector):
     def _pull(self, cursor: Cursor) -> Iterator[Page]:
         categories = self._public_categories()
         before: Categories = cursor.get("categories", categories)
-        if closed := [category_tag(id) for id in before if id not in categories]:
+        if closed := [tag for tag in before if tag not in categories]:
             # They leave the cursor at once, so that they are read again if they become public again.
-            cursor["categories"] = {id: name for id, name in before.items() if id in categories}
+            cursor["categories"] = {tag: name for tag, name in before.items() if tag in categories}
             yield Page(cursor=dict(cursor), gone_tags=closed)
         read: set[int] = set()
 
@@ -90,16 +95,18 @@ class DiscourseConnector(Connector):
             return page
 
         # A category that has been opened or renamed has old topics, which the list of new posts lacks.
-        for id, name in categories.items():
-            if before.get(id) != name:
-                yield from map(page_of, self._topics_of_category(id))
+        for tag, name in categories.items():
+            if before.get(tag) != name:
+                yield from map(page_of, self._topics_of_category(tag.rpartition("-")[2]))
         cursor["categories"] = categories
 
         is_first_pull = "seen" not in cursor
         # A walk that was interrupted is finished first, and then one from the newest post follows.
         for _ in range(2 if "walk" in cursor else 1):
             for posts in self._walk(cursor):
-                yield page_of(post["topic_id"] for post in posts if str(post["category_id"]) in categories)
+                yield page_of(
+                    post["topic_id"] for post in posts if _category_name(post, categories) is not None
+                )
 
         if not is_first_pull and (last := cursor.get("last_topic")):
             start = cursor.get("swept", 0)
@@ -132,7 +139,7 @@ class DiscourseConnector(Connector):
     def _public_categories(self) -> Categories:
         categories = self.forum.get("/site.json")["categories"]
         restricted = restricted_categories(categories)
-        return {str(each["id"]): each["slug"] for each in categories if each["id"] not in restricted}
+        return {category_tag(each["id"]): each["slug"] for each in categories if each["id"] not in restricted}
 
     def _topics_of_category(self, id: str) -> Iterator[list[int]]:
         """Yield the ids of a category's topics, page by page."""
@@ -153,11 +160,11 @@ class DiscourseConnector(Connector):
                 topic is None
                 or topic.get("deleted_at")
                 or reason_to_skip({}, topic) == PRIVATE
-                or str(topic["category_id"]) not in categories
+                or _category_name(topic, categories) is None
             ):
                 page.gone.append(f"t{id}")
                 continue
-            topic = {**topic, "category_slug": categories[str(topic["category_id"])]}
+            topic = {**topic, "category_slug": _category_name(topic, categories)}
             place = f"{self.forum.url}/t/{id}"
             for post in self.forum.posts(topic):
                 if not reason_to_skip(post, topic):

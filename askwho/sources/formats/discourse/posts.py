@@ -64,6 +64,11 @@ def category_tag(category: Any) -> str:
     return f"category-{whole_number(category)}"
 
 
+def is_category_tag(tag: str) -> bool:
+    """Return whether a tag gives a category's id or name."""
+    return bool(re.match(r"category(?:-\d+$|:)", tag))
+
+
 def post_row(post: Json, topic: Json, forum_url: str = "") -> Row:
     """Map a post for which `reason_to_skip` is None to a row.
 
