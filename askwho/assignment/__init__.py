@@ -1,5 +1,6 @@
 """Assignment of questions to people under workload limits.
 
-`candidates` lists who could take a question. `batch` assigns a backlog all at once, and `online` assigns
+`policy` says which questions may be routed and who may be asked, with the help of `roster` and `backoff`.
+`candidates` ranks those people. `batch` assigns a backlog all at once, and `online` assigns
 questions as they arrive. `recording` stores a backlog's assignments in the index's folder.
 """

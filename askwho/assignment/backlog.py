@@ -1,24 +1,26 @@
 """The backlog: finding the open questions, and planning whom to send them to."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho._util.progress import track
+from askwho._util.progress import logger, track
+from askwho._util.text import counted
 from askwho._util.time import DAY
-from askwho.assignment.accounts import SiteAccounts
 from askwho.assignment.batch import assign_batch
-from askwho.assignment.candidates import candidate_list, day_at
-from askwho.assignment.limits import Limits
+from askwho.assignment.policy import HELD, Policy
 from askwho.index.corpus.event_log import ASKED, live_events
 from askwho.index.index import Index
 from askwho.retrieval.base import Method
 from askwho.retrieval.query import Query, current_time
 from askwho.retrieval.results import Answerers
-from askwho.store.assignments import Assignments
+from askwho.store.facts import Facts
+from askwho.store.holds import held_questions
+from askwho.store.rounds import Decision
 
 MAX_SPARE = 300
 
@@ -58,49 +60,45 @@ def open_questions(index: Index, days: float = 30, time: float | None = None) ->
     ]
 
 
+def without_held(questions: Sequence[OpenQuestion], facts: Facts) -> list[OpenQuestion]:
+    """Leave out the questions that are held, with a note that counts them by reason."""
+    holds = held_questions(facts)
+    note_unrouted(Decision(HELD, holds[question.id]) for question in questions if question.id in holds)
+    return [question for question in questions if question.id not in holds]
+
+
+def note_unrouted(decisions: Iterable[Decision]) -> None:
+    """Tell the user how many questions were sent to nobody, for each reason."""
+    for decision, count in Counter(each for each in decisions if not each.people).most_common():
+        logger.info("Not routed (%s): %s; %s.", decision.outcome, counted(count, "question"), decision.reason)
+
+
 def plan_backlog(
-    index: Index,
-    questions: Sequence[OpenQuestion],
-    method: Method,
-    limits: Limits,
-    sent: Assignments,
-    time: float,
-    only: Array | None,
-    accounts: SiteAccounts,
-) -> list[Answerers]:
+    policy: Policy, questions: Sequence[OpenQuestion], method: Method, only: Array | None
+) -> list[tuple[Answerers, Decision | None]]:
     """Assign questions to people within the limits, without recording anything.
 
     Args:
-        index: The community's index.
+        policy: Says who may be asked. Its earlier assignments count towards the limits and are not repeated.
         questions: The questions to assign.
         method: The fitted method that ranks the candidates.
-        limits: The workload limits.
-        sent: Earlier assignments, which count towards the limits and are not repeated.
-        time: The time of the assignment, in seconds since 1970. Its UTC day decides caps and absences.
         only: If given, the slots of the only people who may be chosen.
-        accounts: Who has an account on which site. Nobody else is assigned a site's questions.
 
     Returns:
-        The people newly assigned to each question, with their reasons.
+        For each question, the people newly assigned with their reasons, and if it had no candidates, why.
     """
-    load, asked = sent.load(time), [sent.asked(question.id) for question in questions]
-    at_cap = [person for person, count in load.items() if count >= limits.cap(person)]
+    index, limits = policy.index, policy.limits
     # List extra candidates, as the other questions may fill the best ones' caps.
     spare = min(len(questions) * limits.per_question // max(limits.daily_cap, 1), MAX_SPARE)
-
-    def query_of(question: OpenQuestion) -> Query:
-        query = question.query(index)
-        query.only = accounts.slots(index, question.id, only)
-        return query
-
-    candidate_lists = [
-        candidate_list(query_of(question), method, limits, day_at(time), [*at_cap, *before], spare)
-        for question, before in zip(track(questions, "scoring questions"), asked, strict=True)
+    found = [
+        policy.candidates(question.id, question.query(index), method, only, spare)
+        for question in track(questions, "scoring questions")
     ]
-    chosen = assign_batch(candidate_lists, [len(people) for people in asked], limits, load)
+    taken = [len(policy.sent.asked(question.id)) for question in questions]
+    chosen = assign_batch([candidates for candidates, _ in found], taken, limits, policy.load)
     planned = []
-    for question, candidates, positions in zip(questions, candidate_lists, chosen, strict=True):
+    for question, (candidates, why_nobody), positions in zip(questions, found, chosen, strict=True):
         slots, scores = candidates.slots[positions], candidates.scores[positions]
-        reasons = method.reasons(query_of(question), slots) if positions else []
-        planned.append(Answerers(index.history, slots, scores, reasons, method.chances(scores)))
+        reasons = method.reasons(question.query(index), slots) if positions else []
+        planned.append((Answerers(index.history, slots, scores, reasons, method.chances(scores)), why_nobody))
     return planned

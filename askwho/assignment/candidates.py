@@ -1,7 +1,7 @@
 """The people whom one question could be sent to."""
 
-from collections.abc import Collection
 from datetime import UTC, date, datetime
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -40,15 +40,25 @@ class CandidateList(NamedTuple):
     is_newcomer: Array
     are_chances: bool
 
+    def where(self, is_kept: Array) -> "CandidateList":
+        """Return the candidates for whom a boolean array is true."""
+        arrays = (array[is_kept] for array in (self.slots, self.scores, self.values, self.is_newcomer))
+        slots, scores, values, is_newcomer = arrays
+        people = list(compress(self.people, is_kept))
+        return CandidateList(people, slots, scores, values, is_newcomer, self.are_chances)
+
+
+NO_CANDIDATES = CandidateList(
+    [], np.zeros(0, np.int32), np.zeros(0, np.float32), np.zeros(0), np.zeros(0, bool), False
+)
+
 
 def day_at(time: float) -> date:
     """Return the UTC day of a time in seconds since 1970."""
     return datetime.fromtimestamp(min(time, _LAST_DAY), UTC).date()
 
 
-def candidate_list(
-    query: Query, method: Method, limits: Limits, day: date, without: Collection[str] = (), spare: int = 0
-) -> CandidateList:
+def candidate_list(query: Query, method: Method, limits: Limits, day: date, spare: int = 0) -> CandidateList:
     """Rank the people who are available for a question.
 
     Args:
@@ -56,11 +66,10 @@ def candidate_list(
         method: The fitted method that ranks people.
         limits: The workload limits. People who are away, have opted out or have muted a tag are left out.
         day: The UTC day on which the question would be sent.
-        without: The ids of further people to leave out.
         spare: How many extra people to list, in case some have reached their daily cap.
     """
     index, history = query.index, query.index.history
-    barred = [*limits.unavailable(day, query.tags() if limits.people else ()), *without]
+    barred = limits.unavailable(day, query.tags() if limits.people else ())
     depth = (
         limits.per_question + spare + (CANDIDATE_DEPTH_FOR_NEWCOMERS if limits.newcomers else CANDIDATE_DEPTH)
     )

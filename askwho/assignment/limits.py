@@ -81,16 +81,31 @@ class Limits:
         daily_cap: The most questions for one person in a UTC day, unless they have a cap of their own.
         newcomers: The share of all assignments, from 0 to 1, that is reserved for newcomers.
         people: People's own preferences, by id, name, login or mail address.
+        needs_evidence: Whether only people who have written on a question's subject may be asked.
+        active_days: Only people who were active in the community's last so many days may be asked. With 0,
+            anybody may.
+        min_chance: The least chance of answering that somebody must have, if the method estimates chances.
+        per_asker: The most questions of one account in a day that are routed, or 0 for no limit.
+
+    The last four are the routing policy, which evaluation does not apply.
     """
 
     per_question: int = 3
     daily_cap: int = 3
     newcomers: float = 0.0
     people: Mapping[str, Preferences] = field(default_factory=dict)
+    needs_evidence: bool = True
+    active_days: int = 365
+    min_chance: float = 0.002
+    per_asker: int = 5
 
     def __post_init__(self) -> None:
         if self.per_question < 1 or self.daily_cap < 0:
             raise InputError("assign each question to 1 person or more, with a daily cap of 0 or more")
+        if self.active_days < 0 or self.per_asker < 0:
+            raise InputError("--active-days and --per-asker cannot be negative: give 0 for no limit")
+        if not 0 <= self.min_chance <= 1:
+            raise InputError(f"--min-chance is {self.min_chance}: give a number from 0 to 1, such as 0.01")
         if not 0 <= self.newcomers <= 1:
             raise InputError(
                 f"the newcomers' share is {self.newcomers}: give a number from 0 to 1, such as 0.1"

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from askwho._util.arrays import Array
-from askwho._util.progress import logger
-from askwho._util.text import counted
 from askwho.assignment.accounts import SiteAccounts
-from askwho.assignment.backlog import OpenQuestion, plan_backlog
+from askwho.assignment.backlog import OpenQuestion, note_unrouted, plan_backlog
 from askwho.assignment.candidates import day_at
 from askwho.assignment.limits import Limits, Preferences
+from askwho.assignment.policy import HELD_OUT, Policy, decision_for, refusal
 from askwho.index.index import Index
 from askwho.retrieval.base import Method
 from askwho.retrieval.results import Answerers
@@ -17,8 +16,10 @@ from askwho.store.arms import Arms, check_holdout
 from askwho.store.assignments import Assignments
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
+from askwho.store.holds import hold_reason
 from askwho.store.merges import Merges, accounts_by_person
 from askwho.store.migrations import open_facts
+from askwho.store.rounds import Decision, Rounds
 from askwho.store.schema import POSTS
 
 
@@ -68,7 +69,8 @@ def assigning(
         holdout: The share of questions to leave unrouted. The arms stay drawn even if the block fails.
 
     Yields:
-        The people newly assigned to each question, by question id. Held-out questions are left out.
+        The people newly assigned to each question, by question id. Questions that are held, part of a flood
+        or in the holdout are left out.
     """
     check_holdout(holdout)
     # A folder without an index can keep the assignments of a router that is only in memory.
@@ -78,28 +80,49 @@ def assigning(
     with directory.locked(name="assign"):
         sent.release_reserved()
         with facts.database.transaction():
-            held_out = {each.id for each in questions if Arms(facts).holds_out(each.id, holdout, time)}
-        if held_out:
-            logger.info("Held out, and so not assigned: %s.", counted(len(held_out), "question"))
-        questions = [question for question in questions if question.id not in held_out]
-        in_force = _limits_in_force(facts, limits)
-        if facts.forgotten():
-            people = index.history.people.take(index.person_of)
-            forgotten = set(people) - set(sent.not_forgotten(people))
-            in_force = in_force.with_people(dict.fromkeys(forgotten, Preferences(opt_out=True)))
-        planned = plan_backlog(index, questions, method, in_force, sent, time, only, accounts)
+            decisions = _not_to_route(facts, accounts.facts, questions, limits, holdout, time)
+        questions = [question for question in questions if question.id not in decisions]
+        policy = Policy(index, accounts, sent, _limits_in_force(facts, limits), time)
+        planned = plan_backlog(policy, questions, method, only)
         tags = []
-        for question, chosen in zip(questions, planned, strict=True):
+        for question, (chosen, _) in zip(questions, planned, strict=True):
             query = question.query(index)
             chosen.about(query, facts)
             tags.append(query.tags())
         with facts.database.transaction():
-            assigned = _reserve(facts, _limits_in_force(facts, limits), time, questions, tags, planned)
+            in_force = _limits_in_force(facts, limits)
+            full = {each.id for each in questions if len(sent.asked(each.id)) >= limits.per_question}
+            assigned = _reserve(facts, in_force, time, questions, tags, [chosen for chosen, _ in planned])
+        for question, (_, why_nobody) in zip(questions, planned, strict=True):
+            if question.id not in full:
+                decisions[question.id] = decision_for(len(assigned[question.id]), why_nobody)
+        note_unrouted(decisions.values())
         try:
             yield assigned
-            sent.issue_reserved()
+            with facts.database.transaction():
+                sent.issue_reserved()
+                for id, decision in decisions.items():
+                    Rounds(facts.database).record(id, decision, time)
         finally:
             sent.release_reserved()
+
+
+def _not_to_route(
+    folder: Facts,
+    posts: Facts,
+    questions: Sequence[OpenQuestion],
+    limits: Limits,
+    holdout: float,
+    time: float,
+) -> dict[str, Decision]:
+    """Return why each question that is refused or held out is so. `posts` is the index's own store."""
+    decisions = {}
+    for question in questions:
+        if refused := refusal(posts, question.id, limits):
+            decisions[question.id] = refused
+        elif Arms(folder).holds_out(question.id, holdout, time):
+            decisions[question.id] = HELD_OUT
+    return decisions
 
 
 def _reserve(
@@ -115,7 +138,8 @@ def _reserve(
     load, posts = sent.load(time), facts.get(POSTS, [question.id for question in questions])
     for question, its_tags, people in zip(questions, tags, planned, strict=True):
         ids, positions, post = people.ids, [], posts.get(question.id)
-        if ids and (post is None or not (post.absent or post.closed_at or post.deleted_at)):
+        has_ended = post is not None and (post.absent or post.closed_at or post.deleted_at)
+        if ids and not has_ended and not hold_reason(facts, question.id):
             asked = sent.asked(question.id)
             own = Limits(people={id: limits.people[id] for id in ids if id in limits.people})
             free = set(sent.not_forgotten(ids)) - {*asked, *own.unavailable(day, its_tags)}

@@ -13,6 +13,7 @@ from askwho.cli.options import (
     add_index,
     add_json,
     add_limits,
+    add_policy,
     limits_of,
     positive,
 )
@@ -47,6 +48,7 @@ def add_commands(commands: Commands) -> None:
     )
     parser.add_argument("--at", metavar="TIME", help="the time to rank and count caps at (default: now)")
     add_limits(parser)
+    add_policy(parser.add_argument_group("who may be asked, with --assign"))
     add_holdout(parser)
     add_cluster(parser)
 
@@ -108,7 +110,7 @@ def ask(options: Options) -> None:
 def run(options: Options) -> None:
     """Route many questions, into a TREC run, CSV or JSON Lines."""
     from askwho import Router
-    from askwho.assignment.backlog import open_questions
+    from askwho.assignment.backlog import open_questions, without_held
     from askwho.assignment.limits import Preferences
     from askwho.batch_search.assignment_files import write_assignments
     from askwho.batch_search.lists import questions_from, route_to_file
@@ -125,6 +127,8 @@ def run(options: Options) -> None:
     at = current_time(router.index) if options.at is None else parse_moment(options.at).timestamp()
     if options.open:
         questions = open_questions(router.index, options.days, at)
+        if limits is None:
+            questions = without_held(questions, router.cached.facts)
     else:
         questions = questions_from(router, options.questions, at)
     if questions:

@@ -19,6 +19,7 @@ METHODS = (
     "router (the default), qrec, tfidf, bm25, lda, white, plsa, active, recent or random "
     "(with Java, also lucene and qrec-lucene)"
 )
+_POLICY = ("needs_evidence", "active_days", "min_chance", "per_asker")
 _SETTINGS = ("language", "truth", "walk", "activity", "shortlist", "seed")
 
 
@@ -154,6 +155,34 @@ def add_daily_limits(parser: argparse.ArgumentParser | ArgumentGroup) -> None:
     )
 
 
+def add_policy(parser: argparse.ArgumentParser | ArgumentGroup) -> None:
+    """Add the options that say who may be asked. Each has the name of its field in `Limits`."""
+    add = parser.add_argument
+    add(
+        "--needs-evidence",
+        action=argparse.BooleanOptionalAction,
+        help="ask only people who have written on the subject (default: yes)",
+    )
+    add(
+        "--active-days",
+        type=int,
+        metavar="N",
+        help="ask only people active in the community's last N days; 0 for anybody (default: 365)",
+    )
+    add(
+        "--min-chance",
+        type=float,
+        metavar="P",
+        help="ask only people with at least this chance of answering (default: 0.002)",
+    )
+    add(
+        "--per-asker",
+        type=int,
+        metavar="N",
+        help="route at most N questions of one account in a day; 0 for any number (default: 5)",
+    )
+
+
 def add_holdout(parser: argparse.ArgumentParser | ArgumentGroup) -> None:
     parser.add_argument(
         "--holdout",
@@ -164,16 +193,19 @@ def add_holdout(parser: argparse.ArgumentParser | ArgumentGroup) -> None:
 
 
 def given_limits(options: Options) -> "Limits":
-    """Return the limits of --assign, --daily-cap and --newcomers. `Limits` supplies the defaults."""
+    """Return the limits that the workload and policy options give. `Limits` supplies the defaults."""
     from askwho.assignment.limits import Limits
 
     given = {"per_question": options.assign, "daily_cap": options.daily_cap, "newcomers": options.newcomers}
+    given |= {name: getattr(options, name, None) for name in _POLICY}
     return Limits(**{name: value for name, value in given.items() if value is not None})
 
 
 def limits_of(options: Options) -> "Limits | None":
     """Return the limits that the options of `add_limits` give, or None if --assign is absent."""
     if options.assign is None:
+        if given := [name for name in _POLICY if getattr(options, name, None) is not None]:
+            raise InputError(f"--{given[0].replace('_', '-')} needs --assign N, the people for each question")
         if options.daily_cap or options.limits or options.newcomers:
             raise InputError(
                 "--daily-cap, --limits and --newcomers need --assign N, the people for each question"

@@ -8,7 +8,7 @@ import argparse
 from dataclasses import fields
 from typing import Any
 
-from askwho.cli.options import Options, add_daily_limits, add_holdout, given_limits, positive
+from askwho.cli.options import Options, add_daily_limits, add_holdout, add_policy, given_limits, positive
 from askwho.dispatch import defaults
 
 
@@ -17,6 +17,7 @@ def add_routing_options(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("--assign", type=positive, metavar="N", help="people for each question in a round (default: 3)")
     add_daily_limits(group)
+    add_policy(group)
     add(
         "--first-wait",
         type=float,

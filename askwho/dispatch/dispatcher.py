@@ -8,9 +8,18 @@ import numpy as np
 from askwho._util.progress import logger
 from askwho._util.text import shortened
 from askwho._util.time import DAY, HOUR
-from askwho.assignment.candidates import candidate_list, day_at
 from askwho.assignment.limits import Limits, Preferences
 from askwho.assignment.online import OnlineAssigner
+from askwho.assignment.policy import (
+    ALL_BUSY,
+    HELD,
+    HELD_OUT,
+    NOBODY,
+    UNANSWERED,
+    Policy,
+    decision_for,
+    refusal,
+)
 from askwho.assignment.recording import own_limits
 from askwho.dispatch.channel_settings import saved_channel
 from askwho.dispatch.errors import ConflictError, NotFoundError
@@ -20,7 +29,9 @@ from askwho.index.structures.string_pool import ABSENT
 from askwho.retrieval.query import Query
 from askwho.retrieval.results import Answerers
 from askwho.store.arms import Arms
+from askwho.store.holds import hold_reason
 from askwho.store.queues import FollowUps, Notifications
+from askwho.store.rounds import Decision, Rounds
 from askwho.store.rows import iso_time
 
 # A question that is older than this on arrival is taken as history, and is assigned only on request.
@@ -35,7 +46,8 @@ class Dispatcher:
     """Decides who gets each question, and records it.
 
     A question is assigned in rounds. Each round adds `limits.per_question` people and schedules a
-    follow-up. If the question is still open after the last round, the fallback contact is notified.
+    follow-up. If there is nobody to ask, or the question is still open after the last round, the fallback
+    contact is notified. `rounds` records each decision with its reason.
 
     Call `receive`, `assign` and `pass_on` within `live.writing()`. Times are seconds since 1970. People
     who have just been assigned are returned in the JSON form of `schemas.Answerer`.
@@ -46,6 +58,7 @@ class Dispatcher:
         self.follow_ups, self.notifications = FollowUps(live.database), Notifications(live.database)
         # A dry run sets this, so that notifications are queued for its preview even without a channel.
         self.is_previewing = False
+        self.rounds = Rounds(live.database)
         self._assigner = OnlineAssigner(config.limits)
         with live.writing():
             live.facts.set_state("daily_cap", config.limits.daily_cap)
@@ -84,6 +97,10 @@ class Dispatcher:
         return self.live.router.index.history.posts.array
 
     def is_open(self, id: str) -> bool:
+        """Return whether people may be asked this question: it awaits an answer, and is not held."""
+        return self._awaits_answer(id) and not hold_reason(self.live.facts, id)
+
+    def _awaits_answer(self, id: str) -> bool:
         """Return whether this is a question with no answer or accepted reply, neither closed nor deleted."""
         row = self.live.row_of(id)
         if row == ABSENT:
@@ -124,11 +141,17 @@ class Dispatcher:
         return Query.from_row(index, self.live.row_of(question), time)
 
     def assign(self, question: str, now: float) -> list[dict[str, Any]]:
-        """Bring a question up to its full number of assignees, and return the people who were added."""
+        """Bring a question up to its full number of assignees, and return the people who were added.
+
+        The operator asks for this, so a question that is part of a flood is assigned too.
+        """
         self.live.require_question(question)
-        if not self.is_open(question):
+        if not self._awaits_answer(question):
             raise ConflictError("that question is answered, closed or deleted")
+        if reason := hold_reason(self.live.facts, question):
+            raise ConflictError(f"that question is held, and is not routed: {reason}")
         if self._holds_out(question, now):
+            self.rounds.record(question, HELD_OUT, now)
             return []
         self.follow_ups.add(question, 1, now + self.config.wait * HOUR)
         return self._assign_more(question, self._free_places(question), now)
@@ -171,37 +194,57 @@ class Dispatcher:
 
     def _next_round(self, question: str, rounds: int, now: float) -> list[dict[str, Any]]:
         """Assign more people to a question that has had `rounds` rounds, or stop following it."""
-        is_open = self.is_open(question)
-        if is_open and self._holds_out(question, now):
+        if not self._awaits_answer(question):
             self.follow_ups.remove(question)
             return []
-        if is_open and rounds < self.config.rounds:
-            self.follow_ups.reschedule(question, rounds + 1, now + self.config.wait * HOUR)
-            places = self.config.limits.per_question if rounds else self._free_places(question)
-            return self._assign_more(question, places, now)
+        # A question that has had a round is past the limit on floods, or the operator has assigned it.
+        limits = replace(self.config.limits, per_asker=0) if rounds else self.config.limits
+        if refused := refusal(self.live.facts, question, limits):
+            self.rounds.record(question, refused, now)
+            if refused.outcome == HELD and self._is_recent_question(
+                question, now - self.config.first_wait * HOUR
+            ):
+                # The hold may be lifted, as when a new category turns out to be public.
+                self.follow_ups.reschedule(question, rounds, now + _RETRY_SECONDS)
+            else:
+                self.follow_ups.remove(question)
+            return []
+        if self._holds_out(question, now):
+            self.rounds.record(question, HELD_OUT, now)
+            self.follow_ups.remove(question)
+            return []
+        if rounds >= self.config.rounds:
+            last = UNANSWERED if self.assignments.asked(question) else ALL_BUSY._replace(outcome=NOBODY)
+            self.rounds.record(question, last, now)
+            self._fall_back(question, last, now)
+            return []
+        self.follow_ups.reschedule(question, rounds + 1, now + self.config.wait * HOUR)
+        places = limits.per_question if rounds else self._free_places(question)
+        assigned = self._assign_more(question, places, now)
+        if places > 0 and (decision := self.rounds.latest(question)) and decision.outcome == NOBODY:
+            self._fall_back(question, decision, now)
+        return assigned
+
+    def _fall_back(self, question: str, decision: Decision, now: float) -> None:
+        """Stop following a question, and tell the fallback contact why, if there is one."""
         self.follow_ups.remove(question)
-        if is_open and self.config.fallback:
-            self._notify(question, None, now)
-        return []
+        if self.config.fallback:
+            self._notify(question, None, now, decision.reason)
 
     def _assign_more(self, question: str, places: int, now: float) -> list[dict[str, Any]]:
-        """Choose up to `places` more people, record their assignments and queue their notifications."""
+        """Choose up to `places` more people, record the round and queue their notifications."""
         if places < 1:
             return []
         router = self.live.router
         limits = replace(self.limits, per_question=places)
-        load = self.assignments.load(now)
+        policy = Policy(router.index, router.site_accounts, self.assignments, limits, now)
         query, method = self.query(question, now), router.method()
-        query.only = router.site_accounts.slots(router.index, question)
-        at_their_cap = [person for person, count in load.items() if count >= limits.cap(person)]
-        excluded = at_their_cap + self.assignments.asked(question) + self.notifications.unreached(question)
-        candidates = candidate_list(query, method, limits, day_at(now), excluded)
-        # While a large change is left to another process, the index may still hold a forgotten person.
-        if forgotten := set(candidates.people) - set(self.assignments.not_forgotten(candidates.people)):
-            excluded += forgotten
-            candidates = candidate_list(query, method, limits, day_at(now), excluded)
-        self._assigner.resume(limits, load, now)
+        candidates, why_nobody = policy.candidates(question, query, method)
+        self._assigner.resume(policy.limits, policy.load, now)
         chosen = self._assigner.assign(candidates, now)
+        self.rounds.record(question, decision_for(len(chosen), why_nobody), now)
+        if not chosen:
+            return []
         slots, scores = candidates.slots[chosen], candidates.scores[chosen]
         people = Answerers(router.index.history, slots, scores, method.reasons(query, slots), scores)
         self.assignments.record(question, people.ids, now)
@@ -209,6 +252,6 @@ class Dispatcher:
             self._notify(question, person, now)
         return list(people.about(query, self.live.facts).as_json()["answerers"])
 
-    def _notify(self, question: str, person: str | None, now: float) -> None:
+    def _notify(self, question: str, person: str | None, now: float, reason: str | None = None) -> None:
         if self.config.notify or self.is_previewing or saved_channel(self.live.facts):
-            self.notifications.add(question, person, now)
+            self.notifications.add(question, person, now, reason)

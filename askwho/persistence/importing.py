@@ -21,6 +21,7 @@ from askwho.store.facts import Facts
 from askwho.store.ingest import Incoming, IngestCounts, replace_facts, update_facts
 from askwho.store.merges import Merges
 from askwho.store.migrations import open_facts
+from askwho.store.roster import has_other_documents
 from askwho.store.schema import Changes, milliseconds
 from askwho.store.sites import stored_sites
 
@@ -94,7 +95,7 @@ def import_whole(facts: Facts, posts: "Posts", until: date | str | None, setting
     if posts.is_empty() and posts.side.documents.is_empty():
         raise nobody_to_ask()
     covers_until = 0 if posts.is_empty() else milliseconds(posts["created_at"][-1].timestamp())
-    had_documents = facts.has_documents()
+    had_documents = has_other_documents(facts)
     if until is not None:
         posts = posts_before(posts, parse_moment(until))
     if settings.activity == "reputation":

@@ -16,6 +16,7 @@ from askwho._util.html import web_link
 from askwho._util.text import shortened
 from askwho.assignment.backlog import open_questions
 from askwho.assignment.limits import Preferences
+from askwho.assignment.roster import roster_listing, set_roster
 from askwho.dispatch.dispatcher import Dispatcher
 from askwho.dispatch.live_index import iso_timestamp
 from askwho.errors import InputError
@@ -28,6 +29,8 @@ from askwho.retrieval.results import Answerers
 from askwho.service import schemas
 from askwho.service.errors import NotFoundError
 from askwho.service.prometheus import Metrics
+from askwho.store.holds import hold_reason
+from askwho.store.roster import RosterLine
 
 
 def _json(value: Any) -> Response:
@@ -86,6 +89,10 @@ def add_posts(app: FastAPI, dispatcher: Dispatcher) -> None:
 def add_assigning(app: FastAPI, dispatcher: Dispatcher) -> None:
     live = dispatcher.live
 
+    def routing_of(id: str) -> dict[str, Any]:
+        rounds = dispatcher.rounds.of_question(id)
+        return {"people": dispatcher.assignees(id), "held": hold_reason(live.facts, id), "rounds": rounds}
+
     @app.post("/v1/assignments", response_model=schemas.Assigned, response_model_exclude_unset=True)
     async def assign(request: schemas.Assignment) -> Any:
         """Assign an open question until it has its full number of people, within their limits."""
@@ -113,7 +120,7 @@ def add_assigning(app: FastAPI, dispatcher: Dispatcher) -> None:
                 "title": shortened(title),
                 "url": web_link(url),
                 "asked_at": iso_timestamp(times[live.row_of(id)]),
-                "people": dispatcher.assignees(id),
+                **routing_of(id),
             }
             for id, title, url, _ in waiting[offset : offset + limit]
         ]
@@ -123,6 +130,12 @@ def add_assigning(app: FastAPI, dispatcher: Dispatcher) -> None:
     async def deliveries() -> Any:
         """List the notifications that are waiting, being retried or have failed, with the cause."""
         return dispatcher.notifications.listing()
+
+    @app.get("/v1/questions/{id:path}", response_model=schemas.Routing)
+    async def question(id: str) -> Any:
+        """Who was asked a question, whether it is held, and each round's outcome and reason."""
+        live.require_question(id)
+        return routing_of(id)
 
     @app.get("/v1/load", response_model=list[schemas.Load])
     async def load() -> Any:
@@ -176,6 +189,20 @@ def add_people(app: FastAPI, dispatcher: Dispatcher) -> None:
         id = live.router.people.resolve(id) if wanted.is_never_asked else limits_key(id)
         dispatcher.set_preferences(id, wanted)
         return await limits(id)
+
+    @app.get("/v1/roster", response_model=list[schemas.RosterLine])
+    async def roster() -> Any:
+        """The roster, which confines tags to teams and adds newcomers with their topics."""
+        return roster_listing(live.facts)
+
+    @app.put("/v1/roster", response_model=list[schemas.RosterLine])
+    async def replace_roster(lines: list[schemas.RosterLine]) -> Any:
+        """Replace the whole roster."""
+        given = [RosterLine(**line.model_dump()) for line in lines]
+        with live.writing():
+            set_roster(live.facts, live.router.people, given, time.time())
+        live.cached.catch_up()
+        return await roster()
 
     @app.get("/v1/topics")
     async def topics() -> list[TopicCoverage]:

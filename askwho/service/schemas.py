@@ -156,9 +156,28 @@ class Assignee(BaseModel):
     passed: bool
 
 
-class OpenQuestion(Link):
-    asked_at: str
+class Round(BaseModel):
+    decided_at: str
+    outcome: Literal["assigned", "nobody", "busy", "held", "flood", "holdout", "unanswered"]
+    reason: str | None = Field(description="why nobody was asked")
+    people: int = Field(description="how many were asked")
+
+
+class Routing(BaseModel):
     people: list[Assignee]
+    held: str | None = Field(description="why it must not be routed, if it must not")
+    rounds: list[Round]
+
+
+class OpenQuestion(Routing, Link):
+    asked_at: str
+
+
+class RosterLine(Strict):
+    person: Id
+    name: Text | None = None
+    topics: Tags = Field([], description="the tags and phrases that they know about")
+    teams: Tags = Field([], description="the tags whose questions go only to those who list them here")
 
 
 class OpenQuestions(BaseModel):

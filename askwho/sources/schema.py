@@ -79,6 +79,7 @@ LIMITS_SCHEMA: Schema = {
     "opt_out": pl.Boolean(),
     "muted_tags": pl.List(TEXT),
 }
+ROSTER_SCHEMA: Schema = {"person": TEXT, "name": TEXT, "topics": pl.List(TEXT), "teams": pl.List(TEXT)}
 GOLD_SCHEMA: Schema = {"id": TEXT, "label": TEXT}
 ID_COLUMNS = ("id", "parent_id", "post_id", "accepted_id", "reply_id", "thread", "author", "person", "friend")
 PERSON_COLUMNS = ("author", "person", "friend")

@@ -1,9 +1,10 @@
-"""Small tables that are not a community's export: people's workload limits, and labels to test against.
+"""Small tables that are not a community's export: workload limits, a roster, and labels to test against.
 
 Their columns must have askwho's own names, in any letter case and punctuation.
 """
 
 import os
+from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -12,8 +13,8 @@ import polars as pl
 from askwho.errors import InputError
 from askwho.sources.files import TABLE_FILES
 from askwho.sources.files.file import File
-from askwho.sources.rows import Rows, column_key, exact_names, our_name
-from askwho.sources.schema import GOLD_SCHEMA, LIMITS_SCHEMA
+from askwho.sources.rows import Naming, Rows, column_key, exact_names, our_name
+from askwho.sources.schema import GOLD_SCHEMA, LIMITS_SCHEMA, ROSTER_SCHEMA
 from askwho.sources.tabular.coerce import typed
 
 _LABELS = {
@@ -66,6 +67,34 @@ def read_contact_table(path: str | os.PathLike[str]) -> pl.DataFrame:
     return rows.frame.select(pl.col(*schema).str.strip_chars())
 
 
+def read_roster(path: str | os.PathLike[str]) -> pl.DataFrame:
+    """Read a roster.
+
+    Args:
+        path: A CSV, TSV, JSON Lines or Parquet file with a `person` column.
+
+    Returns:
+        A frame with the columns of `ROSTER_SCHEMA`. What is not given is null.
+
+    Raises:
+        InputError: A column's name is misspelt, or a row has no person.
+    """
+
+    def naming(header: Sequence[str]) -> dict[str, str]:
+        return {name: column_key(name) for name in header if column_key(name) in ROSTER_SCHEMA}
+
+    rows = _read_rows(path, "people, topics and teams", naming)
+    # If a misspelt column were ignored, a team's questions could go to anybody.
+    others = [name for name in rows.header if column_key(name) not in ROSTER_SCHEMA]
+    misspelt = [name for name in others if get_close_matches(column_key(name), ROSTER_SCHEMA, cutoff=0.7)]
+    if "person" not in rows.frame.columns or misspelt:
+        problem = f"column {misspelt[0]!r} is not a roster's" if misspelt else "no column person"
+        raise InputError(f"{path}: {problem}; name the columns {', '.join(ROSTER_SCHEMA)}")
+    rows = typed(rows, ROSTER_SCHEMA)
+    rows.refuse(rows.frame["person"].is_null(), rows.frame["person"], "is missing; give the person's id")
+    return rows.frame.select(*ROSTER_SCHEMA)
+
+
 def read_gold(path: str | os.PathLike[str]) -> pl.DataFrame:
     """Read gold labels for posts.
 
@@ -97,8 +126,8 @@ def read_gold(path: str | os.PathLike[str]) -> pl.DataFrame:
     return gold.drop_nulls()
 
 
-def _read_rows(path: str | os.PathLike[str], contents: str) -> Rows:
+def _read_rows(path: str | os.PathLike[str], contents: str, naming: Naming = exact_names) -> Rows:
     path = Path(path).expanduser()
     if path.suffix.lower() not in TABLE_FILES or not path.is_file():
         raise InputError(f"{path}: give an existing table of {contents} ({', '.join(TABLE_FILES)})")
-    return TABLE_FILES[path.suffix.lower()].read_rows(File(path, str(path)), exact_names)
+    return TABLE_FILES[path.suffix.lower()].read_rows(File(path, str(path)), naming)

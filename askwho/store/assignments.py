@@ -12,6 +12,9 @@ from askwho.store.merges import Merges
 from askwho.store.rows import iso_time
 from askwho.store.schema import milliseconds
 
+_IS_NOT_DELETED = """NOT EXISTS (
+    SELECT 1 FROM posts_versions WHERE id = question AND (absent OR deleted_at NOT NULL))"""
+
 
 class Assignment(NamedTuple):
     question: str
@@ -78,15 +81,31 @@ class Assignments:
         return {main_ids.get(account, account) for account in accounts} <= set(self.asked(question))
 
     def load(self, time: float, days: int = 1) -> Counter[str]:
-        """How many questions each person was sent on this UTC day, or in so many days up to it."""
+        """How many questions each person was sent on this UTC day, or in so many days up to it.
+
+        Questions that have since been deleted or taken out do not count.
+        """
         end = time - time % DAY + DAY
-        counts = (
-            "SELECT person, count(*) FROM assignments WHERE assigned_at >= ? AND assigned_at < ? GROUP BY 1"
-        )
+        counts = f"""SELECT person, count(*) FROM assignments
+            WHERE assigned_at >= ? AND assigned_at < ? AND {_IS_NOT_DELETED} GROUP BY 1"""
         main_ids, load = Merges(self.facts).main_ids(), Counter[str]()
         for account, count in self.database.run(counts, milliseconds(end - days * DAY), milliseconds(end)):
             load[main_ids.get(account, account)] += count
         return load
+
+    def since_last_pass(self, start: float, end: float) -> dict[str, list[float]]:
+        """The times of each person's assignments in a period, after the last one that they passed on."""
+        query = f"""SELECT person, assigned_at / 1000.0, passed FROM assignments
+            WHERE assigned_at > ? AND assigned_at <= ? AND {_IS_NOT_DELETED} ORDER BY assigned_at, passed"""
+        main_ids = Merges(self.facts).main_ids()
+        times: dict[str, list[float]] = {}
+        for account, time, passed in self.database.run(query, milliseconds(start), milliseconds(end)):
+            own = times.setdefault(main_ids.get(account, account), [])
+            if passed:
+                own.clear()
+            else:
+                own.append(time)
+        return times
 
     def not_forgotten(self, people: Iterable[str]) -> list[str]:
         """Those of the people who may be recorded. An index in memory may still know forgotten ones."""

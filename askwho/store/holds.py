@@ -3,14 +3,34 @@
 import json
 from collections.abc import Collection
 
+from askwho._util.time import DAY
 from askwho.store.facts import Facts
-from askwho.store.schema import COMMENTS, HOLDS, POSTS, Changes, Row, Table
+from askwho.store.schema import COMMENTS, HOLDS, POSTS, Changes, Row, Table, milliseconds
 
 
 def hold_reason(facts: Facts, question: str) -> str | None:
     """Return why a question is held, such as "announcement", or None if it is not."""
     hold = facts.current(HOLDS, [question]).get(question)
     return hold.reason if hold else None
+
+
+def held_questions(facts: Facts) -> dict[str, str]:
+    """Return the reason for each question that is held, by its id."""
+    return {hold.id: hold.reason for hold in facts.current_rows(HOLDS)}
+
+
+def is_in_flood(facts: Facts, question: str, most: int) -> bool:
+    """Return whether `most` questions by the same author, dated within a day of this one, came before it.
+
+    Questions without an author count as one account's. Deleted questions count, so that deleting and posting
+    again gains nothing. Held ones do not. A question that the store lacks is in no flood.
+    """
+    query = """SELECT 1 FROM posts AS own, posts_versions AS other
+        WHERE own.id = ? AND other.created_at > own.created_at - ? AND other.created_at < own.created_at + ?
+        AND +other.change < own.change AND other.parent_id IS NULL AND NOT other.forgotten
+        AND coalesce(other.author, other.former_author) IS coalesce(own.author, own.former_author)
+        AND NOT EXISTS (SELECT 1 FROM holds WHERE holds.id = other.id) LIMIT ?"""
+    return len(facts.database.run(query, question, milliseconds(DAY), milliseconds(DAY), most)) == most
 
 
 def take_out_threads(facts: Facts, questions: Collection[str], seen_at: int) -> Changes:

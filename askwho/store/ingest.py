@@ -7,6 +7,7 @@ from itertools import islice
 
 from askwho.store.facts import ROWS_PER_QUERY, Facts, fingerprint
 from askwho.store.own_posts import is_own_reply, own_accounts
+from askwho.store.roster import roster_lines
 from askwho.store.schema import (
     COMMENTS,
     DOCUMENTS,
@@ -14,6 +15,7 @@ from askwho.store.schema import (
     ID_SEPARATOR,
     NAMES,
     POSTS,
+    ROSTER_PREFIX,
     TABLES,
     Changes,
     Hold,
@@ -119,8 +121,8 @@ def replace_facts(facts: Facts, incoming: Incoming, same_community: bool, covers
     """Make a source the whole truth up to `covers_until`, and keep what the facts know of later times.
 
     If the source is another community than the one that is held, only the later posts that the service
-    received are kept, since they may exist nowhere else. A document that the source lacks is never kept.
-    Returns whether the facts now equal the source.
+    received are kept, since they may exist nowhere else. A document that the source lacks is never kept,
+    unless it is a line of the roster. Returns whether the facts now equal the source.
     """
     facts.start_staging()
     is_empty = facts.last_change == 0
@@ -128,15 +130,19 @@ def replace_facts(facts: Facts, incoming: Incoming, same_community: bool, covers
     writer = _Writer(facts, Provenance(reaches, reaches, True, True), same_community=same_community)
     writer.write(incoming)
 
-    def is_later(row: Row) -> bool:
+    on_roster = {line.person for line in roster_lines(facts)}
+
+    def is_kept(row: Row) -> bool:
         if isinstance(row, DOCUMENTS.row):
-            return False
+            return bool(row.id.startswith(ROSTER_PREFIX) and row.author in on_roster)
+        if isinstance(row, Name) and row.id in on_roster:
+            return True
         time = getattr(row, "created_at", None)
         is_received = isinstance(row, Post) and row.received == 1
         return (same_community or is_received) and bool((time or row.as_of) > covers_until)
 
     for table in () if is_empty else TABLES:
-        writer.drop(table, writer.lacking(table, "absent = 0"), keep=is_later)
+        writer.drop(table, writer.lacking(table, "absent = 0"), keep=is_kept)
     return writer.is_exact
 
 

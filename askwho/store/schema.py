@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 FORMAT = 2
 # Joins the parts of an id that is made of two.
 ID_SEPARATOR = "\x1f"
+# Begins the id of the document that indexes a line of the roster.
+ROSTER_PREFIX = "askwho-roster:"
 
 
 class Post(NamedTuple):
@@ -180,6 +182,11 @@ CREATE TABLE assignments (
 CREATE INDEX assignments_by_time ON assignments (assigned_at);
 CREATE TABLE arms (
     question TEXT PRIMARY KEY, held_out INTEGER NOT NULL, share REAL NOT NULL, drawn_at INTEGER NOT NULL);
+CREATE TABLE roster (person TEXT PRIMARY KEY, json TEXT NOT NULL, checksum INTEGER NOT NULL);
+CREATE TABLE rounds (
+    question TEXT NOT NULL, decided_at INTEGER NOT NULL, outcome TEXT NOT NULL, reason TEXT,
+    people INTEGER NOT NULL);
+CREATE INDEX rounds_by_question ON rounds (question);
 CREATE TABLE follow_ups (question TEXT PRIMARY KEY, rounds INTEGER NOT NULL, due_at INTEGER NOT NULL);
 CREATE INDEX follow_ups_by_time ON follow_ups (due_at);
 CREATE TABLE outbox (

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from askwho.store.facts import Facts
-from askwho.store.schema import POSTS
+from askwho.store.schema import POSTS, ROSTER_PREFIX
 
 GITHUB = "github.com"
 
@@ -40,10 +40,11 @@ def site_of_account(id: str, sites: Sequence[StoredSite]) -> StoredSite | None:
 
 
 def with_account(facts: Facts, after_change: int = 0) -> set[str]:
-    """Return the ids that have a post, a comment or a profile among the rows after a change number."""
+    """Return the ids that have a post, comment, profile or roster line among the rows after a change."""
     query = """SELECT author FROM posts WHERE change > ? UNION SELECT author FROM comments WHERE change > ?
-        UNION SELECT id FROM people WHERE change > ?"""
-    written = (id for (id,) in facts.database.run(query, *[after_change] * 3))
+        UNION SELECT id FROM people WHERE change > ?
+        UNION SELECT author FROM documents WHERE change > ? AND id GLOB ?"""
+    written = (id for (id,) in facts.database.run(query, *[after_change] * 4, f"{ROSTER_PREFIX}*"))
     return set(filter(None, [*written, *(post.author for post in facts.staged(POSTS))]))
 
 
