@@ -135,6 +135,8 @@ class LiveIndex:
         hold = Hold(post.id, given[HOLD]) if HOLD in given else None
         incoming = Incoming.of_post(post, None if seen_at is None else milliseconds(seen_at), hold)
         counts, changes = update_facts(self.facts, incoming)
+        if counts.own:
+            return post.id, "ignored"
         self._apply(changes, was_current)
         return post.id, next(outcome for outcome in _OUTCOMES if getattr(counts, outcome))
 
@@ -150,8 +152,6 @@ class LiveIndex:
 
     def _apply(self, changes: Changes, was_current: bool) -> None:
         """Apply rows that have just been written. `was_current` says that the index lacks no others."""
-        if counts.own:
-            return post.id, "ignored"
         self._has_applied = True
         self.cached.apply(changes)
         if was_current:
