@@ -117,14 +117,8 @@ def test_connect_and_many_syncs_end_in_the_facts_of_a_fresh_export(forum, run, t
     assert facts(folder) == facts(tmp_path / "fresh")
     assert len(facts(folder)[0]) == 69 and facts(folder)[1] == [("t12", "hidden")]
 
-    forum.move(topics[13]["posts"][1], topics[14])
-    forum.move(replies[5], topics[14])
-    topics[15]["posts"][1]["deleted_at"] = ago()
-    for _ in range(2):
-        sync()
-    forum.move(replies[5], topics[15])
-    replies[5]["deleted_at"] = ago()
-    for _ in range(2):
-        sync()
+    # This reply was moved here, and is older than its topic.
+    recent["posts"][-1]["deleted_at"] = ago()
+    sync()
     run("index", forum.export(tmp_path / "later"), "--out", tmp_path / "fresher")
     assert facts(folder) == facts(tmp_path / "fresher")

@@ -30,7 +30,7 @@ class Categories:
         """Return whether everybody may read a category, or None if that is not known."""
         if connection := self._connection():
             # The next pull brings the topics of a public category that is newer than the last pull.
-            return tag in connection.cursor.get("categories", ())
+            return tag in connection.cursor["categories"]
         known: bool | None = self.facts.state(_STATE, {}).get(self.prefix + tag)
         if known is None and questions_tagged(self.facts, tag, self.prefix, exported_only=True):
             self.learn(tag, known := True)
@@ -41,12 +41,14 @@ class Categories:
         if not (connection := self._connection()):
             self.facts.set_state(_STATE, self.facts.state(_STATE, {}) | {self.prefix + tag: is_public})
         elif not is_public:
-            connection.cursor.get("categories", {}).pop(tag, None)
+            connection.cursor["categories"].pop(tag, None)
             save_connection(self.facts, connection)
 
     def _connection(self) -> Connection | None:
+        """Return the folder's connection if it is to this forum and has pulled its categories."""
         connection = connection_of(self.facts)
-        return connection if connection and urlsplit(connection.url).netloc.lower() == self.host else None
+        is_ours = connection and urlsplit(connection.url).netloc.lower() == self.host
+        return connection if connection and is_ours and "categories" in connection.cursor else None
 
 
 def questions_tagged(facts: Facts, tag: str, prefix: str, exported_only: bool = False) -> list[str]:

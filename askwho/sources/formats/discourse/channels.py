@@ -12,7 +12,7 @@ import httpx
 from askwho._util.text import shortened
 from askwho.errors import InputError
 from askwho.sources.formats.builder import expecting
-from askwho.sources.formats.discourse.api import KEY_VARIABLE, USER_VARIABLE, Forum
+from askwho.sources.formats.discourse.api import KEY_VARIABLE, Forum
 from askwho.sources.formats.discourse.posts import Json
 from askwho.sources.remote.channel import Channel, DeliveryError, Message
 
@@ -30,12 +30,9 @@ _WITH_BACKSLASH = re.compile(r"[\\`*_~|]|[.:](?=\S)|^[-+=]|(?<=\d)\.")
 class _DiscourseChannel(Channel):
     """Posts as the user of the API key."""
 
-    is_on_community = True
-
     def __init__(self, url: str, environment: Mapping[str, str]) -> None:
         super().__init__(url, environment)
-        if not environment.get(KEY_VARIABLE, "").strip():
-            raise InputError(f"{self.name} needs an API key; set {KEY_VARIABLE} and {USER_VARIABLE}")
+        self.setting(KEY_VARIABLE, "the API key of the account that is to post")
         self.forum = Forum(url, environment)
 
     def escape(self, text: str) -> str:
