@@ -11,14 +11,15 @@ class Mail:
     title: str
     marked_as_reply: bool
     references: tuple[str, ...]  # Oldest first.
+    tags: tuple[str, ...] = ()
 
 
 @dataclass
 class MailLinks:
     """What a read knows of its mail beyond the posts table, so that an index can link it to earlier mail."""
 
-    # The mails whose parent, if they have one, was not read with them.
-    loose: list[Mail] = field(default_factory=list)
+    # Every mail's headers, since those that an index holds may change which thread it belongs to.
+    headers: list[Mail] = field(default_factory=list)
     # The exact ids of the addresses that have each masked id; see `addresses.person_id`.
     addresses: dict[str, list[str]] = field(default_factory=dict)
     # The ids of the mails whose sender's address is masked.

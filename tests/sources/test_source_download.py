@@ -1,12 +1,13 @@
 import hashlib
 import json
+import re
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 import pytest
 
 from askwho.errors import InputError
-from askwho.sources.formats.stackexchange.download import download
+from askwho.sources.formats.stackexchange.download import ITEM, download
 
 DUMP = bytes(range(256)) * 40
 NAMES = [
@@ -21,10 +22,8 @@ class Archive(BaseHTTPRequestHandler):
         if self.path.startswith("/metadata/"):
             facts = {"size": str(len(DUMP)), "sha1": hashlib.sha1(DUMP).hexdigest()}
             listing = {"files": [{"name": name, **facts} for name in NAMES]}
-            return self.reply(
-                200, json.dumps(listing if self.path.endswith("/stackexchange") else {}).encode()
-            )
-        assert self.path.removeprefix("/download/stackexchange/") in NAMES
+            return self.reply(200, json.dumps(listing if self.path.endswith(f"/{ITEM}") else {}).encode())
+        assert self.path.removeprefix(f"/download/{ITEM}/") in NAMES
         server.starts.append(int(self.headers["Range"].removeprefix("bytes=").rstrip("-")))
         if server.has_ranges:
             return self.reply(206, server.content[server.starts[-1] :], server.cut)
@@ -72,12 +71,13 @@ def test_a_spoilt_download_is_removed(server, tmp_path):
 def test_the_command_fetches_only_the_tables_that_are_read(server, tmp_path, askwho_command):
     done = askwho_command("download", "big", "--out", tmp_path, "--base-url", server.url)
     assert done.stdout.strip() == str(tmp_path / "big.com-Posts.7z")
+    assert re.search(rf"item {ITEM}, the release of 20\d\d-\d\d-\d\d, which is [\d,]+ days old", done.stderr)
     assert {path.name for path in tmp_path.iterdir()} == {"big.com-Posts.7z", "big.com-Users.7z"}
 
 
 @pytest.mark.parametrize(
     ("site", "item", "message"),
-    [("teas", "stackexchange", "did you mean tea"), ("tea", "other", "check --item")],
+    [("teas", ITEM, "did you mean tea"), ("tea", "other", "check --item")],
 )
 def test_unknown_names_are_refused(server, tmp_path, site, item, message):
     with pytest.raises(InputError, match=message):

@@ -5,13 +5,19 @@ from collections.abc import Mapping
 from askwho.errors import InputError
 from askwho.sources.formats.discourse.connector import DiscourseConnector
 from askwho.sources.formats.github.connector import GitHubConnector
+from askwho.sources.formats.mail.hyperkitty import HyperKittyConnector
+from askwho.sources.formats.mail.pipermail import PipermailConnector
+from askwho.sources.formats.stackexchange.connector import StackExchangeConnector
 from askwho.sources.remote.connector import Connector
 
 # A URL goes to the first connector that recognises it, so those that need no request to tell come first.
 CONNECTORS: list[type[Connector]] = [
+    StackExchangeConnector,
+    HyperKittyConnector,
     # Add a line for each platform.
     GitHubConnector,
     DiscourseConnector,
+    PipermailConnector,
 ]
 
 

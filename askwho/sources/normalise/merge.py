@@ -129,7 +129,7 @@ def _merge_posts(tables: Sequence[Rows], people: pl.DataFrame | None, summary: S
 
     # Some forums give a thread's first post itself as its parent.
     parents = null_where(frame["parent_id"], frame["parent_id"] == frame["id"])
-    questions, in_cycle = _thread_roots(frame["id"], parents)
+    questions, in_cycle = thread_roots(frame["id"], parents)
     frame = frame.with_columns(parent_id=questions)
     if in_cycle.any():
         summary.skip("replies whose parents form a circle", *count_and_place(in_cycle))
@@ -184,7 +184,7 @@ def _replaced_versions(frame: pl.DataFrame) -> pl.Series:
     return versions.select("index", replaced=~pl.col("id").is_last_distinct()).sort("index")["replaced"]
 
 
-def _thread_roots(ids: pl.Series, parents: pl.Series) -> tuple[pl.Series, pl.Series]:
+def thread_roots(ids: pl.Series, parents: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Return each post's topmost ancestor, and a mask of the posts whose parents form a cycle.
 
     This is pointer jumping: each round replaces a parent with the grandparent, which halves the depth.

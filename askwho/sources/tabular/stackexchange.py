@@ -82,6 +82,11 @@ def site_in(name: str) -> str | None:
     return next(reversed(_SITE.findall(os.path.abspath(name).lower())), None)
 
 
+def is_site(host: str) -> bool:
+    """Return whether a host name is that of a Stack Exchange site."""
+    return bool(_SITE.fullmatch(host))
+
+
 def is_unused_table(stem: str) -> bool:
     """Return whether a name without its extension is that of a dump table which holds no posts or people."""
     return bool(_UNUSED_TABLE.fullmatch(stem.lower()))

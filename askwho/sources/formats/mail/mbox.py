@@ -69,11 +69,10 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
             if (former := stated.literal_id) and former != writer.id:
                 summary.mail.former_ids[author] = former
 
+    summary.mail.headers += mails
     parent_of = parents(mails)
     for mail, row, place in zip(mails, posts.rows, posts.places, strict=True):
         row |= {"parent_id": parent_of[mail.id], "author_name": names.get(row["author"], row["author_name"])}
-        if row["parent_id"] not in parent_of:
-            summary.mail.loose.append(mail)
         if row["parent_id"]:
             row |= {"title": None, "tags": None}
         elif mail.marked_as_reply:

@@ -64,7 +64,7 @@ def parse_mail(raw: bytes, delivered: str, place: str, summary: Summary) -> tupl
     for problem in sorted(decoder.problems):
         summary.note(problem, 1, place)
     row = {"id": own_id, "created_at": sent_at, "title": title, "tags": tags, "body": body}
-    return Mail(own_id, sent_at, title, marked_as_reply, references), row, origin
+    return Mail(own_id, sent_at, title, marked_as_reply, references, tuple(tags)), row, origin
 
 
 def _header_text(value: str, charset: str | None, decoder: Decoder) -> str:

@@ -36,6 +36,21 @@ class _Found:
     places: list[str] = field(default_factory=list)
     has_answered_questions: bool = False
 
+    def add(self, item: dict[str, Any], place: str) -> None:
+        self.has_answered_questions |= bool(item.get("answer_count"))
+        self.rows.append(_row(item))
+        self.places.append(place)
+
+    def export(self, source: str, site: str | None, label: str | None = None) -> Export:
+        """Return the posts, with a hold on each question that is locked and so cannot be answered."""
+        holds = [
+            {"id": row["id"], "reason": "locked" if row["is_locked"] else None}
+            for row in self.rows
+            if not row["parent_id"]
+        ]
+        side = {"holds": from_placed(holds, [source] * len(holds), source)} if holds else {}
+        return Export(from_placed(self.rows, self.places, source), side, site, label=label)
+
 
 def claims(file: File) -> bool:
     if file.suffix not in json_file.SUFFIXES:
@@ -51,10 +66,7 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
             if not isinstance(item, dict) or "question_id" not in item:
                 summary.skip("items that are neither question nor answer", 1, place)
                 continue
-            found = sites.setdefault(_site_of(item), _Found())
-            found.has_answered_questions |= bool(item.get("answer_count"))
-            found.rows.append(_row(item))
-            found.places.append(place)
+            sites.setdefault(_site_of(item), _Found()).add(item, place)
     _place_linkless(sites, files[0])
     if not sites:
         raise InputError(f"{files[0].name}: holds no questions or answers; save the responses of /questions")
@@ -66,10 +78,15 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
                 f"save each page of https://api.stackexchange.com/2.3/answers?site={site or 'SITE'}"
                 f"&filter=withbody&pagesize=100 and give both, or run: askwho download {site or 'SITE'}"
             )
-    return [
-        Export(from_placed(found.rows, found.places, files[0].name), site=site, label=label_of(files[0].name))
-        for site, found in sites.items()
-    ]
+    return [found.export(files[0].name, site, label_of(files[0].name)) for site, found in sites.items()]
+
+
+def export_of(items: list[dict[str, Any]], site: str) -> Export:
+    """Return questions and answers that were fetched from one site as an export."""
+    found = _Found()
+    for item in items:
+        found.add(item, site)
+    return found.export(site, site)
 
 
 def _items(file: File) -> Iterator[tuple[Any, str]]:
@@ -125,6 +142,7 @@ def _row(item: dict[str, Any]) -> dict[str, Any]:
         "id": _id(item["answer_id" if is_answer else "question_id"]),
         "parent_id": _id(item["question_id"]) if is_answer else None,
         "author": None if str(author).startswith("-") else author,
+        "is_locked": "locked_date" in item,
         "author_name": _unescaped(owner.get("display_name")),
         "title": None if is_answer else _unescaped(item.get("title")),
         "body": item.get("body") or _unescaped(item.get("body_markdown")),

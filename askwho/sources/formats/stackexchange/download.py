@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from difflib import get_close_matches
 from http import HTTPStatus
 from http.client import HTTPException
@@ -16,7 +17,9 @@ from askwho._util.progress import logger, track
 from askwho.errors import InputError
 
 ARCHIVE_URL = "https://archive.org"
-ITEM = "stackexchange"
+# Volunteers upload each quarter's dumps as a new item; the official one, "stackexchange", is no longer
+# updated. The item is named here, not searched for, because anybody can publish one with a later date.
+ITEM = "stackexchange_20260930"
 
 _TIMEOUT_SECONDS = 60
 _PIECE_SIZE = 2**20
@@ -56,10 +59,20 @@ def download(site: str, folder: str | Path = ".", item: str = ITEM, base_url: st
         raise InputError(f"{base_url!r} is not a web address; begin it with https://")
     folder = Path(folder).expanduser()
     files = _published_files(site, item, base_url.rstrip("/"))
+    logger.info("Taking the Internet Archive's item %s, %s.", item, _age(item))
     folder.mkdir(parents=True, exist_ok=True)
     for file in files:
         _fetch(file, folder / file.name)
     return folder / next((file for file in files if file.name.endswith("-Posts.7z")), files[0]).name
+
+
+def _age(item: str) -> str:
+    """Say how old a release is, by the date in its item's name."""
+    try:
+        released = datetime.strptime(item.partition("_")[2][:8], "%Y%m%d").replace(tzinfo=UTC)
+    except ValueError:
+        return "which is no longer updated" if item == "stackexchange" else "whose name gives no date"
+    return f"the release of {released:%Y-%m-%d}, which is {(datetime.now(UTC) - released).days:,} days old"
 
 
 def _published_files(site: str, item: str, base_url: str) -> list[_Published]:
