@@ -98,9 +98,9 @@ class Dispatcher:
 
     def is_open(self, id: str) -> bool:
         """Return whether people may be asked this question: it awaits an answer, and is not held."""
-        return self._awaits_answer(id) and not hold_reason(self.live.facts, id)
+        return self.awaits_answer(id) and not hold_reason(self.live.facts, id)
 
-    def _awaits_answer(self, id: str) -> bool:
+    def awaits_answer(self, id: str) -> bool:
         """Return whether this is a question with no answer or accepted reply, neither closed nor deleted."""
         row = self.live.row_of(id)
         if row == ABSENT:
@@ -146,7 +146,7 @@ class Dispatcher:
         The operator asks for this, so a question that is part of a flood is assigned too.
         """
         self.live.require_question(question)
-        if not self._awaits_answer(question):
+        if not self.awaits_answer(question):
             raise ConflictError("that question is answered, closed or deleted")
         if reason := hold_reason(self.live.facts, question):
             raise ConflictError(f"that question is held, and is not routed: {reason}")
@@ -194,7 +194,7 @@ class Dispatcher:
 
     def _next_round(self, question: str, rounds: int, now: float) -> list[dict[str, Any]]:
         """Assign more people to a question that has had `rounds` rounds, or stop following it."""
-        if not self._awaits_answer(question):
+        if not self.awaits_answer(question):
             self.follow_ups.remove(question)
             return []
         # A question that has had a round is past the limit on floods, or the operator has assigned it.

@@ -17,10 +17,9 @@ class Unsent(NamedTuple):
 
 
 def open_questions(dispatcher: Dispatcher, now: float) -> list[str]:
-    """Return the open questions that are recent or wait for a round."""
-    return list(
-        filter(dispatcher.is_open, watched_questions(dispatcher.live.facts, milliseconds(now - RECENT)))
-    )
+    """Return the open questions that are recent or wait for a round, including those that are held."""
+    watched = watched_questions(dispatcher.live.facts, milliseconds(now - RECENT))
+    return list(filter(dispatcher.awaits_answer, watched))
 
 
 def why_unsent(dispatcher: Dispatcher, question: str, now: float) -> Unsent:
@@ -34,8 +33,10 @@ def why_unsent(dispatcher: Dispatcher, question: str, now: float) -> Unsent:
 def _reason(dispatcher: Dispatcher, question: str, hours_old: float) -> str:
     if hold := hold_reason(dispatcher.live.facts, question):
         return f"held ({hold})"
+    if (decision := dispatcher.rounds.latest(question)) and decision.reason:
+        return decision.reason
     if names := ", ".join(assignee["name"] for assignee in dispatcher.assignees(question)):
         return f"assigned to {names}; no message is due now"
     if hours_old < dispatcher.config.first_wait:
         return f"its first wait ends in {max(dispatcher.config.first_wait - hours_old, 0.1):.1f} h"
-    return "nobody can be asked"
+    return "no round is due"

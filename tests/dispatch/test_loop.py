@@ -169,6 +169,15 @@ def test_a_dry_run_and_a_sync_without_a_channel_use_nobody_up(folder, community,
     assert receiver.asked == [("due", "ann")]
 
 
+def test_a_dry_run_says_why_a_question_is_not_sent(folder, community, run):
+    community.ask("pinned", ESPRESSO, 3)
+    community.ask("obscure", "quantum zebra", 3)
+    community.holds["pinned"] = "announcement"
+    printed = run("sync", folder, "--dry-run")
+    assert f"{ESPRESSO}: held (announcement)" in printed
+    assert "quantum zebra: nobody" in printed and "0 messages would go" in printed
+
+
 def test_questions_that_went_stale_without_a_channel_are_not_routed(
     folder, community, run, receiver, monkeypatch
 ):

@@ -1,7 +1,10 @@
 """A tiny community that is pulled in this process, for tests of `connect`, `sync` and `serve`."""
 
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
+
+import polars as pl
 
 from askwho.sources.reader import read
 from askwho.sources.remote.connector import Connector, Page
@@ -17,7 +20,7 @@ class Community:
 
     def __init__(self):
         self.threads, self.log, self.pages_served, self.reread = {}, [], 0, []
-        self.pages_until_outage = None
+        self.pages_until_outage, self.holds = None, {}
         self.before_reread = lambda: None
         for number in range(30):
             person, subject = list(SUBJECTS.items())[number % 3]
@@ -49,6 +52,8 @@ class Community:
         self.pages_served += 1
         there = [id for id in dict.fromkeys(ids) if id in self.threads]
         posts = read(self.rows(there), site="fake.example") if there else None
+        if holds := [{"id": id, "reason": self.holds[id]} for id in there if id in self.holds]:
+            posts.side = replace(posts.side, holds=pl.DataFrame(holds))
         return Page(posts, cursor, there, [id for id in ids if id not in self.threads])
 
     def connector(self):
