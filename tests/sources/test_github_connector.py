@@ -1,8 +1,11 @@
 """GitHub's connector and channels, against a double."""
 
 import json
+import os
 import lzma
 import re
+import shutil
+import subprocess
 import tarfile
 import time
 from pathlib import Path
@@ -142,6 +145,22 @@ def test_the_recipe_for_discussions_lists_the_oldest_first(github, tmp_path):
     (path := tmp_path / "discussions.json").write_text(json.dumps(answer))
     posts = read(path)
     assert posts.height == 2 and posts.side.holds.drop_nulls().rows() == [("acme/widget#1", "announcement")]
+
+
+@pytest.mark.skipif(not all(map(shutil.which, ("jq", "curl", "bash"))), reason="needs jq, curl and bash")
+def test_the_recipe_for_comments_passes_the_limit_of_the_list(github, tmp_path):
+    github.list_limit, issue = 200, github.add_issue("asker", "Title", at=LONG_AGO)
+    for n in range(450):
+        github.add_comment(issue, "helper", "Text", LONG_AGO + max(n, 120))
+    manual = (Path(__file__).parents[2] / "docs/exporting.md").read_text()
+    loop = re.search(r"since=2000.*?done > comments.json", manual, re.DOTALL)[0]
+    gh = f'gh() {{ curl -sf "{github.origin}/api/v3/$2"; }}\n'
+    script = gh + loop.replace("{owner}/{repo}", github.repository)
+    subprocess.run(
+        ["bash", "-c", script], cwd=tmp_path, env={"PATH": os.environ["PATH"]}, timeout=30, check=True
+    )
+    (tmp_path / "issues.json").write_text(json.dumps(list(github.issues.values())))
+    assert read(tmp_path / "issues.json", tmp_path / "comments.json").height == 451
 
 
 def test_exports_hold_what_is_not_to_be_routed(github, tmp_path):

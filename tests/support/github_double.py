@@ -147,6 +147,8 @@ class GitHubDouble:
         url = discussion["url"] + "#discussioncomment-{}"
         comment = self._graphql_post("DiscussionComment", url, author, body, at)
         comment |= {"isAnswer": False, "replies": []}
+        if under:
+            del comment["upvoteCount"]  # Replies cannot be upvoted, and no query asks.
         (under["replies"] if under else discussion["comments"]).append(comment)
         discussion["updatedAt"] = max(discussion["updatedAt"], stamp(at))
         return comment
