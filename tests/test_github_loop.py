@@ -126,7 +126,7 @@ def test_an_ignored_assignee_is_shown(github, folder, capsys):
     github.add_issue("newcomer", *DOCKER)
     main(["sync", str(folder)])
     capsys.readouterr()
-    run("channel", folder)
+    run("deliveries", folder)
     assert "GitHub ignored the assignee" in capsys.readouterr().out
 
 
@@ -136,9 +136,9 @@ def test_connect_and_many_syncs_end_in_the_facts_of_a_fresh_export(github, folde
     run("connect", github.url, "--out", folder, status=2)
     connect(github, folder)
     issues = [github.add_issue(f"new{n}", *DOCKER, time.time() - 900) for n in range(4)]
-    discussions = [github.add_discussion(f"new{n}", *DOCKER, time.time() - 900) for n in range(2)]
+    discussions = [github.add_discussion(f"new{n}", *DOCKER) for n in range(2)]
     regretted = github.add_comment(issues[0], "bob", "A mistake", time.time() - 800)
-    answer = github.add_discussion_comment(discussions[0], "ada", "An answer", time.time() - 800)
+    answer = github.add_discussion_comment(discussions[0], "ada", "An answer")
     steps = [
         lambda: github.edit(github.issues[1], title="An old issue, edited", labels=[{"name": "mail"}]),
         lambda: github.edit(github.comments_on(2)[0], body="An old comment, edited"),
@@ -168,6 +168,10 @@ def test_a_repository_that_turns_private_is_taken_out_until_it_is_public_again(g
     main(["ask", str(folder), DOCKER[1]])
     assert DOCKER[0] not in capsys.readouterr().out
     github.private = False
+    run("sync", folder)
+    assert facts(folder) == before
+    with serve(folder) as client:
+        deliver(client, "repository", {"action": "privatized", "repository": {"html_url": github.url}})
     run("sync", folder)
     assert facts(folder) == before
 

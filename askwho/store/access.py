@@ -29,9 +29,9 @@ def readers_of(facts: Facts, question: str) -> set[str] | None:
 
 
 def take_out_repository(facts: Facts, site_prefix: str, prefix: str, seen_at: int) -> Changes:
-    """Remove the threads and documents whose ids on their site begin with `prefix`, as `take_out_threads` does.
+    """Remove the threads and documents whose ids on their site begin with `prefix`.
 
-    Documents' ids do not have the site's prefix.
+    It works as `take_out_threads` does. Documents' ids do not have the site's prefix.
     """
     begins = "absent = 0 AND instr(id, ?) = 1"
     questions = facts.select(POSTS, f"parent_id IS NULL AND {begins}", site_prefix + prefix)

@@ -1,8 +1,8 @@
 """GitHub's connector and channels, against a double."""
 
 import json
-import os
 import lzma
+import os
 import re
 import shutil
 import subprocess

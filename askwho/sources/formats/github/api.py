@@ -28,7 +28,7 @@ REPOSITORY_URL = re.compile(
 
 
 class GitHubError(PlatformError):
-    """A request failed. `is_final` says that trying again cannot help; `pause` is a rate limit's, in seconds."""
+    """A request failed. `is_final` says that no retry can help. `pause` is a rate limit's, in seconds."""
 
     def __init__(self, message: str, is_final: bool = False, pause: float | None = None) -> None:
         super().__init__(message)
@@ -80,7 +80,7 @@ class Api:
         self._client.close()
 
     def request(self, url: str, body: Json | None = None, allowed: Collection[int] = ()) -> httpx.Response:
-        """GET a URL, or POST `body` to it. A status that is neither 2xx nor `allowed` raises `GitHubError`."""
+        """GET a URL, or POST `body` to it. Any status but a 2xx or one `allowed` raises `GitHubError`."""
         if urlsplit(url.lower())[:2] != urlsplit(self.root.lower())[:2]:
             raise GitHubError(f"{self.root} links to another host, which is not followed; check its proxy")
         for attempt in range(self._retries + 1):
@@ -100,8 +100,9 @@ class Api:
         if response.is_success or status in allowed:
             return response
         advice = "try again later" if status >= 500 else f"check the URL and {self.token_variable}"
+        cause = self._quoted(_message(response))
         raise GitHubError(
-            f"GitHub answered {status} for {urlsplit(url).path} ({self._quoted(_message(response))}); {advice}",
+            f"GitHub answered {status} for {urlsplit(url).path} ({cause}); {advice}",
             is_final=status in (301, 404, 410, 422),
         )
 

@@ -33,8 +33,8 @@ from askwho.sources.tabular.frames import from_placed
 DESCRIPTION = "GitHub issues or discussions as JSON"
 EXPORT_COMMAND = (
     "gh issue list --state all --limit 100000 "
-    "--json number,url,title,body,author,createdAt,updatedAt,closedAt,labels,assignees,reactionGroups,comments "
-    "> issues.json"
+    "--json number,url,title,body,author,createdAt,updatedAt,closedAt,labels,assignees,reactionGroups,"
+    "comments > issues.json"
 )
 PULL_REQUESTS_COMMAND = (
     "gh pr list --state merged --limit 100000 "

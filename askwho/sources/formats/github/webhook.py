@@ -54,8 +54,8 @@ def _complete(question: Row, thread: Json, held: Row) -> None:
         question["closed_at"] = held["closed_at"]
     if "labels" not in thread and set(question["tags"]) <= set(held.get("tags") or ()):
         question["tags"] = held.get("tags")
-    times = question["updated_at"], held.get("updated_at")
-    if all(times) and parse_moment(times[0]) < parse_moment(times[1]):
+    given_at, held_at = question["updated_at"], held.get("updated_at")
+    if given_at and held_at and parse_moment(given_at) < parse_moment(held_at):
         question.pop(HOLD, None)
 
 
