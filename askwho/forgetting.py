@@ -6,11 +6,13 @@ from pathlib import Path
 
 from askwho._util.progress import logger
 from askwho.community.storage.directory import is_saved
-from askwho.errors import InputError
+from askwho.errors import InputError, UnknownPersonError
 from askwho.persistence.cached_index import CachedIndex
 from askwho.persistence.forgetting import forgetting_in_index, link_models, linked_models
 from askwho.retrieval.people.resolver import PersonResolver
+from askwho.store.assignments import Assignments
 from askwho.store.directory import Directory
+from askwho.store.migrations import open_facts
 
 Folder = str | os.PathLike[str]
 
@@ -40,6 +42,7 @@ def forget(folder: Folder, person: str | int, models: Sequence[Folder] = ()) -> 
         known_in = _forget_in_models([folder, *models], [person])
     else:
         link_models(directory, models)
+        person = _owner_of_limits(directory, person)
         # An exact id wins, even one that only a model knows.
         known_in = _forget_id(directory, person) or _forget_id(directory, _id_of(directory, person))
     if not known_in:
@@ -52,6 +55,20 @@ def _id_of(directory: Directory, text: str) -> str:
     resolver = PersonResolver(cached.fitted.index, cached.facts)
     id = resolver.resolve_among_members(text)
     logger.info("%r is %s.", text, resolver.describe(id))
+    return id
+
+
+def _owner_of_limits(directory: Directory, text: str) -> str:
+    """Return the id to forget. Limits may be stored under a name, which must not pass for an id."""
+    assignments = Assignments(open_facts(directory))
+    if text not in assignments.own_limits():
+        return text
+    try:
+        id = _id_of(directory, text)
+    except UnknownPersonError:
+        return text
+    if id != text:
+        assignments.set_own_limits(text, None)
     return id
 
 

@@ -13,12 +13,14 @@ from starlette.testclient import TestClient
 from threads import FIVE_THREADS, answer, hour, question
 
 import askwho
-from askwho import Limits, Router
+from askwho import Limits, Preferences, Router
 from askwho.assignment.backlog import open_questions
 from askwho.cli import main
 from askwho.service.app import make_app
 from askwho.service.config import Config
 from askwho.sources import Posts
+from askwho.store.assignments import Assignments
+from askwho.store.directory import Directory
 
 
 class Folder:
@@ -258,3 +260,10 @@ def test_posts_that_the_service_received_are_not_applied_again_after_a_rebuild(f
     assert Router.load(folder.path).cached.unsaved_changes == 3
     folder.index(FIVE_THREADS)
     assert Router.load(folder.path).cached.unsaved_changes == 0 and folder.post("n2")
+
+
+def test_limits_stored_under_a_name_do_not_stand_in_for_the_person_to_forget(folder):
+    folder.update([answer("named", "q5", "77", 11, body="Perry is.", author_name="Pat Pear")])
+    Assignments(Directory(folder.path).connect()).set_own_limits("Pat Pear", Preferences(1).as_json())
+    askwho.forget(folder.path, "Pat Pear")
+    assert not folder.holds("Perry is") and not folder.holds("Pat Pear")
