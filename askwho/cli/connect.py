@@ -68,6 +68,8 @@ def sync(options: Options) -> None:
     elif report.channel:
         others = "".join(f", {count:,} {kind}" for kind, count in report.outcomes.items() if kind != "sent")
         print(f"Notifications ({report.channel}): {report.outcomes['sent']:,} sent{others}.")
+        if report.outcomes["failed"] or report.outcomes["abandoned"]:
+            print(harmless(f"For the causes, run: askwho deliveries {options.index}"))
     if not report.channel:
         print("No channel is configured, so nobody is asked. To add one, see: askwho channel --help")
 

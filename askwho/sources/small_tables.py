@@ -5,6 +5,7 @@ Their columns must have askwho's own names, in any letter case and punctuation.
 
 import os
 from collections.abc import Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from askwho.sources.rows import Naming, Rows, column_key, exact_names, our_name
 from askwho.sources.schema import GOLD_SCHEMA, LIMITS_SCHEMA, ROSTER_SCHEMA
 from askwho.sources.tabular.coerce import typed
 
+_CONTACT_COLUMNS = {column_key(name): name for name in ("person", "email", "slack_id")}
 _LABELS = {
     **dict.fromkeys(["1", "1.0", "true", "yes", "poor", "bad"], 1),
     **dict.fromkeys(["0", "0.0", "false", "no", "good"], 0),
@@ -59,10 +61,11 @@ def read_contact_table(path: str | os.PathLike[str]) -> pl.DataFrame:
     Raises:
         InputError: There is no `person` column, or neither of the others, or a row names nobody.
     """
-    rows, schema = _read_rows(path, "contacts"), dict.fromkeys(["person", "email", "slack_id"], pl.String)
+    schema = pl.Schema(dict.fromkeys(_CONTACT_COLUMNS.values(), pl.String))
+    rows = _read_rows(path, "contacts", _contact_names)
     if "person" not in rows.frame.columns or not {"email", "slack_id"} & set(rows.frame.columns):
         raise InputError(f"{path}: name its columns person, and email or slack_id")
-    rows = typed(rows, pl.Schema(schema))
+    rows = typed(rows, schema)
     rows.refuse(rows.frame["person"].is_null(), rows.frame["person"], "is missing; give the person's id")
     return rows.frame.select(pl.col(*schema).str.strip_chars())
 
@@ -93,6 +96,10 @@ def read_roster(path: str | os.PathLike[str]) -> pl.DataFrame:
     rows = typed(rows, ROSTER_SCHEMA)
     rows.refuse(rows.frame["person"].is_null(), rows.frame["person"], "is missing; give the person's id")
     return rows.frame.select(*ROSTER_SCHEMA)
+
+
+def _contact_names(header: Sequence[str]) -> dict[str, str]:
+    return {theirs: ours for theirs in header if (ours := _CONTACT_COLUMNS.get(column_key(theirs)))}
 
 
 def read_gold(path: str | os.PathLike[str]) -> pl.DataFrame:
