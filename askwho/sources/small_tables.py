@@ -5,7 +5,6 @@ Their columns must have askwho's own names, in any letter case and punctuation.
 
 import os
 from collections.abc import Sequence
-from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
