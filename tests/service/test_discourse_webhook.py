@@ -23,9 +23,11 @@ DELIVERIES = count()
 def saved(tmp_path_factory):
     root = tmp_path_factory.mktemp("discourse")
     with Discourse() as forum:
-        for number in range(12):
-            topic = forum.ask(20 + number, "Keg ring leaks", hours_ago=99, tags=["kegs"], closed=not number)
-            forum.reply(topic, 1 + number % 4, "Swap the keg ring.", 98)
+        for number in range(24):
+            title = ("Keg ring leaks", "Yeast starter smells", "Mash temperature drops")[number % 3]
+            tags, hours_ago = [] if number % 3 else ["kegs"], 400 - 10 * number
+            topic = forum.ask(20 + number, title, hours_ago=hours_ago, tags=tags, closed=not number)
+            forum.reply(topic, 1 + number % 3, f"{title}? Then wait.", hours_ago - 1)
         forum.ask(1, "Salaries", hours_ago=99, category_id=STAFF)
     askwho.Router.fit(askwho.read(forum.export(root / "topics"))).save(root / "index")
     return root / "index"

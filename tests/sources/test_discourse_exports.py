@@ -96,18 +96,21 @@ def test_the_documented_queries_give_columns_that_are_read(tmp_path):
     time = "2024-01-31 10:00:00 UTC"
     cells = {"id": "t7", "post_id": "t7", "parent_id": "", "accepted": "false", "tags": "a|category-3"}
     for name, query in zip(
-        ["forum.csv", "forum.votes.csv"], re.findall(r"(?s)```sql(.*?)```", manual), strict=True
+        ["forum.csv", "forum.holds.csv", "forum.votes.csv"],
+        re.findall(r"(?s)```sql(.*?)```", manual),
+        strict=True,
     ):
         header = re.findall(r" AS (\w+)", query)
         row = [cells.get(column, time if column.endswith("_at") else "1") for column in header]
         with (tmp_path / name).open("w", newline="") as file:
             csv.writer(file).writerows([header, row])
         if name == "forum.csv":
-            filled = set(header) - {"parent_id"}
+            filled = set(header) - {"parent_id", "next_after"}
     posts = read(tmp_path / "forum.csv")
     assert {column.name for column in posts if not column.has_nulls()} == filled
     assert posts["tags"][0].to_list() == ["a", "category-3"]
-    assert posts.side.votes["post_id"].to_list() == ["t7"]
+    assert posts.side.votes["post_id"].to_list() == posts.side.holds["id"].to_list() == ["t7"]
+    assert {"url", "closed_at"} <= filled and "OFFSET" not in manual
 
 
 def test_the_real_one_post_a_file_archive(shared_data):
