@@ -14,6 +14,7 @@ from askwho.dispatch.refreshing import Recheck, connector_of, refresh
 from askwho.dispatch.settings import DispatchSettings
 from askwho.dispatch.unsent import Unsent, open_questions, why_unsent
 from askwho.sources.remote.channel import Message
+from askwho.sources.remote.http import PlatformError
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
 from askwho.store.migrations import open_facts
@@ -58,7 +59,10 @@ def sync(directory: Directory, settings: DispatchSettings, dry_run: bool = False
     with directory.locked(wait=dry_run, name="sync") as is_free:
         if not is_free:
             return None
-        report = SyncReport(refresh(directory, facts, connector, settings.first_wait), channel)
+        try:
+            report = SyncReport(refresh(directory, facts, connector, settings.first_wait), channel)
+        except PlatformError as error:
+            raise PlatformError(f"the pull failed, so nothing was sent: {error}") from None
         change = facts.last_change
         is_routing = channel is not None and _is_anything_due(facts, settings)
         if not (dry_run or is_routing or change != facts.state(_INDEXED_CHANGE)):

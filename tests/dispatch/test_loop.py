@@ -193,7 +193,7 @@ def test_a_failed_pull_sends_nothing_and_is_recorded(folder, community, run, rec
     community.ask("due", ESPRESSO, 3)
     run("sync", folder)
     community.pages_until_outage = 0
-    assert "the forum is down" in run("sync", folder, "--notify", receiver.url, status=2)
+    assert "nothing was sent: the forum is down" in run("sync", folder, "--notify", receiver.url, status=2)
     failed = last_sync(facts_of(folder))
     assert failed.error == "the forum is down" and failed.succeeded_at < failed.at
     assert assignments_in(folder) == receiver.asked == []
