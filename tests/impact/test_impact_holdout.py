@@ -87,6 +87,13 @@ def test_run_assign_holds_out_and_leaves_questions_that_were_routed_before(folde
     assert written == {id for id in IDS if not arms[id]}
 
 
+@pytest.mark.parametrize("share", ["1", "20", "-0.1", "nan"])
+@pytest.mark.parametrize("command", ["sync", "serve"])
+def test_a_share_out_of_range_is_refused(folder, capsys, command, share):
+    assert main([command, str(folder), "--holdout", share]) == 2
+    assert "--holdout is" in capsys.readouterr().err
+
+
 def test_invitations_are_counted_without_a_holdout(folder, tmp_path, capsys):
     dispatcher = dispatcher_of(folder)
     with dispatcher.live.writing():
