@@ -281,3 +281,19 @@ def test_a_slow_pull_blocks_no_request_and_a_posted_question_waits(folder, commu
         receipt = client.post("/v1/posts", json=post).json()
         may_end.set()
     assert (receipt["outcome"], receipt["assigned"]) == ("new", [])
+
+
+def test_a_dry_run_holds_out_the_same_questions_as_the_real_run(community, folder, run, receiver):
+    ids = [f"drawn{number:02}" for number in range(24)]
+    for id in ids:
+        community.ask(id, f"{ESPRESSO} {id}", 5)
+    options = "--notify", receiver.url, "--holdout", 0.5, "--daily-cap", 99
+    preview = run("sync", folder, "--dry-run", *options)
+    assert askwho.measure_impact(folder).test.verdict == "no_holdout"
+    run("sync", folder, *options)
+    arms = dict(facts_of(folder).database.run("SELECT question, held_out FROM arms"))
+    sent = {question for question, _ in receiver.asked}
+    assert set(arms) == set(ids) and sent and not any(arms[id] for id in sent) and any(arms.values())
+    assert sent == {id for id in ids if id in preview}
+    impact = askwho.measure_impact(folder)
+    assert (impact.community, impact.test.verdict) == ("fake.example", "too_early")
