@@ -294,6 +294,8 @@ def test_a_dry_run_holds_out_the_same_questions_as_the_real_run(community, folde
     arms = dict(facts_of(folder).database.run("SELECT question, held_out FROM arms"))
     sent = {question for question, _ in receiver.asked}
     assert set(arms) == set(ids) and sent and not any(arms[id] for id in sent) and any(arms.values())
-    assert sent == {id for id in ids if id in preview}
+    messages, _, unsent = preview.partition("nobody would be sent now")
+    assert sent == {id for id in ids if id in messages}
+    assert unsent.count(HELD_OUT.reason) == sum(arms.values())
     impact = askwho.measure_impact(folder)
     assert (impact.community, impact.test.verdict) == ("fake.example", "too_early")

@@ -34,7 +34,7 @@ def dispatcher_of(folder, **options):
 
 
 def new_question(id):
-    return question(id, "asker", 20, "Why is my ale flat?", tags=["carbonation"])
+    return question(id, f"asker-{id}", 20, "Why is my ale flat?", tags=["carbonation"])
 
 
 def arms_of(dispatcher):
