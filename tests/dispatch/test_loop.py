@@ -12,6 +12,7 @@ from fake_connector import URL, Community
 from starlette.testclient import TestClient
 
 import askwho
+from askwho.assignment.policy import HELD_OUT
 from askwho.cli import main
 from askwho.dispatch import connecting
 from askwho.dispatch.pulling import pull_into
