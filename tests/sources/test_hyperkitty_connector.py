@@ -7,7 +7,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from archives import exported, list_history, mail, stored
+from archives import check_whole_loop, exported, list_history, mail, stored
 
 from askwho.dispatch.pulling import pull_into
 from askwho.sources.formats.connectors import connector_for
@@ -105,3 +105,12 @@ def test_an_unknown_or_private_list_is_refused(site):
         site.pull()
     with pytest.raises(PlatformError, match="is private"):
         list(connector_for(site.url, None, {}).reread(["0"]))
+
+
+def test_the_commands_bring_a_new_question_to_the_expert(site, monkeypatch, capsys):
+    def ask(title):
+        site.add(mail("new", 0.01, "Dee", title, body="The kettle leaks."))
+
+    site.add(*HISTORY)
+    check_whole_loop(site.url, site.index, monkeypatch, capsys, "ana@example.org", ask)
+    assert stored(site.index) == site.exported()

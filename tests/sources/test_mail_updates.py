@@ -102,3 +102,9 @@ def test_a_nameless_sender_keeps_the_id_of_a_localised_address(month):
     facts = indexed(read([held[0], held[1] | {"author": former, "author_name": None}]))
     update(facts, month(QUESTION, mail(2, address), mail(3, address)))
     assert column(facts, "author")[1:] == [former, former]
+
+
+def test_a_reference_to_a_held_mail_counts_for_more_than_a_shared_subject(month):
+    facts = indexed(month(QUESTION, mail(2, "bo@example.org", "Another question"), mail(3, IAN)))
+    update(facts, month(*(mail(3 + n, IAN, "Thanks", f"In-Reply-To: <{n}@example.org>\n") for n in (1, 2))))
+    assert column(facts, "parent_id")[3:] == column(facts, "id")[:2]

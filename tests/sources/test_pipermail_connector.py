@@ -3,7 +3,7 @@ import os
 from datetime import datetime, timedelta
 
 import pytest
-from archives import NOW, exported, list_history, mail, serving, stored
+from archives import NOW, check_whole_loop, exported, list_history, mail, serving, stored
 
 from askwho.dispatch.pulling import pull_into
 from askwho.sources.formats.connectors import connector_for
@@ -85,7 +85,14 @@ def test_real_months_end_in_the_facts_of_one_export(site, shared_data):
     for path in sorted(paths, key=lambda path: datetime.strptime(path.name, "%Y-%B.txt.gz")):
         site.files[path.name] = path.read_bytes()
         site.pull()
-    assert site.stored() == site.exported()
+    held, expected = site.stored(), site.exported()
+    assert held.keys() == expected.keys()
+    # One export puts a person's latest name on all their mails, and knows the subjects of threads that
+    # began in a missing month.
+    whole = [id for id, post in expected.items() if (post["parent_id"] or id) in expected]
+    assert len(whole) > 900
+    for id in whole:
+        assert held[id] | {"author_name": None} == expected[id] | {"author_name": None}
 
 
 def test_an_outage_is_resumed_and_a_429_is_retried(site, months):
@@ -150,3 +157,11 @@ def test_an_archive_is_recognised_by_its_links(site):
 def test_volumes_of_every_period_are_put_in_order():
     names = ["2017", "2018q1", "2018-February", "Week-of-Mon-20180305", "2018q2", "20180402"]
     assert sorted(set(names), key=_first_day) == names
+
+
+def test_the_commands_bring_a_new_question_to_the_expert(site, months, monkeypatch, capsys):
+    def ask(title):
+        site.add(0.01, mail("new", 0.01, "Dee", title, body="The kettle leaks."))
+
+    check_whole_loop(site.url, site.folder / "index", monkeypatch, capsys, "ana@example.org", ask)
+    assert site.stored() == site.exported()

@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
 import pytest
-from archives import EXPERTS, NOW, exported, serving, stored
+from archives import EXPERTS, NOW, check_whole_loop, exported, serving, stored
 from stackexchange_double import HOST, StackExchange, error
 
 from askwho.dispatch.pulling import pull_into, reread
@@ -14,9 +14,7 @@ from askwho.store.migrations import open_facts
 from askwho.store.schema import HOLDS
 
 URL = f"https://{HOST}"
-QUOTA = error(
-    502, "throttle_violation", "too many requests, more requests available in 7200 seconds"
-)
+QUOTA = error(502, "throttle_violation", "too many requests, more requests available in 7200 seconds")
 
 
 def ago(days):
@@ -28,9 +26,7 @@ class Site(StackExchange):
         for number, day in enumerate(days):
             topic = list(EXPERTS)[number % 3]
             question = self.ask(ago(day), 100 + number, f"My {topic} leaks & drips")
-            self.answer(
-                ago(day) + 600, 1 + number % 3, question, f"Descale the {topic} and seal it."
-            )
+            self.answer(ago(day) + 600, 1 + number % 3, question, f"Descale the {topic} and seal it.")
 
     def pull(self):
         return pull_into(Directory(self.index), StackExchangeConnector(URL, self.environment))
@@ -136,3 +132,14 @@ def test_a_refusal_deletes_nothing_and_does_not_show_the_key(site, failure, mess
 def test_sites_are_recognised_by_their_host_alone():
     assert StackExchangeConnector.recognises("https://www.superuser.com/questions")
     assert not StackExchangeConnector.recognises("https://notsuperuser.com/superuser.com")
+
+
+def test_the_commands_bring_a_new_question_to_the_expert(site, monkeypatch, capsys):
+    def ask(title):
+        site.ask(ago(0.01), 99, title, "The kettle leaks.")
+        spam = site.ask(ago(0.01), 98, "Cheap kettle to descale")
+        site.pull()
+        site.delete(spam)
+
+    check_whole_loop(URL, site.index, monkeypatch, capsys, "1", ask)
+    assert stored(site.index) == site.exported()

@@ -6,6 +6,9 @@ from email.utils import format_datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
+from smtp_server import smtp_server
+
+from askwho.cli import main
 from askwho.persistence.importing import import_whole
 from askwho.retrieval.settings import Settings
 from askwho.sources import read
@@ -59,6 +62,28 @@ def exported(source, columns=POST_COLUMNS):
     facts = Facts(Database())
     import_whole(facts, read(source), None, Settings())
     return rows_of(facts, columns)
+
+
+def check_whole_loop(url, index, monkeypatch, capsys, expert, ask):
+    """Connect, let `ask` post a question about a kettle, and check that `expert` gets one mail about it."""
+
+    def run(*arguments):
+        assert main(list(map(str, arguments))) == 0, capsys.readouterr().err
+        return capsys.readouterr().out
+
+    (contacts := index.with_name("contacts.csv")).write_text(f"person,email\n{expert},ana@example.org\n")
+    with smtp_server() as mailbox:
+        for name, value in mailbox.environment.items():
+            monkeypatch.setenv(name, value)
+        run("connect", url, "--out", index, "--first-wait", 0, "--assign", 1)
+        run("channel", index, "email", "--contacts", contacts)
+        ask("How do I descale my kettle?")
+        assert "How do I descale my kettle?" in run("sync", index, "--dry-run")
+        assert not mailbox.envelopes
+        run("sync", index)
+        run("sync", index)
+    assert [envelope.rcpt_tos for envelope in mailbox.envelopes] == [["ana@example.org"]]
+    assert "How do I descale my kettle?" in mailbox.mails[0]["Subject"]
 
 
 @contextmanager

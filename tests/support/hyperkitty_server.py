@@ -91,9 +91,7 @@ class Site:
     def damage(self, address, message_id):
         """Give a mail an attachment that the export cannot write."""
         mail = self._mail(address, message_id)
-        mail.attachments.create(
-            counter=9, name="a", content_type="x", content=b"a"
-        )
+        mail.attachments.create(counter=9, name="a", content_type="x", content=b"a")
 
     def make_private(self, address):
         from hyperkitty.models import ArchivePolicy, MailingList
