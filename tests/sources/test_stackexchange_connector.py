@@ -143,3 +143,14 @@ def test_the_commands_bring_a_new_question_to_the_expert(site, monkeypatch, caps
 
     check_whole_loop(URL, site.index, monkeypatch, capsys, "1", ask)
     assert stored(site.index) == site.exported()
+
+
+def test_a_real_dump_is_stored_as_index_would_store_it(site, shared_data, tmp_path):
+    site.archive = (shared_data / "formats" / "stackexchange" / "beer.stackexchange.com.7z").read_bytes()
+    site.posts = {}
+    (dump := tmp_path / f"{HOST}.7z").write_bytes(site.archive)
+    site.pull()
+    held = stored(site.index)
+    assert held == exported(dump)
+    last_post = max(post["created_at"] for post in held.values()) / 1000
+    assert 0 < last_post - int(site.requests[-1][1]["min"]) < 2 * 86_400
