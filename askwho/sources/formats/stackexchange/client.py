@@ -84,7 +84,7 @@ class ApiClient:
         raise PlatformError(f"{self._site}: the API is unavailable ({message}); try again later")
 
     def _attempt(self, path: str, query: Mapping[str, str | int]) -> dict[str, Any]:
-        fixed = {"site": self._site, "filter": "withbody", "pagesize": PAGE_SIZE}
+        fixed: dict[str, str | int] = {"site": self._site, "filter": "withbody", "pagesize": PAGE_SIZE}
         try:
             response = self._client.get(f"{self._url}/{path}", params={**fixed, **query, **self._key})
         except (httpx.HTTPError, httpx.InvalidURL) as error:

@@ -4,15 +4,17 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 from askwho._util.progress import track
-from askwho.sources.formats.stackexchange import api, client, download
+from askwho.sources.files.discovery import expand
+from askwho.sources.formats.stackexchange import api, client, download, dump
 from askwho.sources.formats.stackexchange.client import ApiClient, Item
 from askwho.sources.normalise.merge import normalise
 from askwho.sources.options import ReadOptions
-from askwho.sources.reader import read
 from askwho.sources.remote.connector import Connector, Cursor, Page
+from askwho.sources.remote.http import PlatformError
 from askwho.sources.summary import Summary
 from askwho.sources.tabular.stackexchange import is_site
 
@@ -70,7 +72,18 @@ class StackExchangeConnector(Connector):
     def _dump(self, folder: Path) -> Page:
         item = self.environment.get("ASKWHO_STACKEXCHANGE_ITEM", download.ITEM)
         base_url = self.environment.get("ASKWHO_STACKEXCHANGE_ARCHIVE", download.ARCHIVE_URL)
-        posts = read(download.download(_host(self.url), folder / item, item, base_url))
+        path = download.download(_host(self.url), folder / item, item, base_url)
+        summary, options = Summary(sources=[path.name]), ReadOptions()
+        with TemporaryDirectory(prefix="askwho-") as scratch:
+            files = [
+                file
+                for archive in (path, *dump.companions(path))
+                for file in expand(archive, Path(scratch), lambda name: not dump.is_unused(name), given=True)
+                if dump.claims(file)
+            ]
+            posts = normalise(dump.load(files, options, summary), summary, options)
+        if posts.is_empty():
+            raise PlatformError(f"{path}: holds no posts; choose another with ASKWHO_STACKEXCHANGE_ITEM")
         return Page(posts, {"activity": int(posts["created_at"][-1].timestamp()) - DUMP_OVERLAP})
 
     def _threads(self, site: ApiClient, questions: list[Item]) -> Page:
