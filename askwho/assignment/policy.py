@@ -17,7 +17,7 @@ from askwho.assignment.candidates import NO_CANDIDATES, CandidateList, candidate
 from askwho.assignment.limits import Limits
 from askwho.assignment.roster import Roster
 from askwho.index.index import Index
-from askwho.index.views.activity import LAST_POST
+from askwho.index.views.activity import LAST_ANSWER, LAST_POST
 from askwho.retrieval.base import Method, slots_of
 from askwho.retrieval.evidence import last_active
 from askwho.retrieval.query import Query
@@ -135,7 +135,9 @@ class Policy:
     def _active(self, slots: Array) -> Array:
         """Return those of the slots who are on the roster, were active lately, or have nothing dated."""
         index = self.index
-        since, persons = index.clock - self.limits.active_days * DAY, index.person_of[slots]
+        # Counting from the last answer keeps one new question from making an old export's people inactive.
+        end = index.activity.times.array[:, LAST_ANSWER].max() or index.clock
+        since, persons = end - self.limits.active_days * DAY, index.person_of[slots]
         is_active = index.activity.times.array[persons, LAST_POST] >= since
         for position in np.flatnonzero(~is_active & (index.activity.documents.array[slots].any(axis=1))):
             last = last_active(index, int(persons[position]))

@@ -92,7 +92,7 @@ class Roster:
         return [self._slots(line for line in self._lines if tag in line.teams) for tag in tags]
 
     def listed_for(self, query: Query) -> Array:
-        """Return the slots of those whose team or topic is among the question's tags, or topic in its text."""
+        """Return the slots of those whose line has one of the question's tags, or a phrase in its text."""
         tags, words = set(query.tags()), set(query.words.keys.tolist())
         topics = {
             topic

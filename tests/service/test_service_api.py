@@ -178,3 +178,16 @@ def test_a_large_body_is_refused_whether_or_not_it_says_its_size(serve):
         assert client.post("/v1/ask", json={"title": "x" * 2**20}).status_code == 413
         assert client.post("/v1/ask", content=iter([b" " * 2**19] * 3)).status_code == 413
         assert 'askwho_request_seconds_count{route="other",status="413"} 2.0' in client.get("/metrics").text
+
+
+def test_the_roster_and_a_questions_history_are_in_the_api(serve, new_question):
+    roster = [{"person": "ada", "name": "Ada", "topics": ["sourdough"], "teams": ["baking"]}]
+    with serve() as client:
+        assert client.put("/v1/roster", json=roster).json() == roster == client.get("/v1/roster").json()
+        assert client.put("/v1/roster", json=[{"person": "ada", "team": ["x"]}]).status_code == 422
+        assert ids(client.post("/v1/posts", json=new_question(id="a/b")).json()["assigned"]) == ["ada"]
+        client.post("/v1/passes", json={"question": "a/b", "person": "ada"})
+        rounds = client.get("/v1/questions/a/b").json()["rounds"]
+        assert [(each["outcome"], each["people"]) for each in rounds] == [("assigned", 1), ("nobody", 0)]
+        assert rounds[1]["reason"] and client.get("/v1/questions").json()["questions"][0]["rounds"] == rounds
+        assert client.get("/v1/questions/none").status_code == 404
