@@ -22,6 +22,7 @@ from askwho.dispatch.settings import DispatchSettings
 from askwho.sources.remote.channel import Channel, DeliveryError
 
 PUBLIC = "http://127.0.0.1:8000"
+ANYBODY = Limits(1, needs_evidence=False, active_days=0, min_chance=0)
 SECRET = {"ASKWHO_LINK_SECRET": "sixteen characters or more"}
 
 
@@ -50,7 +51,7 @@ def ask(folder, new_question):
     """Assigns a new question to one person, and returns the dispatcher."""
 
     def assign(id="q", settings=None, **fields):
-        dispatcher = Dispatcher(LiveIndex(str(folder)), DispatchSettings(limits=Limits(1), **settings or {}))
+        dispatcher = Dispatcher(LiveIndex(str(folder)), DispatchSettings(limits=ANYBODY, **settings or {}))
         with dispatcher.live.writing():
             dispatcher.receive(new_question(id=id, parent_id=None, **fields), time.time())
         return dispatcher
@@ -250,7 +251,7 @@ def test_the_service_answers_while_a_channel_is_slow(use_email, serve, new_quest
 
     monkeypatch.setattr("askwho.sources.formats.mail.channel.EmailChannel.send", send)
     use_email()
-    with serve() as client:
+    with serve(limits=ANYBODY) as client:
         client.post("/v1/posts", json=new_question())
         assert started.wait(5) and client.get("/health").is_success and not waits
         release.set()
@@ -280,7 +281,7 @@ def test_links_act_only_when_confirmed_and_keep_other_limits(ask, use_email, mai
     Outbox(dispatcher).send_due()
     links = links_in(mailbox.mails[0])
     assert list(links) == ["Pass", "Mute", "Pause", "Stop"]
-    with serve(token="operator") as client:
+    with serve(token="operator", limits=ANYBODY) as client:
         pages = [client.get(link, headers={"Sec-Fetch-Site": "cross-site"}) for link in links.values()]
         assert all('<form method="post">' in page.text for page in pages) and "&lt;b&gt;" in pages[0].text
         dispatcher.live.catch_up()

@@ -28,7 +28,12 @@ class MemoryChannel(Channel):
 @pytest.fixture
 def dispatcher(folder, new_question):
     """A dispatcher that has assigned the question `q` to three people."""
-    config = Config(str(folder), limits=Limits(3), notify="http://127.0.0.1/unused", notify_secret="secret")
+    config = Config(
+        str(folder),
+        limits=Limits(3, needs_evidence=False, active_days=0, min_chance=0),
+        notify="http://127.0.0.1/unused",
+        notify_secret="secret",
+    )
     dispatcher = Dispatcher(LiveIndex(str(folder)), config)
     with dispatcher.live.writing():
         dispatcher.receive(new_question(id="q", parent_id=None), time.time())
