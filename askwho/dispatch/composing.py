@@ -39,6 +39,7 @@ class Wording:
     ) -> None:
         self._templates, self._public_url = Templates(folder, channel), settings.public_url or ""
         self._signer = LinkSigner(environment) if self._public_url and not channel.is_public else None
+        self._is_public = channel.is_public
         self._stop_advice = f"tell {settings.operator}" if settings.operator else channel.stop_advice
 
     def link(self, *choice: str) -> Link | None:
@@ -66,6 +67,7 @@ class Wording:
             "person": data["person"],
             "question": questions[0],
             "questions": questions,
+            "is_public": self._is_public,
             "pause_days": PAUSE_DAYS,
             "pause_url": self.link("pause", person),
             "stop_url": self.link("stop", person),
@@ -180,8 +182,8 @@ class Composer:
             contact = self.dispatcher.config.fallback or ""
             if is_mail_address(contact):
                 return Recipient(address=contact)
-            login = contact.removeprefix("@")
-            return Recipient(None, login, slack_id=login if re.fullmatch(SLACK_ID, login) else None)
+            name = contact.removeprefix("@")
+            return Recipient(login=name, slack_id=name if re.fullmatch(SLACK_ID, name) else None)
         account = self.live.router.site_accounts.account(queued.person, queued.question)
         named = facts.current(NAMES, [people_prefix + account] if account else [])
         login = next((row.name for row in named.values()), None)

@@ -43,7 +43,9 @@ class LinkSigner:
     def url(self, public_url: str, choice: Choice) -> str:
         """Return the link for a choice, at the service's public address."""
         return (
-            public_url.rstrip("/") + LINK_PREFIX + self._token(json.dumps(choice, separators=",:").encode())
+            public_url.rstrip("/")
+            + LINK_PREFIX
+            + self._token(json.dumps(choice, separators=(",", ":")).encode())
         )
 
     def read(self, token: str) -> Choice:

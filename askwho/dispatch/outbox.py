@@ -99,7 +99,8 @@ class Outbox:
             if not given:
                 self.close()
             self._route = None
-            self._route = settings and self._route_for(settings, given or settings.open(self._environment))
+            if settings:
+                self._route = self._route_for(settings, given or settings.open(self._environment))
         return self._route
 
     def _route_for(self, settings: ChannelSettings, channel: Channel) -> _Route:
@@ -200,7 +201,8 @@ class Outbox:
         if not needed:
             return
         message = self._message(group, needed, route, now)
-        if not (group[0].message and await asyncio.to_thread(channel.was_delivered, message)):
+        is_in_doubt = group[0].message is not None
+        if not (is_in_doubt and await asyncio.to_thread(channel.was_delivered, message)):
             await asyncio.to_thread(channel.send, message)
         self._finish(needed, "sent")
 

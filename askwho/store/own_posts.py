@@ -1,15 +1,13 @@
 """Recognises the notifications that askwho itself has posted in a community, so that none is an answer."""
 
-import re
 from collections.abc import Mapping
 
+from askwho.sources.formats.marker import marker_in
 from askwho.store.facts import Facts
 from askwho.store.schema import Post
 from askwho.store.sites import site_of_post, stored_sites
 
 _STATE = "own_accounts"
-# A channel ends a post with this. In a reply that quotes the post, it does not begin the last line.
-_MARKER = re.compile(r"^<!-- askwho[ -][\w-]+ -->\s*\Z", re.MULTILINE)
 
 
 def own_accounts(facts: Facts) -> dict[str, int]:
@@ -32,6 +30,6 @@ def is_own_reply(post: Post, accounts: Mapping[str, int]) -> bool:
     """Return whether a post is a reply that carries the marker, or is by one of the `own_accounts`."""
     if post.parent_id is None:
         return False
-    if post.author in accounts and post.created_at >= accounts[post.author]:
+    if post.author and post.author in accounts and post.created_at >= accounts[post.author]:
         return True
-    return bool(post.body and "<!-- askwho" in post.body and _MARKER.search(post.body))
+    return marker_in(post.body) is not None

@@ -195,10 +195,13 @@ def test_a_failed_delivery_is_visible_and_the_place_goes_to_somebody_else(
     with serve() as client:
         assert client.get("/v1/deliveries").json() == listed
         assert "askwho_failed_deliveries 1.0" in client.get("/metrics").text
+    # SQLite stores a row's cells one after the other.
+    contact = f"{first}{first}@example.org".encode()
+    assert contact in (folder / "facts.sqlite").read_bytes()
     askwho.forget(folder, first)
     with closing(sqlite3.connect(folder / "facts.sqlite")) as facts:
         assert not facts.execute("SELECT * FROM failed_deliveries").fetchall()
-    assert f"{first}@example.org".encode() not in (folder / "facts.sqlite").read_bytes()
+    assert contact not in (folder / "facts.sqlite").read_bytes()
 
 
 @pytest.mark.parametrize("has_arrived", [True, False])
@@ -260,10 +263,10 @@ def test_the_service_answers_while_a_channel_is_slow(use_email, serve, new_quest
 def test_our_own_posts_are_never_answers(ask, use_email, new_question):
     use_email()
     dispatcher = ask()
-    Outbox(dispatcher, Platform(account="robot")).send_due()
+    Outbox(dispatcher, Platform(account="sender")).send_due()
     text = "Proof the dough for longer, and keep it at 26 degrees."
     for author, body, outcome in (
-        ("robot", text, "ignored"),
+        ("sender", text, "ignored"),
         ("app", f"{text}\n\n<!-- askwho 12-ab -->", "ignored"),
         ("baker", f"> <!-- askwho 12-ab -->\n\n{text}", "new"),
     ):
@@ -312,3 +315,28 @@ def test_the_operator_opts_somebody_out_by_their_address(folder, ask, use_email,
     dispatcher.live.catch_up()
     assert dispatcher.limits.people[person] == Preferences(7)
     assert main(["opt-out", str(folder), "nobody at all"]) == 2
+
+
+def test_a_public_message_has_no_signed_link_or_reasons_and_says_how_to_stop(ask, use_email):
+    use_email("--public-url", PUBLIC, "--operator", "@moderators")
+    platform = Platform()
+    platform.name, platform.is_public = "email", True
+    (message,) = Outbox(ask(), platform).preview()
+    assert message.stop_url is None and PUBLIC not in message.body and "tell @moderators" in message.body
+    assert message.data["person"]["reasons"][0] not in message.body
+
+
+def test_the_marker_survives_githubs_mapping(tmp_path):
+    url, times = "https://github.com/o/r/issues/1", {"created_at": "2024-01-01T00:00:00Z"}
+    issue = {"number": 1, "title": "Why?", "html_url": url, "user": {"login": "asker"}, **times}
+    comments = [
+        {"id": id, "html_url": f"{url}#issuecomment-{id}", "user": {"login": login}, "body": body, **times}
+        for id, login, body in (
+            (2, "sender", "@ada Can you help?\n\n<!-- askwho 12-ab -->"),
+            (3, "ada", "Set the option to true and restart the server."),
+        )
+    ]
+    (export := tmp_path / "issues.json").write_text(json.dumps([issue, *comments]))
+    assert main(["index", str(export), "--out", str(tmp_path / "o")]) == 0
+    with closing(sqlite3.connect(tmp_path / "o" / "facts.sqlite")) as facts:
+        assert {author for (author,) in facts.execute("SELECT author FROM posts")} == {"asker", "ada"}

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from askwho.sources.formats.builder import HOLD, Row, whole_number
+from askwho.sources.formats.marker import marker_in
 from askwho.sources.formats.quotes import without_elements
 
 Json = Mapping[str, Any]
@@ -94,7 +95,7 @@ def post_row(post: Json, topic: Json, forum_url: str = "") -> Row:
         "created_at": post["created_at"],
         "updated_at": post.get("updated_at"),
         "deleted_at": post.get("deleted_at") or (post.get("updated_at") if is_withdrawn else None),
-        "body": None if post.get("cooked_hidden") else _own_words(post),
+        "body": None if post.get("cooked_hidden") else marker_in(post.get("raw")) or _own_words(post),
         "url": f"{forum_url}/t/{topic_id}/{number}",
         "score": _likes(post),
     }

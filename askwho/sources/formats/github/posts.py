@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from askwho.sources.dates import parse_moment
 from askwho.sources.formats.builder import HOLD, Row, Vote
+from askwho.sources.formats.marker import marker_in
 from askwho.sources.formats.quotes import without_attributions
 from askwho.sources.normalise.bots import is_bot, is_github_app
 
@@ -144,7 +145,7 @@ def _common_columns(item: Json, quoted_lines: int) -> Row:
         "author_name": login,
         "created_at": _time(item, "created"),
         "updated_at": _time(item, "updated"),
-        "body": _own_words(item.get("body") or "", quoted_lines),
+        "body": marker_in(item.get("body")) or _own_words(item.get("body") or "", quoted_lines),
         "url": item.get("html_url") or item.get("url"),
         "score": _score(item),
     }
