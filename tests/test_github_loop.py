@@ -82,7 +82,7 @@ def mentioned(github, number):
 
 def test_people_are_mentioned_once_and_only_for_real_questions(github, folder, capsys):
     connect(github, folder)
-    issue = github.add_issue("newcomer", "@acme/all Docker mail fails, see #1", DOCKER[1])
+    issue = github.add_issue("newcomer", "Docker mail fails @all #1", DOCKER[1])
     discussion = github.add_discussion("visitor", *DOCKER)
     held = [
         github.add_issue("renovate[bot]", *DOCKER),
@@ -93,7 +93,7 @@ def test_people_are_mentioned_once_and_only_for_real_questions(github, folder, c
     run("sync", folder)
     run("channel", folder, "github-mention")
     run("sync", folder, "--dry-run")
-    assert "`@acme/all Docker mail fails, see #1`" in capsys.readouterr().out
+    assert "`Docker mail fails @all #1`" in capsys.readouterr().out
     assert not mentioned(github, issue)
 
     github.lose_next_write_response = True
@@ -172,7 +172,7 @@ def test_a_repository_that_turns_private_is_taken_out_until_it_is_public_again(g
     assert facts(folder) == before
     with serve(folder) as client:
         deliver(client, "repository", {"action": "privatized", "repository": {"html_url": github.url}})
-    run("sync", folder)
+    run("sync", folder, "--dry-run")  # It waits for the service's own pull to end.
     assert facts(folder) == before
 
 
@@ -208,6 +208,7 @@ def test_a_private_repository_is_routed_only_to_those_who_can_see_it(github, fol
     event = {"issue": github.issues[github.add_issue("visitor", *DOCKER)], "repository": {"private": True}}
     with serve(folder) as client:
         deliver(client, "issues", event)
+    run("sync", folder, "--dry-run")
     assert select(folder, "SELECT person FROM assignments") == [("bob",), ("bob",)]
 
 

@@ -45,6 +45,9 @@ def pull_into(directory: Directory, connector: Connector) -> Counter[str]:
     facts = open_or_create(directory)
     with directory.locked(name="sync"):
         connection = _connect(facts, directory, connector)
+        if connection.restart_from is not None:
+            connection = connection._replace(cursor=connection.restart_from, restart_from=None)
+            save_connection(facts, connection)
         pages = track(connector.pull(connection.cursor), f"Pulling pages of {connector.url}")
         counts = store_pages(facts, pages)
         if connection.is_complete and not counts.total():

@@ -18,6 +18,7 @@ class Connection(NamedTuple):
         cursor: Where the next pull goes on.
         prefix: What the site's post ids begin with in this folder.
         is_complete: Whether the first pull has reached its end.
+        restart_from: A cursor that the next pull takes instead. A pull that is under way cannot overwrite it.
     """
 
     url: str
@@ -25,6 +26,7 @@ class Connection(NamedTuple):
     cursor: dict[str, Any]
     prefix: str = ""
     is_complete: bool = False
+    restart_from: dict[str, Any] | None = None
 
 
 class LastSync(NamedTuple):

@@ -44,4 +44,4 @@ def _pull_anew(live: LiveIndex, repository: str) -> None:
     parts = connection and REPOSITORY_URL.fullmatch(connection.url)
     if connection and parts and f"{parts['owner']}/{parts['name']}".lower() == repository:
         cursor = {"private": connection.cursor.get("private", False)}
-        save_connection(live.facts, connection._replace(cursor=cursor))
+        save_connection(live.facts, connection._replace(restart_from=cursor))
