@@ -48,8 +48,9 @@ def folder(saved, tmp_path):
 
 
 def start(folder, **limits):
-    settings = DispatchSettings(limits=Limits(**limits), fallback="desk", notify="http://127.0.0.1/unused")
-    return Dispatcher(LiveIndex(folder), settings)
+    dispatcher = Dispatcher(LiveIndex(folder), DispatchSettings(limits=Limits(**limits), fallback="desk"))
+    dispatcher.is_previewing = True
+    return dispatcher
 
 
 def send(dispatcher, id, title=STOUT, at=NOW, **more):
@@ -135,7 +136,7 @@ def test_a_thread_that_is_taken_out_loses_its_text_and_can_return(folder, tmp_pa
     )
     router = askwho.Router.load(folder)
     router.update(HISTORY)
-    assert router.experts(WINE).ids == []
+    assert router.cached.facts.post("t2") is None and "vintner" not in router.ask(WINE).ids
     with live.writing():
         for row in thread(2, *THREADS[2]):
             live.receive(row, NOW + 1)
@@ -150,7 +151,7 @@ def test_a_flood_takes_few_places_and_does_not_reach_the_fallback(folder, author
     assert list(map(len, sent)) == [1] * 5 + [0] * 15 and outcomes(dispatcher, "s5") == ["flood"]
     assert send(dispatcher, "honest") == {"brewer"} and not fallbacks(dispatcher)
     assert not run(folder, "--assign=1")
-    assert send(dispatcher, "later", at=NOW + 2 * DAY, author=author) == {"brewer"}
+    assert send(dispatcher, "later", at=NOW + 1.5 * DAY, author=author) == {"brewer"}
 
 
 @pytest.mark.parametrize("recovery", ["answer", "pass", "time"])

@@ -74,7 +74,7 @@ def test_a_bad_post_is_refused_with_its_cause(serve, new_question, change, cause
 
 
 def test_old_questions_are_history_until_somebody_assigns_them(serve, new_question):
-    with serve() as client:
+    with serve(limits=Limits(min_chance=0)) as client:
         assert (
             client.post("/v1/posts", json=new_question(id="q", created_at="2024-07-01")).json()["assigned"]
             == []
@@ -96,7 +96,7 @@ def test_own_limits_hold_in_the_service_and_on_the_command_line(
 ):
     today = str(datetime.now(UTC).date())
     own = [{"opt_out": True}, {"away": [{"first": today}]}, {"muted_tags": ["Baking"]}, {"daily_cap": 0}]
-    with serve(limits=Limits(3, 1)) as client:
+    with serve(limits=Limits(3, 1, needs_evidence=False, min_chance=0)) as client:
         best = ids(client.post("/v1/ask", json=ASKED).json()["answerers"])[:4]
         for person, limits in zip(best, own, strict=True):
             assert client.put(f"/v1/limits/{person}", json=limits).status_code == 200
@@ -105,7 +105,10 @@ def test_own_limits_hold_in_the_service_and_on_the_command_line(
         assert len({*sent[0], *sent[1], *sent[2], *best}) == 13
         assert not {*ids(client.post("/v1/ask", json=ASKED | {"k": 1000}).json()["answerers"])} & {*best}
         (tmp_path / "more.csv").write_text(f"id,title,tags\nx,{ASKED['title']},baking\n")
-        askwho_command("run", folder, tmp_path / "more.csv", "--assign", 5, "--out", tmp_path / "out.jsonl")
+        anybody = ["--no-needs-evidence", "--min-chance", 0]
+        askwho_command(
+            "run", folder, tmp_path / "more.csv", "--assign", 5, *anybody, "--out", tmp_path / "out.jsonl"
+        )
         loads = client.get("/v1/load").json()
     assert [load["today"] for load in loads] == [1] * 14 and not {*ids(loads)} & {*best}
     router = askwho.Router.load(folder)

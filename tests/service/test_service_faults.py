@@ -27,7 +27,7 @@ def backlog(size):
 @pytest.mark.parametrize("empty", ["", float("nan")])
 def test_a_row_with_empty_cells_is_taken_whatever_its_content_type(serve, new_question, empty):
     cells = dict.fromkeys(["parent_id", "author", "body", "score", "accepted", "updated_at"], empty)
-    with serve() as client:
+    with serve(limits=Limits(needs_evidence=False, min_chance=0)) as client:
         reply = client.post("/v1/posts", content=json.dumps(new_question(id="q", title=1984, **cells)))
         assert len(reply.json()["assigned"]) == 3
         assert {client.get("/v1/posts/q").json()[name] for name in cells} == {None}
