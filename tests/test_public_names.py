@@ -80,7 +80,8 @@ def test_saving_updating_assigning_and_forgetting(tmp_path):
 
     first, second = router.ask("Moss?", k=2).ids
     (tmp_path / "limits.csv").write_text(f"person,opt_out\n{second},yes\n")
-    limits = askwho.Limits(per_question=2, daily_cap=3, people={first: askwho.Preferences(opt_out=True)})
+    people = {first: askwho.Preferences(opt_out=True)}
+    limits = askwho.Limits(per_question=2, daily_cap=3, people=people, needs_evidence=False)
     with router.assigning(folder, limits=limits.with_file(tmp_path / "limits.csv")) as assigned:
         assert len(set(assigned["q"].ids) - {first, second}) == 2
 

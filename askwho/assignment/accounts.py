@@ -21,7 +21,8 @@ class SiteAccounts:
     """Finds people's accounts on the sites of a store. It follows the store as that changes.
 
     An id with a site's prefix is an account of that site. An id without a prefix may come from a document
-    alone, so it needs a post, a comment or a profile, unless it is a GitHub login and the site is on GitHub.
+    alone, so it needs a post, a comment, a profile or a line of the roster, unless it is a GitHub login and
+    the site is on GitHub.
     """
 
     def __init__(self, facts: Facts) -> None:

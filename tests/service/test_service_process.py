@@ -26,7 +26,8 @@ def test_kills_lose_no_acknowledged_write(posts, folder):
 def test_caps_hold_under_concurrent_requests_and_a_second_service_is_refused(
     folder, new_question, askwho_command
 ):
-    with serving(folder, "--daily-cap", 2, "--no-retraining") as service, ThreadPoolExecutor(8) as pool:
+    options = "--daily-cap=2 --no-retraining --no-needs-evidence --active-days=0 --min-chance=0 --per-asker=0"
+    with serving(folder, *options.split()) as service, ThreadPoolExecutor(8) as pool:
         receipts = pool.map(
             lambda post: service.json("POST", "/v1/posts", post), [new_question() for _ in range(40)]
         )
