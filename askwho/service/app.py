@@ -25,6 +25,7 @@ from askwho.service.inbound.webhooks import add_webhooks
 from askwho.service.maintenance import Maintenance
 from askwho.service.middleware import AccessMiddleware, CatchUpMiddleware, ResponseMiddleware
 from askwho.service.pages import add_pages
+from askwho.service.people_search import add_people_search
 from askwho.service.polling import Poller
 from askwho.service.prometheus import Metrics
 from askwho.store.connection import is_connected
@@ -92,6 +93,7 @@ def make_app(config: Config) -> ASGIApp:
     add_webhooks(app, dispatcher)
     routes.add_monitoring(app, metrics)
     add_pages(app)
+    add_people_search(app, live)
     add_choices(app, dispatcher)
     if config.token:
         _declare_token(app)
