@@ -221,11 +221,11 @@ def test_a_killed_forget_is_finished_by_the_next_reader(folder, monkeypatch):
 def test_assigning_twice_loses_nothing_and_everything_can_be_listed(folder, name, capsys):
     out = folder.root / name
     folder.update([question("q6", "c", 10, "=Flat wine")])
-    folder.run("run", folder.path, "--open", "--assign", 1, "--out", out)
+    folder.run("run", folder.path, "--open", "--no-needs-evidence", "--assign", 1, "--out", out)
     first = out.read_bytes()
-    folder.run("run", folder.path, "--open", "--assign", 1, "--out", out)
+    folder.run("run", folder.path, "--open", "--no-needs-evidence", "--assign", 1, "--out", out)
     assert out.read_bytes() == first and len(first) > 40
-    folder.run("run", folder.path, "--open", "--assign", 2, "--out", out)
+    folder.run("run", folder.path, "--open", "--no-needs-evidence", "--assign", 2, "--out", out)
     capsys.readouterr()
     folder.run("assignments", folder.path, "--json")
     listed = [(row["question_id"], row["person"]) for row in json.loads(capsys.readouterr().out)]
@@ -249,7 +249,7 @@ def test_assigning_holds_no_write_lock_and_yields_to_what_the_service_sent_meanw
             write("INSERT OR IGNORE INTO assignments VALUES ('x', 'brewer', 1704067200000, 0, 1)")
             return query.content + 1
 
-    router, limits = Router.load(folder.path), Limits(per_question=3, daily_cap=1)
+    router, limits = Router.load(folder.path), Limits(per_question=3, daily_cap=1, needs_evidence=False)
     with router.assigning(folder.path, limits=limits, method=Meanwhile(), at=hour(10)) as assigned:
         write("DELETE FROM outbox")
     assert sorted(assigned["q5"].ids) == ["a", "vintner"]
