@@ -100,6 +100,14 @@ class Dispatcher:
         """Return whether people may be asked this question: it awaits an answer, and is not held."""
         return self.awaits_answer(id) and not hold_reason(self.live.facts, id)
 
+    def require_open(self, question: str) -> None:
+        """Raise an `InputError` that says why, unless people may be asked this question."""
+        self.live.require_question(question)
+        if not self.awaits_answer(question):
+            raise ConflictError("that question is answered, closed or deleted")
+        if reason := hold_reason(self.live.facts, question):
+            raise ConflictError(f"that question is held, and is not routed: {reason}")
+
     def awaits_answer(self, id: str) -> bool:
         """Return whether this is a question with no answer or accepted reply, neither closed nor deleted."""
         row = self.live.row_of(id)
@@ -145,11 +153,7 @@ class Dispatcher:
 
         The operator asks for this, so a question that is part of a flood is assigned too.
         """
-        self.live.require_question(question)
-        if not self.awaits_answer(question):
-            raise ConflictError("that question is answered, closed or deleted")
-        if reason := hold_reason(self.live.facts, question):
-            raise ConflictError(f"that question is held, and is not routed: {reason}")
+        self.require_open(question)
         if self._holds_out(question, now):
             self.rounds.record(question, HELD_OUT, now)
             return []
@@ -229,7 +233,7 @@ class Dispatcher:
         """Stop following a question, and tell the fallback contact why, if there is one."""
         self.follow_ups.remove(question)
         if self.config.fallback:
-            self._notify(question, None, now, decision.reason)
+            self.notify(question, None, now, decision.reason)
 
     def _assign_more(self, question: str, places: int, now: float) -> list[dict[str, Any]]:
         """Choose up to `places` more people, record the round and queue their notifications."""
@@ -249,9 +253,10 @@ class Dispatcher:
         people = Answerers(router.index.history, slots, scores, method.reasons(query, slots), scores)
         self.assignments.record(question, people.ids, now)
         for person in people.ids:
-            self._notify(question, person, now)
+            self.notify(question, person, now)
         return list(people.about(query, self.live.facts).as_json()["answerers"])
 
-    def _notify(self, question: str, person: str | None, now: float, reason: str | None = None) -> None:
+    def notify(self, question: str, person: str | None, now: float, reason: str | None = None) -> None:
+        """Queue a notification to a person, or to the fallback contact for None, if there is a channel."""
         if self.config.notify or self.is_previewing or saved_channel(self.live.facts):
             self.notifications.add(question, person, now, reason)

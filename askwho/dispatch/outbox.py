@@ -195,7 +195,7 @@ class Outbox:
             # `forget` may have taken some out since they were listed.
             queued = [each for each in group if each.id in self.notifications]
             needed = [each for each in queued if self._composer.is_needed(each, now)]
-            self._finish([each for each in queued if each not in needed], "withdrawn")
+            self._finish([each for each in queued if each not in needed], "withdrawn", channel)
             for each in needed:
                 self.notifications.begin_attempt(each.id, _message_id(group))
         if not needed:
@@ -204,12 +204,12 @@ class Outbox:
         is_in_doubt = group[0].message is not None
         if not (is_in_doubt and await asyncio.to_thread(channel.was_delivered, message)):
             await asyncio.to_thread(channel.send, message)
-        self._finish(needed, "sent")
+        self._finish(needed, "sent", channel)
 
-    def _finish(self, group: Group, outcome: str) -> None:
+    def _finish(self, group: Group, outcome: str, channel: Channel) -> None:
         with self.live.database.transaction():
             for each in group:
-                self.notifications.remove(each.id)
+                self.notifications.finish(each, outcome, channel.name, time.time())
         self.outcomes.update(outcome for _ in group)
 
     def _record_failure(self, group: Group, error: DeliveryError) -> None:

@@ -158,7 +158,9 @@ class Assignee(BaseModel):
 
 class Round(BaseModel):
     decided_at: str
-    outcome: Literal["assigned", "nobody", "busy", "held", "flood", "holdout", "unanswered"]
+    outcome: Literal[
+        "assigned", "nobody", "busy", "held", "flood", "holdout", "unanswered", "invited", "undone"
+    ]
     reason: str | None = Field(description="why nobody was asked")
     people: int = Field(description="how many were asked")
 

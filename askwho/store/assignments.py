@@ -137,6 +137,11 @@ class Assignments:
         ]
         return any(passes)
 
+    def undo_pass(self, question: str, person: str) -> None:
+        """Give a question back to somebody who passed on it."""
+        update = "UPDATE assignments SET passed = 0 WHERE question = ? AND person = ?"
+        self.database.run_many(update, [(question, each) for each in Merges(self.facts).accounts_of(person)])
+
     def own_limits(self) -> dict[str, dict[str, Any]]:
         """People's own limits as JSON objects, by their ids."""
         rows = self.database.run_checked("SELECT person, json, checksum FROM limits")

@@ -7,7 +7,15 @@ from askwho.store.merges import Merges
 from askwho.store.schema import COMMENTS, POSTS, TABLES, Changes
 from askwho.store.versions import forgotten_version
 
-_PLAIN_TABLES = ("assignments", "limits", "outbox", "failed_deliveries", "contacts", "roster")
+_PLAIN_TABLES = (
+    "assignments",
+    "limits",
+    "outbox",
+    "failed_deliveries",
+    "finished_deliveries",
+    "contacts",
+    "roster",
+)
 
 
 def rows_about(facts: Facts, person: str) -> Changes:

@@ -38,6 +38,10 @@ class FollowUps:
     def remove(self, question: str) -> None:
         self.database.run("DELETE FROM follow_ups WHERE question = ?", question)
 
+    def remove_started(self, question: str) -> None:
+        """Stop following a question, unless it still waits for its first round."""
+        self.database.run("DELETE FROM follow_ups WHERE question = ? AND rounds > 0", question)
+
     def due(self, now: float, limit: int, first_wait: float = 0) -> list[tuple[str, int]]:
         """Questions and their rounds so far, the longest overdue first. A limit of -1 gives all.
 
@@ -70,8 +74,26 @@ class Notification(NamedTuple):
     message: str | None = None
 
 
+class Delivery(NamedTuple):
+    """What has become of one notification.
+
+    Attributes:
+        person: The account that it is for, or None for the fallback contact.
+        status: "waiting", "sending", "retrying", "sent", "failed" or "withdrawn".
+        at: When it is due, or else when it ended, in milliseconds since 1970.
+        channel: The channel's name, once it is sent or withdrawn.
+        cause: Why the last attempt failed.
+    """
+
+    person: str | None
+    status: str
+    at: int
+    channel: str | None
+    cause: str | None
+
+
 class Notifications:
-    """The notifications that are waiting, and those that could not be delivered."""
+    """The notifications that are waiting, those that could not be delivered, and the log of the rest."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -102,6 +124,31 @@ class Notifications:
 
     def remove(self, id: str) -> None:
         self.database.run("DELETE FROM outbox WHERE id = ?", id)
+
+    def finish(self, queued: Notification, outcome: str, channel: str, now: float) -> None:
+        """Take a notification out of the queue, and log it as "sent" or "withdrawn"."""
+        insert = "INSERT INTO finished_deliveries SELECT question, person, ?, ?, ? FROM outbox WHERE id = ?"
+        self.database.run(insert, outcome, channel, milliseconds(now), queued.id)
+        self.remove(queued.id)
+
+    def postpone_new(self, question: str, now: float, seconds: float) -> None:
+        """Delay the notifications about a question that were queued at the time `now`."""
+        update = "UPDATE outbox SET due_at = ? WHERE question = ? AND created_at = ?"
+        self.database.run(update, milliseconds(now + seconds), question, milliseconds(now))
+
+    def cancel(self, question: str, person: str) -> None:
+        """Drop a person's queued notification about a question, without a trace."""
+        self.database.run("DELETE FROM outbox WHERE question = ? AND person = ?", question, person)
+
+    def of_question(self, question: str) -> list[Delivery]:
+        """Return every notification about a question: the ended ones, oldest first, and then the queued."""
+        ended = """SELECT person, outcome, finished_at, channel, NULL FROM finished_deliveries
+            WHERE question = ?1 UNION ALL
+            SELECT person, 'failed', failed_at, NULL, cause FROM failed_deliveries WHERE question = ?1
+            ORDER BY 3"""
+        queued = """SELECT person, iif(attempts, 'retrying', iif(message IS NULL, 'waiting', 'sending')),
+            due_at, NULL, cause FROM outbox WHERE question = ? ORDER BY rowid"""
+        return [Delivery(*row) for query in (ended, queued) for row in self.database.run(query, question)]
 
     def abandon(self, id: str, now: float) -> None:
         """Move a notification whose last attempt has failed to the failed deliveries, for 30 days."""

@@ -197,6 +197,10 @@ CREATE TABLE failed_deliveries (
     id TEXT PRIMARY KEY, question TEXT NOT NULL, person TEXT, created_at INTEGER NOT NULL,
     attempts INTEGER NOT NULL, cause TEXT NOT NULL, failed_at INTEGER NOT NULL);
 CREATE INDEX failed_deliveries_by_question ON failed_deliveries (question);
+CREATE TABLE finished_deliveries (
+    question TEXT NOT NULL, person TEXT, outcome TEXT NOT NULL, channel TEXT NOT NULL,
+    finished_at INTEGER NOT NULL);
+CREATE INDEX finished_deliveries_by_question ON finished_deliveries (question);
 CREATE TABLE contacts (person TEXT PRIMARY KEY, address TEXT, slack_id TEXT);
 CREATE TABLE webhook_deliveries (key TEXT PRIMARY KEY, received_at INTEGER NOT NULL);
 CREATE INDEX webhook_deliveries_by_time ON webhook_deliveries (received_at)
