@@ -24,7 +24,7 @@ from askwho.index.views.activity import EVER
 from askwho.persistence.cached_index import CachedIndex
 from askwho.persistence.saving import Saver
 from askwho.retrieval.base import Method, rank, slots_of
-from askwho.retrieval.people.coverage import TopicCoverage, thin_topics
+from askwho.retrieval.people.coverage import Coverage, TopicCoverage, topic_coverage
 from askwho.retrieval.people.experts import experts_on
 from askwho.retrieval.people.profile import Person, describe
 from askwho.retrieval.people.resolver import PersonResolver
@@ -388,7 +388,17 @@ class Router:
         Returns:
             Each such topic, with its number of recent questions and the person it depends on, if any.
         """
-        return thin_topics(self.index)
+        return self.coverage().thin
+
+    def coverage(self) -> Coverage:
+        """Judge which topics have thin cover. People who are never to be asked do not count as cover.
+
+        Returns:
+            The thin topics, the number of topics that had enough questions to be judged, and the date of the
+            judgement.
+        """
+        never_asked = [person for person, own in self.preferences.items() if own.is_never_asked]
+        return topic_coverage(self.index, slots_of(self.index, never_asked))
 
     def person(self, identifier: str | int) -> Person:
         """Describe one person.

@@ -10,7 +10,6 @@ from askwho import InputError, Router, read
 from askwho._util.progress import logger
 from askwho._util.text import MAX_LINE, MAX_TITLE
 from askwho.community.findings import Finding
-from askwho.retrieval.people.coverage import thin_topics
 from askwho.retrieval.people.profile import describe
 
 LONG = " " + "x" * 100_000
@@ -36,7 +35,7 @@ def test_long_titles_and_names_are_shortened_wherever_they_are_shown():
         router.ask("tea", tags="tea").as_json(),
         router.experts("tea").as_json(),
         asdict(describe(router.index, "tea")),
-        list(map(asdict, thin_topics(router.index))),
+        list(map(asdict, router.thin_topics())),
     ]
     assert 'answered \\"tea xxx' in json.dumps(shown[1])
     for each in shown:

@@ -185,18 +185,22 @@ def experts(options: Options) -> None:
 
     router = Router.load(options.index)
     found = None if options.topic is None else router.experts(options.topic, options.k)
-    thin = router.thin_topics()
+    coverage = router.coverage()
+    thin = coverage.thin
     if found is not None:
         print_note(found.note)
     if options.json:
         people = {} if found is None else found.as_json()
-        print_json({**people, "thin_topics": [asdict(topic) for topic in thin]})
+        judged = {"topics_judged": coverage.judged, "topics_as_of": coverage.as_of}
+        print_json({**people, "thin_topics": [asdict(topic) for topic in thin], **judged})
         return
     if found is not None:
         print_answerers(found, passages=True)
         print()
     shown = thin if found is None else thin[:5]
-    print("Topics with thin cover:" if thin else "No recent topic rests on one person or on nobody active.")
+    print(coverage.summary)
+    if thin:
+        print("Topics with thin cover:")
     print_table(
         [
             [
