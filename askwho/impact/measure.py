@@ -14,13 +14,12 @@ from askwho.impact.survival import DAY_HOURS, WEEK_HOURS, Outcomes, answered_wit
 from askwho.index.corpus.event_log import ANSWERED, live_events
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import pack
-from askwho.persistence.cached_index import CachedIndex
+from askwho.persistence.naming import community_name
 from askwho.router import Router
 from askwho.store.arms import Arms, Draw
 from askwho.store.assignments import Assignments
 from askwho.store.rows import iso_time
 from askwho.store.schema import milliseconds
-from askwho.store.sites import stored_sites
 
 
 def measure_impact(source: Router | str | os.PathLike[str]) -> Impact:
@@ -51,7 +50,7 @@ def measure_impact(source: Router | str | os.PathLike[str]) -> Impact:
     )
     total, people, topics = count_invitations(index, facts, answers)
     return Impact(
-        community=_community(cached),
+        community=community_name(cached),
         as_of=iso_time(milliseconds(end if np.isfinite(end) else 0)),
         test=primary_test(outcomes),
         holdout_shares=list(dict.fromkeys(outcomes.share.tolist())),
@@ -89,9 +88,3 @@ def _outcomes(draws: Sequence[Draw], answers: AnswerTimes, end: float) -> Outcom
         answered_after=(first - drawn_at) / HOUR,
         followed=np.maximum(end - drawn_at, 0) / HOUR,
     )
-
-
-def _community(cached: CachedIndex) -> str:
-    """Return the names of the index's sites, or the folder's name if its source named none."""
-    names = ", ".join(site.name for site in stored_sites(cached.facts) if site.name)
-    return names or (cached.directory.path.resolve().name if cached.directory else "this community")

@@ -17,7 +17,7 @@ from askwho.dispatch.live_index import LiveIndex
 from askwho.dispatch.outbox import Outbox
 from askwho.dispatch.refreshing import Recheck
 from askwho.errors import InputError
-from askwho.service import routes, schemas
+from askwho.service import schemas
 from askwho.service.choices import add_choices
 from askwho.service.config import Config
 from askwho.service.errors import handle_error
@@ -28,6 +28,13 @@ from askwho.service.pages import add_pages
 from askwho.service.people_search import add_people_search
 from askwho.service.polling import Poller
 from askwho.service.prometheus import Metrics
+from askwho.service.routes.ask import add_asking
+from askwho.service.routes.backlog import add_backlog
+from askwho.service.routes.community import add_community
+from askwho.service.routes.monitoring import add_monitoring
+from askwho.service.routes.overview import add_overview
+from askwho.service.routes.people import add_people
+from askwho.service.routes.posts import add_posts
 from askwho.store.connection import is_connected
 
 POLL_SECONDS = 0.25
@@ -86,12 +93,14 @@ def make_app(config: Config) -> ASGIApp:
     app.add_exception_handler(RequestValidationError, handle_error)
     app.add_exception_handler(InputError, handle_error)
     # Routes are matched in this order, so the busiest comes first.
-    routes.add_asking(app, dispatcher)
-    routes.add_posts(app, dispatcher)
-    routes.add_assigning(app, dispatcher)
-    routes.add_people(app, dispatcher)
+    add_asking(app, dispatcher)
+    add_posts(app, dispatcher)
+    add_backlog(app, dispatcher)
+    add_overview(app, dispatcher)
+    add_community(app, dispatcher)
+    add_people(app, dispatcher)
     add_webhooks(app, dispatcher)
-    routes.add_monitoring(app, metrics)
+    add_monitoring(app, metrics)
     add_pages(app)
     add_people_search(app, live)
     add_choices(app, dispatcher)

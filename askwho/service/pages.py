@@ -9,17 +9,27 @@ from askwho.dispatch.links import LINK_PREFIX
 
 _OWN = files("askwho.service") / "page"
 _SWAGGER_UI = files("fastapi_swagger") / "resources"
+_MEDIA_TYPES = {"js": "text/javascript", "css": "text/css"}
+
+
+def _files_in(folder: Traversable, prefix: str) -> dict[str, tuple[Traversable, str]]:
+    """Return the scripts and style sheets of a folder with their media types, by the path that serves each."""
+    return {
+        prefix + file.name: (file, media_type)
+        for file in folder.iterdir()
+        if (media_type := _MEDIA_TYPES.get(file.name.rpartition(".")[2]))
+    }
+
 
 # The file and the media type behind each path. FastAPI's own page for Swagger UI has an inline script,
 # which the Content-Security-Policy forbids, so docs.html and docs.js take its place.
 STATIC_FILES = {
     "/": (_OWN / "index.html", "text/html"),
-    "/page.js": (_OWN / "page.js", "text/javascript"),
-    "/page.css": (_OWN / "page.css", "text/css"),
+    **_files_in(_OWN, "/"),
+    **_files_in(_OWN / "views", "/views/"),
     # The pages of signed links have their own copy, so that a proxy need expose nothing else.
     f"{LINK_PREFIX}page.css": (_OWN / "page.css", "text/css"),
     "/docs": (_OWN / "docs.html", "text/html"),
-    "/docs.js": (_OWN / "docs.js", "text/javascript"),
     "/swagger-ui.js": (_SWAGGER_UI / "swagger-ui-bundle.js", "text/javascript"),
     "/swagger-ui.css": (_SWAGGER_UI / "swagger-ui.css", "text/css"),
 }

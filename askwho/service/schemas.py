@@ -33,6 +33,10 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class Community(BaseModel):
+    name: str
+
+
 class Problem(BaseModel):
     detail: str
 

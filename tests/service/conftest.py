@@ -4,6 +4,7 @@ from functools import cache
 from itertools import count
 
 import pytest
+from browser import browser, community_folder, community_service, page, saved_beer  # noqa: F401
 from starlette.testclient import TestClient
 
 from askwho.service.app import make_app

@@ -1,0 +1,5 @@
+import { make } from "../dom.js";
+
+export function render(container) {
+  container.append(make("h1", {}, "Health"));
+}
