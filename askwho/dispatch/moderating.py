@@ -1,9 +1,10 @@
 """What a moderator does by hand: inviting a person of their own choice, and undoing an action.
 
-Call these within `live.writing()`. Times are seconds since 1970.
+Call `invite` and `undo` within `live.writing()`. Times are seconds since 1970.
 """
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from askwho.assignment.candidates import day_at
@@ -11,11 +12,13 @@ from askwho.assignment.limits import Preferences
 from askwho.assignment.policy import HELD_OUT
 from askwho.dispatch.dispatcher import Dispatcher
 from askwho.dispatch.errors import ConflictError
+from askwho.retrieval.results import Answerers
 from askwho.store.arms import Arms
 from askwho.store.merges import Merges
 from askwho.store.queues import Delivery
 from askwho.store.rounds import Decision
 
+SUGGESTIONS, SUGGESTION_DEPTH = 5, 30
 INVITED = Decision("invited", people=1)
 UNDONE = Decision("undone", "a moderator took back an assignment")
 # Once an attempt has begun, the message may have arrived even if no confirmation came back.
@@ -47,6 +50,14 @@ def invite(dispatcher: Dispatcher, question: str, person: str, now: float) -> st
     dispatcher.rounds.record(question, INVITED, now)
     dispatcher.notify(question, person, now)
     return person
+
+
+def suggestions(dispatcher: Dispatcher, question: str, now: float) -> Answerers:
+    """Return the best-ranked people who can be invited to a question. Nothing is recorded."""
+    dispatcher.require_open(question)
+    ranked = dispatcher.live.router.answerers(dispatcher.query(question, now), SUGGESTION_DEPTH)
+    free = (place for place, id in enumerate(ranked.ids) if not _obstacle(dispatcher, question, id, now))
+    return ranked.only(list(islice(free, SUGGESTIONS)))
 
 
 def _obstacle(dispatcher: Dispatcher, question: str, person: str, now: float) -> str | None:
