@@ -131,14 +131,6 @@ class HookReceipt(BaseModel):
     posts: list[Receipt]
 
 
-class Assignment(Strict):
-    question: Id
-
-
-class Pass(Assignment):
-    person: Id
-
-
 class Absence(Strict):
     """UTC days, both included. Either end may be left open."""
 
