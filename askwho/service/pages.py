@@ -13,7 +13,7 @@ _MEDIA_TYPES = {"js": "text/javascript", "css": "text/css"}
 
 
 def _files_in(folder: Traversable, prefix: str) -> dict[str, tuple[Traversable, str]]:
-    """Return the scripts and style sheets of a folder with their media types, by the path that serves each."""
+    """Return the scripts and style sheets of a folder with their media types, by the URL that serves each."""
     return {
         prefix + file.name: (file, media_type)
         for file in folder.iterdir()
