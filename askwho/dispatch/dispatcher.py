@@ -169,14 +169,16 @@ class Dispatcher:
             not assignee["passed"] for assignee in self.assignees(question)
         )
 
-    def why_nobody_new(self, question: str) -> str:
+    def why_nobody_new(self, question: str, after_pass: bool) -> str:
         """Return why `assign` or `pass_on` has just assigned nobody."""
         if not self.is_open(question):
             return "the question is answered, closed or held"
-        if self._free_places(question) < 1:
+        if not after_pass and self._free_places(question) < 1:
             return f"it already has its full number of people ({self.config.limits.per_question})"
         decision = self.rounds.latest(question)
-        return (decision and decision.reason) or "that pass had been recorded already"
+        if decision and decision.outcome in (NOBODY, ALL_BUSY.outcome, HELD_OUT.outcome):
+            return str(decision.reason)
+        return "that pass had been recorded already"
 
     def pass_on(self, question: str, person: str, now: float) -> list[dict[str, Any]]:
         """Record a pass, and return the replacement. The question still counts towards the passer's cap."""

@@ -57,8 +57,10 @@ def _add_actions(app: FastAPI, dispatcher: Dispatcher) -> None:
             yield (now := time.time())
             dispatcher.notifications.postpone_new(request.question, now, request.delay)
 
-    def outcome(question: str, assigned: list[dict[str, Any]]) -> dict[str, Any]:
-        return {"assigned": assigned} | ({} if assigned else {"reason": dispatcher.why_nobody_new(question)})
+    def outcome(question: str, assigned: list[dict[str, Any]], after_pass: bool) -> dict[str, Any]:
+        if assigned:
+            return {"assigned": assigned}
+        return {"assigned": [], "reason": dispatcher.why_nobody_new(question, after_pass)}
 
     def named(id: str) -> dict[str, str]:
         return {"id": id, "name": dispatcher.name(id)}
@@ -67,13 +69,14 @@ def _add_actions(app: FastAPI, dispatcher: Dispatcher) -> None:
     async def assign(request: bodies.Action) -> Any:
         """Assign an open question until it has its full number of people, within their limits."""
         with acting(request) as now:
-            return outcome(request.question, dispatcher.assign(request.question, now))
+            return outcome(request.question, dispatcher.assign(request.question, now), after_pass=False)
 
     @app.post("/v1/passes", response_model=bodies.Outcome, response_model_exclude_unset=True)
     async def pass_on(request: bodies.PersonAction) -> Any:
         """A person passes on a question, and the next one gets it."""
         with acting(request) as now:
-            return outcome(request.question, dispatcher.pass_on(request.question, request.person, now))
+            assigned = dispatcher.pass_on(request.question, request.person, now)
+            return outcome(request.question, assigned, after_pass=True)
 
     @app.post("/v1/invitations", response_model=bodies.Invited)
     async def invite_person(request: bodies.PersonAction) -> Any:
