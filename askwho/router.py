@@ -69,7 +69,7 @@ class Router:
 
     def __getstate__(self) -> dict[str, Any]:
         """A cluster's worker has no store, so it makes a resolver of its own, for exact ids only."""
-        return vars(self) | {"_resolver": None}
+        return vars(self) | {"_resolver": None, "site_accounts": None}
 
     @property
     def people(self) -> PersonResolver:

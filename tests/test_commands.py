@@ -117,24 +117,22 @@ def test_a_real_dump_routes_wine_to_people_who_answer_on_wine(command, shared_da
     assert all("wine" in " ".join(person["reasons"]).lower() for person in found["answerers"])
 
 
-def test_serve_uses_the_defaults_that_its_help_states(monkeypatch, capsys):
-    configs = []
+def test_serve_uses_the_defaults_that_its_help_states(monkeypatch, capsys, tmp_path):
+    configs, folder = [], str(tmp_path / "index")
+    askwho.Router.fit(FIVE_THREADS).save(folder)
     monkeypatch.setattr("askwho.service.server.run", configs.append)
-    assert main(["serve", "index"]) == main(["serve", "index", "--daily-cap", "7", "--wait", "2"]) == 0
+    assert main(["serve", folder]) == main(["serve", folder, "--daily-cap", "7", "--wait", "2"]) == 0
     plain, changed = configs
     assert (changed.limits, changed.wait) == (askwho.Limits(daily_cap=7), 2)
     with pytest.raises(SystemExit):
         main(["serve", "--help"])
-    stated = re.findall(r"\(default:\s+([\d.]+)\)", capsys.readouterr().out)
-    used = (
-        plain.host,
-        plain.port,
-        plain.limits.per_question,
-        plain.limits.daily_cap,
-        int(plain.wait),
-        plain.rounds,
-    )
-    assert stated == list(map(str, used))
+    described = " ".join(capsys.readouterr().out.split())
+    stated = dict(re.findall(r"--([a-z-]+) [A-Z]+ (?:(?! --).)*?\(default: ([\d.]+)\)", described))
+    used = vars(plain) | vars(plain.limits) | {"assign": plain.limits.per_question}
+    assert stated.pop("host") == plain.host and {"assign", "daily-cap", "wait", "min-chance"} <= set(stated)
+    assert {name: float(value) for name, value in stated.items()} == {
+        name: used[name.replace("-", "_")] for name in stated
+    }
 
 
 def test_ask_imports_no_library_that_only_other_commands_need(command, monkeypatch):

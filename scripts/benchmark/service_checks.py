@@ -45,7 +45,7 @@ def replayed(
 
 def killed(posts: pl.DataFrame, folder: str, kills: int) -> tuple[int, list[str]]:
     """Kill the service at random times during writes. Returns the count acknowledged, and the ids lost."""
-    rng, numbers = random.Random(0), count()
+    rng, numbers = random.Random(0), count(1)
     questions = posts.filter(pl.col("parent_id").is_null()).tail(500).to_dicts()
     written: dict[str, dict] = {}
     assigned: dict[str, list[str]] = {}

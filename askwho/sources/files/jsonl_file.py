@@ -23,7 +23,8 @@ _DECODER = json.JSONDecoder(
 
 def read_rows(file: File, naming: Naming) -> Rows:
     records = dict(_records(file))
-    if not records:
+    # `write` leaves the posts' file empty when there are only documents, which lie beside it.
+    if not records and not file.path.with_stem(f"{file.path.stem}.documents").is_file():
         raise InputError(f"{file.name}: the file is empty; it needs one JSON object on each line")
     places = [f"{file.name}, line {number}" for number in records]
     return from_placed([flattened(record) for record in records.values()], places, file.name, naming)
