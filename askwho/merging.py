@@ -31,15 +31,9 @@ def merge(folder: Folder, *people: str | int) -> list[str]:
         InputError: There are fewer than two accounts, or one is unknown, ambiguous or forgotten.
     """
     directory = Directory(folder)
-    accounts = _accounts_named(directory, people)
-    if len(accounts) < 2:
-        raise InputError("a merge takes two or more different accounts; --suggest lists likely ones")
+    accounts = accounts_named(_resolver_of(directory), people)
     with changing_merges(directory) as merges:
-        if any(map(merges.facts.is_forgotten, accounts)):
-            raise InputError("one of these accounts is forgotten; forget the others too, or leave it out")
-        if not set(accounts) <= set(merges.accounts_of(accounts[0])):
-            merges.join(accounts)
-        return merges.accounts_of(accounts[0])
+        return join_accounts(merges, accounts)
 
 
 def unmerge(folder: Folder, *people: str | int) -> list[str]:
@@ -57,13 +51,9 @@ def unmerge(folder: Folder, *people: str | int) -> list[str]:
         InputError: There is no account, or one is unknown, ambiguous or not merged.
     """
     directory = Directory(folder)
-    if not (accounts := _accounts_named(directory, people)):
-        raise InputError("name the accounts to separate")
+    accounts = accounts_named(_resolver_of(directory), people)
     with changing_merges(directory) as merges:
-        for account in accounts:
-            if len(merges.accounts_of(account)) == 1:
-                raise InputError(f"{account!r} is not merged with another account; leave it out")
-        merges.separate(accounts)
+        separate_accounts(merges, accounts)
     return accounts
 
 
@@ -88,10 +78,43 @@ def suggest_merges(folder: Folder) -> list[SuggestedMerge]:
     return likely_pairs(accounts, posts, talking)
 
 
-def _accounts_named(directory: Directory, people: Sequence[str | int]) -> list[str]:
-    """Return the ids of the accounts that each id or name fits. Each must fit one person."""
+def join_accounts(merges: Merges, accounts: Sequence[str]) -> list[str]:
+    """Record a merge within a transaction, and return all the person's accounts. Nothing is rebuilt."""
+    if len(accounts) < 2:
+        raise InputError("a merge takes two or more different accounts; `merge --suggest` lists likely ones")
+    if any(map(merges.facts.is_forgotten, accounts)):
+        raise InputError("one of these accounts is forgotten; forget the others too, or leave it out")
+    if not set(accounts) <= set(merges.accounts_of(accounts[0])):
+        merges.join(accounts)
+    _require_somebody_to_ask(merges)
+    return merges.accounts_of(accounts[0])
+
+
+def separate_accounts(merges: Merges, accounts: Sequence[str]) -> None:
+    """Record the undoing of a merge within a transaction. Nothing is rebuilt."""
+    if not accounts:
+        raise InputError("name the accounts to separate")
+    for account in accounts:
+        if len(merges.accounts_of(account)) == 1:
+            raise InputError(f"{account!r} is not merged with another account; leave it out")
+    merges.separate(accounts)
+    _require_somebody_to_ask(merges)
+
+
+def _require_somebody_to_ask(merges: Merges) -> None:
+    if not merges.facts.has_somebody_to_ask():
+        raise InputError(
+            "every answer would be the asker's own, so nobody would be left to ask; check the accounts"
+        )
+
+
+def _resolver_of(directory: Directory) -> PersonResolver:
     cached = CachedIndex.open(directory)
-    resolver = PersonResolver(cached.fitted.index, cached.facts)
+    return PersonResolver(cached.fitted.index, cached.facts)
+
+
+def accounts_named(resolver: PersonResolver, people: Sequence[str | int]) -> list[str]:
+    """Return the ids of the accounts that each id or name fits. Each must fit one person."""
     accounts = []
     for person in people:
         resolver.resolve(person)

@@ -1,7 +1,7 @@
 """Setting a folder's roster, and finding the people on it who fit a question."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from askwho._util.arrays import Array
@@ -46,8 +46,7 @@ def set_roster(facts: Facts, people: PersonResolver, given: Iterable[RosterLine]
         if (id := people.find(line.person)) is None:
             id = line.person
             logger.info("The index has nobody with the id or name %r, so that is a newcomer's id.", id)
-        if facts.is_forgotten(id):
-            raise InputError(f"{line.person!r} is forgotten, and is never asked: take them off the roster")
+        _refuse_forgotten(facts, id, line.person)
         before = lines.get(id, RosterLine(id))
         topics = list(dict.fromkeys([*before.topics, *listed(line.topics)]))
         teams = list(dict.fromkeys([*before.teams, *fold(listed(line.teams))]))
@@ -61,6 +60,43 @@ def set_roster(facts: Facts, people: PersonResolver, given: Iterable[RosterLine]
         if not len(Query.from_text(people.index, "", tags=[tag]).tag_terms):
             logger.info("No question has had the tag %r yet; check its spelling.", tag)
     replace_roster(facts, list(lines.values()))
+
+
+def change_roster_line(
+    facts: Facts, people: PersonResolver, added: RosterLine, removed: RosterLine, now: float
+) -> None:
+    """Add to and take from one person's line, and leave all else as it is. Call it within a transaction.
+
+    Args:
+        facts: The store.
+        people: Turns a name into an id. Whatever fits nobody is taken as a newcomer's id.
+        added: The person, and the topics and teams to add.
+        removed: The topics and teams to take away. A line that is left with none leaves the roster.
+        now: The present in seconds since 1970, which dates a new line.
+
+    Raises:
+        InputError: The name fits several people, the person is forgotten, or no topic or team is named.
+    """
+    if not listed([*added.topics, *added.teams, *removed.topics, *removed.teams]):
+        raise InputError("give a topic or a team")
+    lines = {line.person: line for line in roster_lines(facts)}
+    without_team = confined_tags(facts) - {tag for line in lines.values() for tag in line.teams}
+    id = added.person if added.person in lines else people.find(added.person) or added.person
+    _refuse_forgotten(facts, id, added.person)
+    before = lines.get(id, RosterLine(id, added_at=now))
+    topics = _edited(before.topics, listed(added.topics), listed(removed.topics))
+    teams = _edited(before.teams, fold(listed(added.teams)), fold(listed(removed.teams)))
+    lines[id] = before._replace(name=added.name or before.name, topics=topics, teams=teams)
+    replace_roster(facts, [line for line in lines.values() if line.topics or line.teams], without_team)
+
+
+def _edited(items: Sequence[str], added: Sequence[str], removed: Sequence[str]) -> list[str]:
+    return [item for item in dict.fromkeys([*items, *added]) if item not in removed]
+
+
+def _refuse_forgotten(facts: Facts, id: str, given: str) -> None:
+    if facts.is_forgotten(id):
+        raise InputError(f"{given!r} is forgotten, and is never asked: take them off the roster")
 
 
 def roster_listing(facts: Facts) -> list[dict[str, Any]]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from askwho.errors import InputError
 from askwho.persistence.cached_index import CachedIndex
 from askwho.store.directory import Directory
 from askwho.store.merges import Merges
@@ -21,10 +20,5 @@ def changing_merges(directory: Directory) -> Iterator[Merges]:
         edition = facts.edition
         with facts.database.transaction():
             yield Merges(facts)
-            if not facts.has_somebody_to_ask():
-                raise InputError(
-                    f"{directory.name}: every answer would be the asker's own, so nobody would be left to "
-                    "ask; check the accounts"
-                )
         if facts.edition != edition:
             CachedIndex(facts, directory).rebuild()

@@ -1,7 +1,7 @@
 """The roster: people whom the operator vouches for, with their topics and the teams that they are in."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from askwho.store.facts import Facts
@@ -46,12 +46,15 @@ def has_other_documents(facts: Facts) -> bool:
     )
 
 
-def replace_roster(facts: Facts, lines: Sequence[RosterLine]) -> None:
-    """Replace the roster, and the undated document that indexes each line. Call it within a transaction."""
+def replace_roster(facts: Facts, lines: Sequence[RosterLine], also_confined: Collection[str] = ()) -> None:
+    """Replace the roster, and the undated document that indexes each line. Call it within a transaction.
+
+    The tags in `also_confined` stay confined even if no line has them as a team.
+    """
     facts.database.run("DELETE FROM roster")
     for line in lines:
         facts.database.put_checked("roster", line.person, json.dumps(line[1:]))
-    facts.set_state(_CONFINED_TAGS, sorted({tag for line in lines for tag in line.teams}))
+    facts.set_state(_CONFINED_TAGS, sorted({tag for line in lines for tag in line.teams}.union(also_confined)))
 
     wanted = {document.id: document for document in map(_document_of, lines)}
     held = {row.id: row for row in facts.select(DOCUMENTS, f"id GLOB '{ROSTER_PREFIX}*' AND absent = 0")}
