@@ -25,16 +25,17 @@ from askwho.service.inbound.webhooks import add_webhooks
 from askwho.service.maintenance import Maintenance
 from askwho.service.middleware import AccessMiddleware, CatchUpMiddleware, ResponseMiddleware
 from askwho.service.pages import add_pages
-from askwho.service.people_search import add_people_search
 from askwho.service.polling import Poller
 from askwho.service.prometheus import Metrics
 from askwho.service.routes.ask import add_asking
 from askwho.service.routes.backlog import add_backlog
 from askwho.service.routes.community import add_community
+from askwho.service.routes.merges import add_merges
 from askwho.service.routes.monitoring import add_monitoring
 from askwho.service.routes.overview import add_overview
 from askwho.service.routes.people import add_people
 from askwho.service.routes.posts import add_posts
+from askwho.service.routes.roster import add_roster
 from askwho.store.connection import is_connected
 
 POLL_SECONDS = 0.25
@@ -99,10 +100,11 @@ def make_app(config: Config) -> ASGIApp:
     add_overview(app, dispatcher)
     add_community(app, dispatcher)
     add_people(app, dispatcher)
+    add_roster(app, live)
+    add_merges(app, maintenance)
     add_webhooks(app, dispatcher)
     add_monitoring(app, metrics)
     add_pages(app)
-    add_people_search(app, live)
     add_choices(app, dispatcher)
     if config.token:
         _declare_token(app)

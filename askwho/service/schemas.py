@@ -22,7 +22,8 @@ Timestamp = Annotated[
 ]
 Count = Annotated[int, Field(ge=-(2**53), le=2**53)]
 Text = Annotated[str, Field(max_length=2**20, coerce_numbers_to_str=True)]
-Tags = Annotated[list[Text], Field(max_length=1000)]
+MAX_TAGS, MAX_ABSENCES = 1000, 100
+Tags = Annotated[list[Text], Field(max_length=MAX_TAGS)]
 # Methods that are fitted on first use are left out, as fitting would block every other request.
 MethodName = Literal["router", "qrec", "tfidf", "bm25", "lda", "white", "active", "recent", "random"]
 
@@ -140,7 +141,7 @@ class Absence(Strict):
 
 class OwnLimits(Strict):
     daily_cap: int | None = Field(None, ge=0, le=10**6, description="null for the service's own")
-    away: list[Absence] = Field([], max_length=100)
+    away: list[Absence] = Field([], max_length=MAX_ABSENCES)
     muted_tags: Tags = []
     opt_out: bool = False
 

@@ -54,7 +54,9 @@ def replace_roster(facts: Facts, lines: Sequence[RosterLine], also_confined: Col
     facts.database.run("DELETE FROM roster")
     for line in lines:
         facts.database.put_checked("roster", line.person, json.dumps(line[1:]))
-    facts.set_state(_CONFINED_TAGS, sorted({tag for line in lines for tag in line.teams}.union(also_confined)))
+    facts.set_state(
+        _CONFINED_TAGS, sorted({tag for line in lines for tag in line.teams}.union(also_confined))
+    )
 
     wanted = {document.id: document for document in map(_document_of, lines)}
     held = {row.id: row for row in facts.select(DOCUMENTS, f"id GLOB '{ROSTER_PREFIX}*' AND absent = 0")}
