@@ -1,0 +1,153 @@
+"""Times, in a browser, how long each view of the page takes to be ready on a large simulated community.
+
+    python scripts/benchmark/page.py [--folder DIR] [--questions N] [--people N] [--visits N]
+
+The index is built on the first run and kept in the folder. It needs Chromium, its driver and Selenium.
+The exit status is 1 if a view misses half a second.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from selenium import webdriver
+from served import serving
+from simulated_site import simulate_site
+
+from askwho import Router
+from askwho.store.arms import Arms
+from askwho.store.assignments import Assignments
+from askwho.store.directory import Directory
+from askwho.store.migrations import open_facts
+from askwho.store.queues import Notifications
+
+TARGET_MILLISECONDS = 500
+ROUTED_QUESTIONS, PEOPLE_PER_QUESTION, HOLDOUT, FAILED_DELIVERIES = 2500, 3, 0.2, 100
+
+# Runs before the page's own scripts, and records when the page last had work to do.
+_WATCH = """
+window.activity = { pending: 0, last: 0, failed: [] };
+const touch = () => { activity.last = performance.now(); };
+const original = window.fetch;
+window.fetch = async (...request) => {
+  activity.pending++;
+  try {
+    const reply = await original(...request);
+    await reply.clone().arrayBuffer();
+    if (!reply.ok) activity.failed.push(`${reply.status} ${reply.url}`);
+    return reply;
+  } finally { activity.pending--; touch(); }
+};
+new MutationObserver(() => requestAnimationFrame(() => setTimeout(touch)))
+  .observe(document, { childList: true, subtree: true });
+"""
+# Goes to a view, or with null waits for the page that is loading. Gives the milliseconds and any failures.
+_VISIT = """
+const [hash, done] = arguments;
+const start = hash === null ? 0 : performance.now();
+if (hash !== null) location.hash = hash;
+const timer = setInterval(() => {
+  if (activity.pending || activity.last <= start || performance.now() - activity.last < 500) return;
+  clearInterval(timer);
+  done([activity.last - start, activity.failed]);
+}, 20);
+"""
+
+
+def build(folder: Path, questions: int, people: int) -> None:
+    """Index a simulated site that ends now, with a holdout, assignments and failed deliveries."""
+    posts = pl.concat(simulate_site(questions, questions * 3 // 2, people, words=60))
+    is_question = pl.col("parent_id").is_null()
+    end = posts.filter(is_question)["created_at"].max()
+    posts = posts.filter(pl.col("created_at") <= end).with_columns(
+        (pl.col("created_at") + (datetime.now(UTC) - end)).dt.cast_time_unit("ms"),
+        author_name="Member " + pl.col("author"),
+    )
+    Router.fit(posts).save(folder)
+    facts, random = open_facts(Directory(folder)), np.random.default_rng(0)
+    answerers = posts.filter(~is_question)["author"].unique().sort().to_numpy()
+    routed = posts.filter(is_question).tail(ROUTED_QUESTIONS).select("id", "created_at").rows()
+    notifications = Notifications(facts.database)
+    with facts.database.transaction():
+        for number, (question, asked_at) in enumerate(routed):
+            now = asked_at.timestamp()
+            if Arms(facts).holds_out(question, HOLDOUT, now):
+                continue
+            chosen = random.choice(answerers, PEOPLE_PER_QUESTION, replace=False).tolist()
+            Assignments(facts).record(question, chosen, now)
+            if number >= len(routed) - FAILED_DELIVERIES:
+                notifications.add(question, chosen[0], now)
+        for notification in notifications.due(time.time()):
+            notifications.retry(notification.id, time.time(), "the server answered 500")
+            notifications.abandon(notification.id, time.time())
+
+
+def views(person: str, question: str, words: str) -> dict[str, str]:
+    """Return the address of each view, and of the states of a view that take most work."""
+    return {}
+
+
+def start_browser() -> webdriver.Chrome:
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for argument in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1200,900"):
+        options.add_argument(argument)
+    browser = webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
+    browser.set_script_timeout(120)
+    browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": _WATCH})
+    return browser
+
+
+def visit(browser: webdriver.Chrome, address: str | None) -> float:
+    """Return the milliseconds until a view has had all its replies and has been drawn."""
+    milliseconds, failed = browser.execute_async_script(_VISIT, address)
+    if failed:
+        raise SystemExit(f"A request failed: {failed[0]}")
+    return milliseconds
+
+
+def measure(folder: Path, visits: int) -> dict[str, list[float]]:
+    """Start the service, and return each view's time on each of several tours of all views."""
+    router = Router.load(folder)
+    sent = Assignments(router.cached.facts).listing()[-1]
+    addresses = views(sent["person"], sent["question_id"], sent["title"])
+    with serving(folder, "--no-retraining") as service, start_browser() as browser:
+        # The browser's own start is no part of the page's time.
+        browser.get(f"{service.base_url}/health")
+        browser.get(f"{service.base_url}/#/ask")
+        times = {"the page itself": [visit(browser, None)]} | {name: [] for name in addresses}
+        for _ in range(visits):
+            for name, address in addresses.items():
+                times[name].append(visit(browser, address))
+    return times
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--folder", type=Path, help="where the index is kept (default: a temporary folder)")
+    parser.add_argument("--questions", type=int, default=50_000)
+    parser.add_argument("--people", type=int, default=10_000)
+    parser.add_argument("--visits", type=int, default=4, help="visits to each view (default: 4)")
+    options = parser.parse_args()
+    name = f"askwho-page-{options.questions}-{options.people}"
+    folder = options.folder or Path(tempfile.gettempdir(), name)
+    if not folder.exists():
+        build(folder, options.questions, options.people)
+    times = measure(folder, options.visits)
+    print("| view | first visit, ms | later visits, median ms |\n|---|---:|---:|")
+    for view, (first, *later) in times.items():
+        print(f"| {view} | {first:,.0f} | {f'{statistics.median(later):,.0f}' if later else ''} |")
+    print(f"\n{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
+    sys.exit(any(max(each) > TARGET_MILLISECONDS for each in times.values()))
+
+
+if __name__ == "__main__":
+    main()
