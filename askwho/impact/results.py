@@ -10,6 +10,7 @@ from askwho.impact.survival import AnsweredShares, Curve, Estimate, Median, Prim
 
 # A header row, followed by the other rows.
 Table = list[list[str]]
+_POINTS_IN_SUMMARY = 300
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,18 @@ class Impact:
         data = asdict(replace(self, curves=None))
         del data["curves"]
         return {"summary": self.summary, **data} | ({"charts": self.charts()} if charts else {})
+
+    def as_summary(self) -> dict[str, Any]:
+        """Return the verdict, the totals, the arms' table and the points of their curves as JSON values."""
+        arms = dict(zip(("routed", "held_out"), self.curves, strict=True)) if self.curves else {}
+        return {
+            "verdict": self.test.verdict,
+            "summary": self.summary,
+            "invitations_summary": self.invitations_summary,
+            "total": asdict(self.total),
+            "table": self.arms_table() if self.holdout_shares else None,
+            "curves": {arm: curve.points(_POINTS_IN_SUMMARY) for arm, curve in arms.items()} or None,
+        }
 
     def charts(self) -> dict[str, str]:
         """Return SVG elements by name: "answered" if the arms can be compared, and "invitations" if any."""

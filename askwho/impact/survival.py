@@ -114,6 +114,11 @@ class Curve(NamedTuple):
     def last(self) -> Estimate:
         return Estimate(float(self.value[-1]), float(self.low[-1]), float(self.high[-1]))
 
+    def points(self, most: int) -> list[dict[str, float]]:
+        """Return at most so many evenly chosen steps, with the first and the last, as JSON objects."""
+        chosen = np.unique(np.linspace(0, len(self.hours) - 1, most).round().astype(int))
+        return [dict(zip(self._fields, row, strict=True)) for row in np.column_stack(self)[chosen].tolist()]
+
     def median(self) -> Median:
         def reaches_half(shares: Array) -> float | None:
             return next(iter(self.hours[shares >= 0.5 - 1e-9].tolist()), None)
