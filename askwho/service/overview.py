@@ -7,12 +7,21 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from askwho._util.text import shortened
+from askwho._util.time import DAY
+from askwho.dispatch.backlog import STATES, State, backlog_states
 from askwho.dispatch.dispatcher import Dispatcher
 from askwho.dispatch.live_index import LiveIndex, iso_timestamp
 from askwho.retrieval.people.coverage import TopicCoverage
 from askwho.service import schemas
 from askwho.store.connection import is_connected, last_sync
 from askwho.store.schema import POSTS
+
+
+class QuestionSummary(BaseModel):
+    open: int
+    this_week: int = Field(description="Open questions that were asked in the last seven days.")
+    oldest_at: str | None
+    states: dict[State, int]
 
 
 class LoadSummary(BaseModel):
@@ -50,6 +59,7 @@ class Freshness(BaseModel):
 
 class Overview(BaseModel):
     now: str
+    questions: QuestionSummary
     load: LoadSummary
     topics: TopicSummary
     deliveries: DeliverySummary
@@ -63,6 +73,7 @@ def overview(dispatcher: Dispatcher, now: float, limit: int) -> dict[str, Any]:
     loads.sort(key=lambda load: -_fullness(load))
     return {
         "now": iso_timestamp(now),
+        "questions": _open_questions(dispatcher.live, now),
         "load": {
             "today": sum(load["today"] for load in loads),
             "people": len(loads),
@@ -93,6 +104,17 @@ def people_load(dispatcher: Dispatcher, now: float) -> list[dict[str, Any]]:
 def with_names(dispatcher: Dispatcher, people: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Add a `name` to each object that has a person's `id`."""
     return [person | {"name": dispatcher.name(person["id"])} for person in people]
+
+
+def _open_questions(live: LiveIndex, now: float) -> dict[str, Any]:
+    rows, states = backlog_states(live)
+    times = live.router.index.history.posts.array["time"][rows[states != STATES.index("answered")]]
+    return {
+        "open": len(times),
+        "this_week": int((times > now - 7 * DAY).sum()),
+        "oldest_at": iso_timestamp(times.min()) if len(times) else None,
+        "states": dict(zip(STATES, np.bincount(states, minlength=len(STATES)).tolist(), strict=True)),
+    }
 
 
 def _fullness(load: dict[str, Any]) -> int:
