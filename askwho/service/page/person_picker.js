@@ -64,7 +64,7 @@ export function personPicker({ label, person = null, onPick = () => {}, placehol
     const q = input.value.trim();
     if (!q) return close();
     try {
-      const found = (await newest(get("people", { q }))).people;
+      const found = await newest(get("people", { q }));
       offer(found, found.length ? "" : `Nobody matches “${q}”.`);
     } catch (error) {
       offer([], error.message);
