@@ -2,6 +2,7 @@
 
 import { get, latestOnly, post } from "../api.js";
 import { button, card, counted, empty, fill, guarded, make, personLink, quiet, toast } from "../dom.js";
+import { current, replace } from "../navigation.js";
 import { personPicker } from "../person_picker.js";
 import { hint, keepingFocus, redrawing } from "./people_shared.js";
 
@@ -84,9 +85,11 @@ function mergeForm(fixed, labels, { merge }) {
 function growingList(id, whenEmpty, fetchPage) {
   const list = make("div", { id });
   const newest = latestOnly();
-  let limit = PAGE_SIZE;
+  // The address keeps the length, so that Back from a profile finds the list as it was.
+  let limit = Math.min(Math.max(parseInt(current().params.get(id)) || 0, PAGE_SIZE), MOST_SHOWN);
   const showMore = () => {
     limit = Math.min(2 * limit, MOST_SHOWN);
+    replace("people", { ...Object.fromEntries(current().params), [id]: limit });
     return list.load();
   };
   list.build = async () => {

@@ -15,8 +15,8 @@ function summaryCard(person) {
     "Last active": person.last_active && day(person.last_active),
     Tags: inLine(person.tags),
     "Typical words": inLine(person.words),
-    "Lately answered": titles(person.latest_answers),
-    "Lately wrote": titles(person.latest_documents),
+    Answered: titles(person.latest_answers),
+    Documents: titles(person.latest_documents),
     "Similar people": inLine(person.similar_people),
   };
   const rows = Object.entries(facts).map(([label, value]) => value && [make("dt", {}, label), make("dd", {}, value)]);
