@@ -36,6 +36,10 @@ class Preferences:
         """Whether they have opted out, or have a daily cap of 0."""
         return self.opt_out or self.daily_cap == 0
 
+    def is_away(self, day: date) -> bool:
+        """Return whether one of their absences includes this UTC day."""
+        return any(first <= day <= last for first, last in self.away)
+
     def as_json(self) -> dict[str, Any]:
         """Return the preferences as JSON values. The open end of an absence is None."""
         away = [
@@ -155,7 +159,5 @@ class Limits:
         return [
             person
             for person, own in self.people.items()
-            if own.is_never_asked
-            or any(first <= day <= last for first, last in own.away)
-            or not own.muted_tags.isdisjoint(tags)
+            if own.is_never_asked or own.is_away(day) or not own.muted_tags.isdisjoint(tags)
         ]

@@ -1,13 +1,15 @@
 """The routes that rank people for a question or a topic."""
 
+import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Query, Response
 
 from askwho._util.html import web_link
 from askwho._util.text import shortened
+from askwho.dispatch.availability import Availability, availability
 from askwho.dispatch.dispatcher import Dispatcher
 from askwho.index.corpus.history import History
 from askwho.retrieval.evidence import thread_rows
@@ -46,3 +48,18 @@ def add_asking(app: FastAPI, dispatcher: Dispatcher) -> None:
             for person, links in zip(result["answerers"], matches, strict=True):
                 person["matches"] = links
         return json_response(result)
+
+    @app.get("/v1/experts", response_model=schemas.Answerers)
+    async def experts(
+        topic: Annotated[str, Query(min_length=1, max_length=10_000)],
+        k: Annotated[int, Query(ge=1, le=100)] = 10,
+    ) -> Response:
+        """Say who knows about a topic, with passages of what they wrote. Opt-outs are left out."""
+        people = dispatcher.live.router.experts(topic, k)
+        with dispatcher.live.without_waiting():
+            return json_response(people.as_json())
+
+    @app.get("/v1/availability")
+    async def available(person: Annotated[list[str], Query(max_length=100)]) -> list[Availability]:
+        """Say, for each id that is given as `person`, whether they are full today, away or opted out."""
+        return availability(dispatcher, person, time.time())
