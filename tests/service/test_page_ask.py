@@ -1,14 +1,11 @@
 """The view "Ask" in a browser, with its routes."""
 
 from datetime import UTC, datetime
-from urllib.parse import quote
 
 import pytest
 from browser import MARKUP
 from selenium.webdriver import ActionChains, Keys
 
-# Each community has posts on one of these words.
-TOPIC = "sourdough stout"
 # Holds back the replies to requests that mention "slow", until `release` is called.
 HOLD_BACK = """const original = fetch, gate = new Promise((resolve) => (window.release = resolve));
 window.held = 0;
@@ -24,7 +21,7 @@ def names(page, card):
     return [link.text for link in page.all(f"#{card} .line > a")]
 
 
-def experts(page, topic=TOPIC):
+def experts(page, topic):
     return page.service.json("GET", f"/v1/experts?topic={topic}&k=8")["answerers"]
 
 
@@ -35,6 +32,11 @@ def retype(page, name, text):
 def post(page, id, **fields):
     row = {"id": id, "author": "visitor", "created_at": datetime.now(UTC).isoformat()} | fields
     return page.service.json("POST", "/v1/posts", row)
+
+
+@pytest.fixture
+def topic(page):
+    return "stout" if "beer" in page.service.json("GET", "/v1/community")["name"] else "sourdough"
 
 
 @pytest.fixture
@@ -50,14 +52,14 @@ def set_limits(page):
         page.service.json("PUT", path, {})
 
 
-def test_both_lists_by_keyboard_without_the_asker_and_after_back(page):
+def test_both_lists_by_keyboard_without_the_asker_and_after_back(page, topic):
     page.open("#ask")
     page.shown("[name=q]")
-    page.press(TOPIC, Keys.ENTER)
-    first = page.service.json("POST", "/v1/ask", {"title": TOPIC})["answerers"][0]
+    page.press(topic, Keys.ENTER)
+    first = page.service.json("POST", "/v1/ask", {"title": topic})["answerers"][0]
     assert names(page, "answering")[0] == first["name"]
-    assert names(page, "knowing") == [person["name"] for person in experts(page)]
-    page.shown("#knowing blockquote", experts(page)[0]["evidence"][0]["posts"][0]["passage"][:20])
+    assert names(page, "knowing") == [person["name"] for person in experts(page, topic)]
+    page.shown("#knowing blockquote", experts(page, topic)[0]["evidence"][0]["posts"][0]["passage"][:20])
 
     page.press(Keys.TAB * 2, Keys.ENTER, Keys.TAB * 3, first["name"].lower())
     page.shown("[role=option]", f"id {first['id']}")
@@ -72,11 +74,11 @@ def test_both_lists_by_keyboard_without_the_asker_and_after_back(page):
     assert page.shown(".more [role=combobox]").get_property("value") == first["name"]
 
 
-def test_a_failed_or_overtaken_search_leaves_no_stale_list(page):
-    page.open(f"#ask?q={TOPIC}")
+def test_a_failed_or_overtaken_search_leaves_no_stale_list(page, topic):
+    page.open(f"#ask?q={topic}")
     listed = names(page, "knowing")
     page.driver.execute_script("window.working = fetch; fetch = () => Promise.reject(new TypeError())")
-    retype(page, "q", TOPIC + "?")
+    retype(page, "q", topic + "?")
     for card in ("answering", "knowing"):
         page.shown(f"#{card} .problem", "askwho cannot be reached")
     assert not page.all(".rows li")
@@ -85,7 +87,7 @@ def test_a_failed_or_overtaken_search_leaves_no_stale_list(page):
     assert names(page, "knowing") == listed
 
     page.driver.execute_script(HOLD_BACK)
-    retype(page, "topic", f"slow {TOPIC}")
+    retype(page, "topic", f"slow {topic}")
     page.until(lambda: page.driver.execute_script("return held"))
     retype(page, "topic", "qwxzy")
     page.shown("#knowing .empty", "mentions 'qwxzy'")
@@ -93,10 +95,10 @@ def test_a_failed_or_overtaken_search_leaves_no_stale_list(page):
     assert not page.all("#knowing li")
 
 
-def test_inviting_marks_and_undo(page, set_limits):
-    title = f"Zither {TOPIC} {MARKUP}"
+def test_inviting_marks_and_undo(page, topic, set_limits):
+    title = f"Zither {topic} {MARKUP}"
     post(page, "open/1", title=title, url="javascript:alert(1)", created_at="2020-01-01T00:00:00Z")
-    chosen, away, leaver = experts(page, quote(title))[:3]
+    chosen, away, leaver = experts(page, topic)[:3]
     set_limits(chosen, daily_cap=1)
     set_limits(away, away=[{"first": "2020-01-01"}])
     set_limits(leaver, opt_out=True)
@@ -107,12 +109,13 @@ def test_inviting_marks_and_undo(page, set_limits):
     page.open("#ask")
     page.shown(".card > .picker input").send_keys("zither")
     page.shown("[role=option]", title).click()
+    retype(page, "topic", topic)
     assert leaver["name"] not in names(page, "knowing")
     assert page.shown("#knowing .line", away["name"]).text.split("\n")[1:] == ["away"]
 
     invite = page.shown("#knowing .line", chosen["name"]).find_element("css selector", "button")
     ActionChains(page.driver).double_click(invite).perform()
-    toast = page.shown(".toast", f"{chosen['name']} is invited")
+    toast = page.shown(".toast", f"Invited {chosen['name']}")
     assert page.driver.execute_script(
         "return arguments[0].getBoundingClientRect().bottom < innerHeight", toast
     )

@@ -1,14 +1,13 @@
 // The view "Ask". Its address holds a typed question as `q`, `body`, `tags`, `asker` and `asker_name`, or else an
 // open question's id as `question`. `topic` is the second list's own topic.
 
-import { get, post } from "../api.js";
+import { get } from "../api.js";
 import { combobox } from "../combobox.js";
-import { day, field, guarded, make, postLink, toast } from "../dom.js";
-import { go, href, remember } from "../navigation.js";
+import { day, field, guarded, make, postLink } from "../dom.js";
+import { current, go, href, refresh, remember } from "../navigation.js";
 import { personPicker } from "../person_picker.js";
 import { lists } from "./ask_lists.js";
-
-const UNDO_SECONDS = 15;
+import { invite } from "./backlog_actions.js";
 
 function listsFor(question, params, open = null) {
   const onTopic = (topic) => remember("ask", { ...Object.fromEntries(params), topic });
@@ -68,26 +67,22 @@ async function showOpenQuestion(container, params) {
   const stored = await get(`posts/${encodeURIComponent(id)}`);
   const question = { title: stored.title || id, body: stored.body, tags: stored.tags, asker: stored.author };
 
-  async function invite(person) {
+  // Undo can be pressed after this view has been left or rendered anew.
+  const onChange = () => (container.isConnected ? shown.updateMarks() : current().view === "ask" && refresh());
+  async function invitePerson(person) {
     try {
-      const { invited } = await post("invitations", { question: id, person: person.id, delay: UNDO_SECONDS });
-      toast(`${invited.name} is invited.`, { undo: () => undo(invited) });
-    } finally {
+      await invite({ id }, person.id, onChange);
+    } catch (error) {
       // A refusal may mean that somebody else has changed the person's limits.
-      await shown.updateMarks();
+      await onChange();
+      throw error;
     }
   }
 
-  async function undo(person) {
-    const { notified } = await post("undo", { question: id, people: [person.id] });
-    toast(notified.length ? `It is too late: ${person.name} has been told, and stays invited.` : `${person.name} is no longer invited.`);
-    await shown.updateMarks();
-  }
-
-  const shown = listsFor(question, params, { id, invite });
+  const shown = listsFor(question, params, { id, invite: invitePerson });
   const anybody = personPicker({ label: "Invite somebody of your own choice", required: true });
   const inviteChosen = async () => {
-    await invite(anybody.person ?? { id: anybody.input.value.trim() });
+    await invitePerson(anybody.person ?? { id: anybody.input.value.trim() });
     anybody.clear();
   };
   const heading = make("h2", {}, postLink({ title: question.title, url: stored.url }));

@@ -41,7 +41,7 @@ export async function pass(question, person, onChange) {
 }
 
 /** Invites a person. A refusal throws before the list is loaded again, so the panel stays open for another choice. */
-async function invite(question, person, onChange) {
+export async function invite(question, person, onChange) {
   const { invited } = await post("invitations", { question: question.id, person, delay: UNDO_SECONDS });
   await onChange();
   toast(`Invited ${invited.name}.`, { undo: undoing(question, [invited], null, onChange) });
