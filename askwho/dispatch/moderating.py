@@ -53,10 +53,13 @@ def invite(dispatcher: Dispatcher, question: str, person: str, now: float) -> st
 
 
 def suggestions(dispatcher: Dispatcher, question: str, now: float) -> Answerers:
-    """Return the best-ranked people who can be invited to a question. Nothing is recorded."""
+    """Return the best-ranked people who can be invited, those who have written on the subject first."""
     dispatcher.require_open(question)
-    ranked = dispatcher.live.router.answerers(dispatcher.query(question, now), SUGGESTION_DEPTH)
-    free = (place for place, id in enumerate(ranked.ids) if not _obstacle(dispatcher, question, id, now))
+    query = dispatcher.query(question, now)
+    ranked = dispatcher.live.router.answerers(query, SUGGESTION_DEPTH)
+    knows = query.expertise.has_evidence[ranked.slots]
+    places = sorted(range(len(knows)), key=lambda place: not knows[place])
+    free = (place for place in places if not _obstacle(dispatcher, question, ranked.ids[place], now))
     return ranked.only(list(islice(free, SUGGESTIONS)))
 
 

@@ -65,6 +65,7 @@ def test_a_double_click_assigns_once_and_can_be_undone(page):
     assign = page.shown(f"{CARD} button", "Assign")
     ActionChains(page.driver).click(assign).pause(0.3).click().perform()
     page.shown(".toast", "Assigned to")
+    assert "#backlog" in page.driver.current_url
     assert [each["passed"] for each in people_of(page, "gruit")] == [False] * 3
     page.shown(".toast button", "Undo").click()
     page.shown(".toast", "Taken back from")
@@ -83,7 +84,7 @@ def test_a_pass_is_shown_and_undone_and_nobody_new_has_a_reason(page):
     assert people_of(page, "kvass") == before
     page.shown(f"{CARD} button", "Assign").click()
     page.shown(".toast", "Nobody new was asked: it already has its full number of people")
-    page.shown("summary", "History").click()
+    page.shown("summary", "History").send_keys(Keys.ENTER)
     page.shown("details li", "Assigned to 3 people")
 
 

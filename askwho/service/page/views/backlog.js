@@ -56,7 +56,8 @@ function showCounts(form, { states, topics }) {
 export async function render(container, params) {
   const form = filterForm(params);
   const count = make("p", { className: "quiet count", role: "status", tabIndex: -1 }, "Loading…");
-  const results = make("div");
+  // An action moves the rows, so the second click of a double click may land on a link.
+  const results = make("div", { onclick: (event) => void (event.detail > 1 && event.preventDefault()) });
   container.append(make("h1", {}, "Questions"), form, count, results);
 
   const newest = latestOnly();
