@@ -1,10 +1,26 @@
 """The posts or people that a model lists."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from askwho._util.text import MAX_LINE, shortened
+
+# The heading of each task's list.
+HEADINGS = {
+    "answers": "Weak answers",
+    "struggling": "People who are struggling",
+    "stars": "Rising stars",
+    "difficult": "Questions that many people will have",
+    "experts": "Experts",
+    "moderation": "Questions likely to be rejected",
+}
+
+
+def post_digest(title: str | None, body: str | None) -> int:
+    """Return a checksum of a post's text, by which a finding can be told to be out of date."""
+    return zlib.crc32(f"{title or ''}\n{body or ''}".encode(errors="replace"))
 
 
 @dataclass(frozen=True)

@@ -12,25 +12,19 @@ from askwho._util.progress import track
 from askwho.community.evaluation.config import ExperimentConfig
 from askwho.community.evaluation.protocols import ExperimentRunner
 from askwho.community.evaluation.results import EvaluationResult
-from askwho.community.findings import Findings
+from askwho.community.findings import HEADINGS, Findings
 from askwho.community.model import Model
+from askwho.community.phrases import plain_name
 from askwho.community.tasks import TASKS
 from askwho.community.tasks.base import Task
 from askwho.errors import InputError
 from askwho.eval.report import charts
 from askwho.eval.trec.io import open_output
+from askwho.sources.community_name import community_name
 
 if TYPE_CHECKING:
     from askwho.sources import Source
 
-HEADINGS = {
-    "answers": "Weak answers",
-    "struggling": "People who are struggling",
-    "stars": "Rising stars",
-    "difficult": "Difficult questions",
-    "experts": "Experts",
-    "moderation": "Questions likely to be closed",
-}
 _FEATURES_DRAWN = 8
 
 
@@ -61,7 +55,7 @@ def report(posts: "Source", path: str | os.PathLike[str], k: int = 10) -> None:
     page = render(
         "askwho.community",
         "report.html",
-        title="askwho community report",
+        title=f"Community health: {community_name(runner.posts)}",
         post_count=len(runner.posts),
         end=end.date(),
         sections=[_section(runner, name, k) for name in track(HEADINGS, "tasks")],
@@ -81,6 +75,6 @@ def _section(runner: ExperimentRunner, name: str, k: int) -> _Section:
         return section
     if result["auc"] is not None:
         curves = {"model": result["roc"], "best single feature": result["baseline"]["roc"]}
-        importance = dict(list(result["importance"].items())[:_FEATURES_DRAWN])
-        section.charts = charts.roc(curves), charts.bars(importance, "feature importance")
+        importance = {plain_name(name): share for name, share in list(result["importance"].items())[:_FEATURES_DRAWN]}
+        section.charts = charts.roc(curves), charts.bars(importance, "weight in the model")
     return section

@@ -115,12 +115,14 @@ class Model:
             absent = matrix.absent()
             ranking = self._scores(matrix, task.words(dataset, keys))
             if np.isnan(ranking).all():
-                notes.append(f"That is not known here, so {len(keys):,} could not be ranked.")
+                notes.append(f"That fact is not known here, so {len(keys):,} could not be ranked.")
             threshold = 0 if self.ensemble else task.fallback_threshold
             count = min(k, (ranking > threshold).sum())
             best = np.argsort(-ranking, kind="stable")[:count]
             keys, scores = keys[best], scores + ranking[best].tolist()
-            reasons += self._reasons(matrix.rows(best), task.words(dataset, keys)) if len(best) else []
+            if len(best):
+                batch = None if task.about_people else PostBatch.of(dataset, keys)
+                reasons += self._reasons(matrix.rows(best), batch)
         keys = np.array([*known_positives, *keys], np.int64)
         urls = [None] * len(keys) if task.about_people else dataset.texts("url", keys)
         found = zip(
@@ -136,7 +138,7 @@ class Model:
     def notes(self) -> list[str]:
         if self.ensemble:
             return []
-        return [f"Too few cases to learn from, so it ranks by: {self.task.fallback_feature[0]}."]
+        return ["Too few cases to learn from, so the list is ranked by the one fact given with each entry."]
 
     def knowing(self, posts: "Source | None") -> "Model":
         """Return the same model with these posts added to its history. It is not trained again."""
@@ -180,7 +182,7 @@ class Model:
             body = None
         batch = PostBatch.draft(dataset, title, body, listed(tags), who, question, time)
         matrix, words = FeatureMatrix.of(self.task.post_features(dataset, batch)), batch.words()
-        (score,), (reasons,) = self._scores(matrix, words).tolist(), self._reasons(matrix, words)
+        (score,), (reasons,) = self._scores(matrix, words).tolist(), self._reasons(matrix, batch)
         return Finding("draft", name, score, score if self.ensemble else None, reasons)
 
     def _with(self, posts: "Source | None") -> tuple[Dataset, Array | None]:
@@ -188,8 +190,9 @@ class Model:
             return self.dataset, None
         return with_new_posts(self.task, self.dataset, read(posts), self.forgotten)
 
-    def _reasons(self, matrix: FeatureMatrix, words: HashedTexts | None) -> list[list[str]]:
-        return reasons_for(self.task, self.ensemble, matrix, words)
+    def _reasons(self, matrix: FeatureMatrix, batch: PostBatch | None) -> list[list[str]]:
+        words, texts = (None, None) if batch is None else (batch.words(), batch.texts())
+        return reasons_for(self.task, self.ensemble, matrix, words, texts)
 
     def _scores(self, matrix: FeatureMatrix, words: HashedTexts | None) -> Array:
         if self.ensemble is None:

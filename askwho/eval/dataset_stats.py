@@ -8,6 +8,7 @@ import polars as pl
 
 from askwho.eval.metrics import gini
 from askwho.sources.answers import IS_QUESTION, counted_answers, optional_column
+from askwho.sources.community_name import community_name
 
 _ANSWERS_AT_ONCE = 1_000_000
 _SINCE = pl.col("created_at").min().alias("since")
@@ -20,6 +21,7 @@ class CommunityStatistics:
     words_per_question: np.ndarray
     questions_per_tag: np.ndarray
     first_answers: pl.DataFrame  # person, created_at
+    name: str
 
     @classmethod
     def of(cls, posts: pl.DataFrame) -> "CommunityStatistics":
@@ -52,6 +54,7 @@ class CommunityStatistics:
             words,
             tags["len"].to_numpy(),
             answers.group_by("person").agg(pl.col("created_at").min()),
+            community_name(posts),
         )
 
 

@@ -208,7 +208,7 @@ def _has_somebody_to_ask(history: History, position: int) -> bool:
 
 def require_votes(posts: "Posts") -> None:
     """Raise `InputError` if the posts come without dated votes."""
-    if posts.side.votes.is_empty():
+    if posts.side.votes["kind"].is_in(["resolve", "reject"]).all():
         raise InputError(
             "reputation is rebuilt from dated votes, and this source has none: leave that option out"
         )

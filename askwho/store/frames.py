@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, starmap
 
 import orjson
@@ -131,19 +132,28 @@ def _series(name: str, values: Sequence[object], kind: pl.DataType) -> pl.Series
     return pl.Series(name, values, pl.String if kind == pl.String else pl.Int64).cast(kind)
 
 
+def posts_in_passing(facts: Facts) -> Posts:
+    """The posts and their side tables, without documents, read in short transactions that hold up no writer.
+
+    A row that is written meanwhile may be missed, or given in either version.
+    """
+
+    def current(table: Table, schema: Schema) -> pl.DataFrame:
+        frame = _frame_of(facts.current_rows(table), table, schema)
+        return frame.unique("id", keep="last", maintain_order=True) if "id" in schema else frame
+
+    posts = current(POSTS, POSTS_SCHEMA).sort("created_at", maintain_order=True)
+    side = {each.name: current(each, SIDE_SCHEMAS[each.name]) for each in _SIDE_TABLES}
+    return Posts.wrap(posts, SideTables(**side, **_sites_in(facts)), Summary())
+
+
 def posts_in(facts: Facts, name: str) -> Posts:
     """Everything that the facts hold, as a posts table. Deleted posts are in it, without their text."""
     facts.database.check_integrity()
     with facts.database.transaction(writing=False):
-        frame = _frame_of(facts.current_rows(POSTS), POSTS, POSTS_SCHEMA).sort(
-            "created_at", maintain_order=True
-        )
-        side = {
-            each.name: _frame_of(facts.current_rows(each), each, SIDE_SCHEMAS[each.name])
-            for each in _SIDE_TABLES
-        }
+        posts = posts_in_passing(facts)
         documents = (row._replace(id=row.document_id) for row in facts.current_rows(DOCUMENTS))
-        side[DOCUMENTS.name] = _frame_of(documents, DOCUMENTS, SIDE_SCHEMAS[DOCUMENTS.name])
+        side = replace(posts.side, documents=_frame_of(documents, DOCUMENTS, SIDE_SCHEMAS[DOCUMENTS.name]))
         if without_text := facts.database.value("SELECT count(*) FROM posts WHERE word_counts NOT NULL"):
             logger.info(
                 "%s: %s posts came from an index of the first release, which kept no bodies; "
@@ -151,7 +161,7 @@ def posts_in(facts: Facts, name: str) -> Posts:
                 name,
                 f"{without_text:,}",
             )
-    return Posts.wrap(frame, SideTables(**side, **_sites_in(facts)), Summary(sources=[name]), checked=True)
+    return Posts.wrap(posts, side, Summary(sources=[name]), checked=True)
 
 
 def sample_of(facts: Facts) -> Posts:

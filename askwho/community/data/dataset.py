@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from askwho._util.arrays import Array
+from askwho.community.data.closings import closing_reasons
 from askwho.community.data.ego_network import ContactGraph
 from askwho.community.data.erasure import IS_TOMBSTONE
 from askwho.community.data.event_counter import NOBODY, EventCounter
@@ -58,7 +59,9 @@ class Dataset:
         is_answer: Whether the post is a reply in a known thread. Any such reply can be deleted or voted down,
             so this includes the asker's own replies and anonymous ones, unlike `is_eligible_reply`.
         is_tombstone: Whether the post is what remains of a forgotten person's question.
-        removed: When the post was first closed or deleted.
+        removed: When the post was first closed or deleted. On an issue tracker, a closing counts only if
+            its reason is a rejection, such as "duplicate".
+        is_unexplained: Whether the post was closed on an issue tracker, and the source does not say why.
         end: The time of the last post.
     """
 
@@ -79,7 +82,8 @@ class Dataset:
         self.asker = np.where(self.thread == NOBODY, NOBODY, self.person[self.thread])
         self.score, self.accepted, self.views = map(as_floats, table["score", "accepted", "views"])
         self.closed, self.deleted = map(seconds_of, table["closed_at", "deleted_at"])
-        self.removed = np.fmin(self.closed, self.deleted)
+        is_done, self.is_unexplained = closing_reasons(table)
+        self.removed = np.fmin(np.where(is_done | self.is_unexplained, np.nan, self.closed), self.deleted)
 
     def has(self, column: str) -> bool:
         """Return whether any post has a value in this column."""
@@ -183,7 +187,12 @@ class Dataset:
     @cached_property
     def has_votes(self) -> bool:
         """Whether votes can be features: they are dated, or the dataset is leaky and has scores."""
-        return len(self.table.side.votes) > 0 or (self.leaky and self.has("score"))
+        return self.table.side.votes["kind"].is_in(_VOTES).any() or (self.leaky and self.has("score"))
+
+    @cached_property
+    def has_closing_reasons(self) -> bool:
+        """Whether the source says of any closed question that it was resolved or rejected."""
+        return self.table.side.votes["kind"].is_in(["resolve", "reject"]).any()
 
     @cached_property
     def _votes(self) -> tuple[Array, Array, dict[str, Array]]:

@@ -53,6 +53,10 @@ class PostBatch(NamedTuple):
         arrays = np.array([person]), np.array([time]), np.array([thread])
         return cls(*arrays, [author], [title], [body], [list(tags or ())])
 
+    def texts(self) -> list[str]:
+        """Return each post's title and body as one text."""
+        return ["\n".join(filter(None, parts)) for parts in zip(self.titles, self.bodies, strict=True)]
+
     def words(self) -> HashedTexts:
         """Tokenize the posts, adding each one's tags and author as extra tokens."""
         extra_tokens = []

@@ -6,7 +6,7 @@ import numpy as np
 
 from askwho._util.arrays import Array
 
-# Group -> feature -> its value for each case. Names are shown to people, as reasons.
+# Group -> feature -> its value for each case. Each name needs a sentence in `phrases`.
 FeatureGroups = dict[str, dict[str, Array]]
 
 

@@ -52,6 +52,10 @@ def plain(text: str) -> str:
     return html.unescape(_ELEMENT.sub(" ", _LISTING.sub(" ", text[:CHARACTERS_READ]))).strip()
 
 
+def has_code(text: str) -> bool:
+    return "<code" in text or "`" in text
+
+
 def _syllables(letters: bytes) -> int:
     """Estimate the syllables as the runs of vowels, not counting a silent final e."""
     kinds = b" " + letters.translate(_KINDS) + b" "
@@ -80,7 +84,7 @@ def _measure(source: str) -> tuple[float, ...]:
         206.835 - 1.015 * words / sentences - 84.6 * _syllables(letters) * per_word,
         paragraphs > 1 or (text[:1].isupper() and text[-1] in ".?!"),
         _LATEX.search(marked) is not None,
-        "<code" in marked or "`" in marked,
+        has_code(marked),
         marked.count("href=") or marked.count("://"),
         paragraphs,
         capitals / max(alphabetic, 1),

@@ -62,12 +62,14 @@ class BagOfWordsModel(Serialisable):
         )
 
     def top_terms(self, words: HashedTexts, most: int = 3) -> list[list[str]]:
-        """Return the words and tags that raise each text's score most."""
+        """Return the words and tags that raise each text's score most, apart from stop words."""
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
         codes = words.codes()
         gains = iter((self.weights[codes] * self.idf[codes]).tolist())
         ranked = (sorted({(-next(gains), word) for word in text}) for text in words.tokens())
         named = (
-            ("its author" if AUTHOR_PREFIX in word else f'"{word}"' for loss, word in text if loss < 0)
+            ("its author" if AUTHOR_PREFIX in word else f'"{word}"' for loss, word in text if loss < 0 and word not in ENGLISH_STOP_WORDS)
             for text in ranked
         )
         return [list(dict.fromkeys(text))[:most] for text in named]

@@ -113,7 +113,8 @@ def recent_posts(dataset: Dataset, chosen: Array, is_new: Array | None) -> tuple
     They are the new posts if `is_new` is given. Otherwise they are those of the last 30 days, extended to
     `MIN_RECENT_POSTS` in a quiet community, and at most a fifth of all.
     """
-    rows = np.flatnonzero(chosen & np.isnan(dataset.removed) & ~dataset.is_tombstone)
+    is_open = np.isnan(dataset.closed) & np.isnan(dataset.deleted)
+    rows = np.flatnonzero(chosen & is_open & ~dataset.is_tombstone)
     count = max(int((dataset.time[rows] >= dataset.end - RECENT).sum()), MIN_RECENT_POSTS)
     count = min(count, len(rows) // 5 + 1)
     rows = rows[-count:] if is_new is None else rows[is_new[rows]]

@@ -26,6 +26,8 @@ from askwho.community.tasks.base import (
 from askwho.sources import Posts
 
 JUDGED_AFTER = 2 * DAY
+# Views have a long tail, which a small sample misses. Its standard deviation is then far too low a threshold.
+MIN_COMPARED = 100
 
 
 def exceeds_std(values: Array, groups: Array) -> Array:
@@ -40,19 +42,36 @@ def z_scores(dataset: Dataset, persons: Array, times: Array) -> Array:
     return posts["answers"] / np.maximum(posts["count"], 1)
 
 
+def _periods(months: Array) -> Array:
+    """Number runs of whole months so that each run has `MIN_COMPARED` questions, given each one's month."""
+    _, positions, counts = np.unique(months, return_inverse=True, return_counts=True)
+    numbers, complete, pending = [], 0, 0
+    for count in counts:
+        numbers.append(complete)
+        pending += count
+        if pending >= MIN_COMPARED:
+            complete, pending = complete + 1, 0
+    # The months that are left over join the last complete run.
+    return np.minimum(np.array(numbers, np.int64), max(complete - 1, 0))[positions]
+
+
 def difficulty(dataset: Dataset, rows: Array, basis: int = 1) -> tuple[Array, Array]:
     """Return whether each question is difficult, and when that label became final.
 
-    Views grow with age, so a question is compared with those of its month. A leaky dataset compares all
-    questions, as the paper does.
+    Views grow with age, so a question is compared with those of its month. Quiet months are pooled, and a
+    community with too few questions in all has no labels. A leaky dataset compares all questions, as the
+    paper does.
     """
     months = dataset.time[rows].astype("datetime64[s]").astype("datetime64[M]")
-    groups = np.zeros(len(rows), np.int64) if dataset.leaky else np.unique(months, return_inverse=True)[1]
+    groups = np.zeros(len(rows), np.int64) if dataset.leaky else _periods(months)
     hard = exceeds_std(dataset.views[rows], groups)
     if basis == 2:
         hard &= exceeds_std(np.nan_to_num(as_floats(dataset.table["favorites"])[rows]), groups)
     month_ends = (months + 1).astype("datetime64[s]").astype(float)
-    return np.where(np.isnan(dataset.views[rows]), np.nan, hard), month_ends
+    if dataset.leaky:
+        return np.where(np.isnan(dataset.views[rows]), np.nan, hard), month_ends
+    period_ends = PostGroups(groups.max(initial=0) + 1, groups, rows).maximum(month_ends)[groups]
+    return np.where(np.isnan(dataset.views[rows]) | (len(rows) < MIN_COMPARED), np.nan, hard), period_ends
 
 
 @dataclass(frozen=True)
@@ -77,9 +96,9 @@ class Difficult(Task):
         return within_tag(posts, self.tag)
 
     def label(self, dataset: Dataset) -> str:
-        among = "all questions'" if dataset.leaky else "its month's"
+        among = "" if dataset.leaky else " for its age"
         counted = "views and favourites" if self.basis == 2 else "views"
-        return f"a question whose {counted} exceed {among} standard deviation"
+        return f"a question with unusually many {counted}{among}"
 
     def instances(self, dataset: Dataset) -> Instances:
         for column in ("views", "favorites")[: self.basis]:

@@ -78,7 +78,7 @@ class Experts(Task):
         when = "" if dataset.leaky else f" in the next {self._period(dataset) / DAY:.0f} days"
         is_stand_in = "best" in BASES[self.basis] and not (dataset.accepted == 1).any()
         note = " (top scores stand in for accepted marks, which the source lacks)" if is_stand_in else ""
-        return f"somebody whose {counted}{when} exceed the answerers' standard deviation{note}"
+        return f"somebody with unusually many {counted}{when}{note}"
 
     def instances(self, dataset: Dataset) -> Instances:
         if "difficult" in BASES[self.basis]:

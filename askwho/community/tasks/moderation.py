@@ -15,6 +15,7 @@ from askwho.community.features.matrix import FeatureGroups
 from askwho.community.features.syntax import grammar_of
 from askwho.community.features.user import author_features, pick, prefixed
 from askwho.community.tasks.base import ADDED_FEATURES, Instances, Task, recent_posts
+from askwho.errors import InputError
 from askwho.sources import Posts
 
 _LANGUAGE = (
@@ -43,6 +44,8 @@ class Moderation(Task):
     classifiers = "forest", "mlp", "lstm"
 
     def label(self, dataset: Dataset) -> str:
+        if dataset.has_closing_reasons:
+            return "a question that is deleted, or closed as not planned, a duplicate, invalid or spam"
         if _has_removals(dataset):
             return "a question that is closed or deleted"
         return "a question scored below zero (a stand-in: the source has no closed or deleted questions)"
@@ -50,8 +53,15 @@ class Moderation(Task):
     def instances(self, dataset: Dataset) -> Instances:
         rows = np.flatnonzero(dataset.is_question)
         times, removed = dataset.time[rows], dataset.removed[rows]
-        if _has_removals(dataset):
-            return Instances(rows, times, ~np.isnan(removed) * 1.0, np.fmax(times, removed))
+        unexplained = dataset.is_unexplained[rows] & np.isnan(removed)
+        if unexplained.any() and not dataset.has_closing_reasons:
+            raise InputError(
+                "closed mostly means solved in this source, and it does not say why each question was "
+                "closed: export GitHub's `stateReason` or Jira's `resolution` too"
+            )
+        if dataset.has_closing_reasons or _has_removals(dataset):
+            labels = np.where(unexplained, np.nan, ~np.isnan(removed))
+            return Instances(rows, times, labels, np.fmax(times, removed))
         dataset.require(
             "score", "questions", "a question is judged by that, by `closed_at` or by `deleted_at`"
         )
@@ -62,7 +72,7 @@ class Moderation(Task):
         return recent_posts(dataset, dataset.is_question, is_new)
 
     def post_features(self, dataset: Dataset, batch: PostBatch) -> FeatureGroups:
-        texts = ["\n".join(filter(None, parts)) for parts in zip(batch.titles, batch.bodies, strict=True)]
+        texts = batch.texts()
         text = readability.measure(texts)
         past = dataset.question_postings.compare_with_earlier(
             HashedTexts.of(batch.titles, batch.bodies), batch.times

@@ -61,8 +61,14 @@ class Stars(Task):
         require_within("posts", 1 if self.posts is None else self.posts, 1)
         require_within("size", self.size, 0.0001, 1)
 
+    def _has_scores(self, dataset: Dataset) -> bool:
+        """Return whether enough people have a post scored above zero to fill the top."""
+        scored = np.unique(dataset.person[(dataset.score > 0) & (dataset.person != NOBODY)])
+        return len(scored) >= max(len(dataset.people) * self.top / 100, 1)
+
     def label(self, dataset: Dataset) -> str:
-        merit = "score" if dataset.has("score") else "answers (a stand-in: the source has no scores)"
+        stand_in = "answers to other people (a stand-in: the source has too few scores, or none)"
+        merit = "score" if self._has_scores(dataset) else stand_in
         return f"a newcomer whose first year is in the top {self.top:g}% by {merit}"
 
     def _observed(self, dataset: Dataset) -> tuple[Array, Array, Array]:
@@ -81,7 +87,7 @@ class Stars(Task):
         persons = np.flatnonzero(first + YEAR <= (last if dataset.leaky else dataset.end))
         if self.size < 1:
             persons = persons[np.random.default_rng(0).random(len(persons)) < self.size]
-        merit = dataset.score if dataset.has("score") else dataset.is_eligible_reply
+        merit = dataset.score if self._has_scores(dataset) else dataset.is_eligible_reply
         counter = EventCounter(dataset.person, dataset.time, merit=merit)
         earned = counter.before(persons, first[persons] + YEAR)["merit"]
         threshold = np.quantile(earned, 1 - self.top / 100) if len(earned) else 0

@@ -96,7 +96,7 @@ class Struggling(Task):
             persons[latest_first], sums["bad"][latest_first], sums["count"][latest_first], strict=True
         )
         return {
-            int(person): f"{bad:.0f} of {total:.0f} answers were badly received"
+            int(person): f"{bad:.0f} of their {total:.0f} answers were badly received."
             for person, bad, total in counts
         }
 

@@ -1,6 +1,7 @@
 """The charts of the reports. Each function returns an SVG element that a template can include as it is."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -27,6 +28,8 @@ _COLOURS = [
     "#17b0c4",
 ]
 _MARKERS = "osD^vPX<>*h"  # one more than the colours, so that pairs do not repeat
+# In inches. A chart of this width keeps its labels at 10 px on a phone.
+_WIDTH = 4.2
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "text.parse_math": False,
@@ -155,11 +158,12 @@ def answered_over_time(curves: Mapping[str, Sequence[np.ndarray]]) -> Markup:
     return _chart(draw, "days since the question was due to be routed", "questions answered")
 
 
-def bars(shares: Mapping[str, float], measured: str, size: tuple[float, float] = (5.6, 2.8)) -> Markup:
+def bars(shares: Mapping[str, float], measured: str, size: tuple[float, float] = (_WIDTH, 3.4)) -> Markup:
     """Plot a horizontal bar for each named share. `measured` labels the axis, and `size` is in inches."""
 
     def draw(axes: Axes) -> None:
-        axes.barh(list(shares)[::-1], list(shares.values())[::-1], color=_COLOURS[0])
+        labels = [textwrap.fill(name, 28) for name in shares]
+        axes.barh(labels[::-1], list(shares.values())[::-1], color=_COLOURS[0])
         axes.grid(axis="y", visible=False)
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
@@ -200,11 +204,14 @@ def _chart(
         warnings.filterwarnings(
             "ignore", "Glyph .* missing"
         )  # the browser draws the text, with its own fonts
-        figure = Figure(figsize=(9, 3.5) if legend else size, layout="constrained")
+        columns = 2 if max(map(len, legend or [""])) <= 22 else 1
+        if legend:
+            size = _WIDTH, 3.2 + 0.19 * len(legend) / columns
+        figure = Figure(figsize=size, layout="constrained")
         axes = figure.add_subplot(xlabel=x, ylabel=y)
         draw(axes)
         if legend:
-            figure.legend(axes.lines, legend, loc="outside right upper", ncols=len(legend) // 18 + 1)
+            figure.legend(axes.lines, legend, loc="outside lower center", ncols=columns)
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     text = svg.getvalue()
     return Markup(text[text.index("<svg") :])

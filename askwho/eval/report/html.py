@@ -14,7 +14,7 @@ def render_report(results: Results) -> str:
     return render(
         "askwho.eval.report",
         "report.html",
-        title="askwho evaluation",
+        title=f"askwho evaluation: {results.community.name}",
         results=results,
         reference=reference,
         accuracy_metrics=[name for name in results[reference] if name == "mrr" or name.startswith("hit@")],

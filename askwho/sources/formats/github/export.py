@@ -14,6 +14,7 @@ from askwho.sources.formats.github.posts import (
     Json,
     Link,
     chosen_at,
+    closing_votes,
     comment_row,
     dated_votes,
     is_withdrawn,
@@ -33,8 +34,8 @@ from askwho.sources.tabular.frames import from_placed
 DESCRIPTION = "GitHub issues or discussions as JSON"
 EXPORT_COMMAND = (
     "gh issue list --state all --limit 100000 "
-    "--json number,url,title,body,author,createdAt,updatedAt,closedAt,labels,assignees,reactionGroups,"
-    "comments > issues.json"
+    "--json number,url,title,body,author,createdAt,updatedAt,closedAt,stateReason,labels,assignees,"
+    "reactionGroups,comments > issues.json"
 )
 PULL_REQUESTS_COMMAND = (
     "gh pr list --state merged --limit 100000 "
@@ -197,7 +198,7 @@ class _Reader:
             return
         posts = self.hosts[link.host]
         if thread:
-            posts.add(question_row(thread), place, dated_votes(thread))
+            posts.add(question_row(thread), place, dated_votes(thread) + closing_votes(thread))
             reason = _INCOMPLETE_DISCUSSION if link.kind == "discussions" else _INCOMPLETE
             self.stated[link.thread_id] = _stated_comments(thread, comments), reason, place
             if "comments" not in thread and not comments:

@@ -25,6 +25,12 @@ _NOISE = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _REACTION_VOTES = {"+1": "up", "THUMBS_UP": "up", "-1": "down", "THUMBS_DOWN": "down"}
+_CLOSING_VOTES = {
+    "completed": "resolve",
+    "resolved": "resolve",
+    "not_planned": "reject",
+    "duplicate": "reject",
+}
 
 
 class Link(NamedTuple):
@@ -119,6 +125,14 @@ def dated_votes(item: Json) -> list[Vote]:
         for reaction in nodes(item.get("reactions"))
         if reaction["content"] in _REACTION_VOTES and (time := _time(reaction, "created"))
     ]
+
+
+def closing_votes(thread: Json) -> list[Vote]:
+    """Return why a thread was closed, as a vote of the kind `resolve` or `reject`, if the export says."""
+    reason = str(thread.get("state_reason") or thread.get("stateReason")).lower()
+    is_spam = str(thread.get("active_lock_reason") or thread.get("activeLockReason")).lower() == "spam"
+    kind, time = "reject" if is_spam else _CLOSING_VOTES.get(reason), _time(thread, "closed")
+    return [(kind, time)] if kind and time else []
 
 
 def chosen_at(thread: Json) -> Any:

@@ -11,7 +11,7 @@ from askwho.errors import InputError
 from askwho.sources.files.file import File
 from askwho.sources.files.lines import read_lines
 from askwho.sources.formats.builder import ExportBuilder, host_of
-from askwho.sources.formats.jira.posts import Json, comment_row, issue_row
+from askwho.sources.formats.jira.posts import Json, closing_votes, comment_row, issue_row
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import HEADER_WITHIN_ROWS, MAX_ROW_SIZE, Export
 from askwho.sources.summary import Summary
@@ -63,8 +63,9 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
             continue
         if not (cells["issue key"] and cells["created"]):
             raise InputError(f"{place}: a Jira issue without Issue key or Created; {_EXPORT_AGAIN}")
-        question = issue_row(_issue(cells, names), site)
-        builder.add(question, place)
+        issue = _issue(cells, names)
+        question = issue_row(issue, site)
+        builder.add(question, place, closing_votes(issue))
         for comment in _comments(cells, names, place):
             builder.add(comment_row(comment, question["id"], site) | {"url": question["url"]}, place)
             summary.note(_UNMARKED, 1, place)
@@ -108,6 +109,7 @@ def _issue(cells: Cells, names: dict[str, str]) -> Json:
         "description": first("description"),
         "created": first("created"),
         "updated": first("updated"),
+        "resolution": {"name": first("resolution")},
         "resolutiondate": first("resolved"),
         "status": {"statusCategory": {"key": (first("status category") or "").lower()}},
         "statuscategorychangedate": first("status category changed"),

@@ -9,7 +9,7 @@ from askwho._util.progress import track
 from askwho.sources.files import json_file
 from askwho.sources.files.file import File
 from askwho.sources.formats.builder import ExportBuilder, expecting, host_of
-from askwho.sources.formats.jira.posts import Json, comment_row, is_restricted, issue_row
+from askwho.sources.formats.jira.posts import Json, closing_votes, comment_row, is_restricted, issue_row
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import Export
 from askwho.sources.summary import Summary
@@ -57,7 +57,7 @@ def _issues(document: Any) -> Iterator[Json]:
 
 def _add_issue(builder: ExportBuilder, issue: Json, site: str | None, place: str, summary: Summary) -> None:
     """Add an issue and its public comments."""
-    builder.add(issue_row(issue, site), place)
+    builder.add(issue_row(issue, site), place, closing_votes(issue))
     page = issue["fields"].get("comment") or {}
     comments = page.get("comments", [])
     if "comment" not in issue["fields"] or page.get("total", 0) > len(comments):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from askwho.sources.formats.builder import Row
+from askwho.sources.formats.builder import Row, Vote
 from askwho.sources.formats.jira.text import plain_text
 
 Json = Mapping[str, Any]
@@ -15,6 +15,14 @@ _BOT_NAME = re.compile(
     r"|asf subversion and git services|hadoop ?qa|hive ?qa|apache ?spark",
     re.IGNORECASE,
 )
+# Each project names its own resolutions. One that matches neither pattern gives no reason for closing.
+_RESOLUTIONS = {
+    "reject": re.compile(
+        r"won.?t |duplicate|invalid|incomplete|spam|declined|rejected|cannot reproduce|not (?:an?|our) ",
+        re.IGNORECASE,
+    ),
+    "resolve": re.compile(r"fixed|done|resolved|complete|implemented|delivered|answered", re.IGNORECASE),
+}
 
 
 def is_restricted(item: Json) -> bool:
@@ -49,6 +57,13 @@ def issue_row(issue: Json, site: str | None) -> Row:
         "tags": [*(each["name"] for each in fields.get("components") or ()), *(fields.get("labels") or ())],
         "url": f"https://{site}/browse/{key}" if site else None,
     }
+
+
+def closing_votes(issue: Json) -> list[Vote]:
+    """Return an issue's resolution as a vote of the kind `resolve` or `reject`, if it has a known one."""
+    fields = issue["fields"]
+    name, time = (fields.get("resolution") or {}).get("name") or "", fields.get("resolutiondate")
+    return [(kind, time) for kind, pattern in _RESOLUTIONS.items() if time and pattern.match(name)]
 
 
 def comment_row(comment: Json, key: str, site: str | None) -> Row:
