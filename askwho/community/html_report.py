@@ -75,6 +75,8 @@ def _section(runner: ExperimentRunner, name: str, k: int) -> _Section:
         return section
     if result["auc"] is not None:
         curves = {"model": result["roc"], "best single feature": result["baseline"]["roc"]}
-        importance = {plain_name(name): share for name, share in list(result["importance"].items())[:_FEATURES_DRAWN]}
+        importance = {
+            plain_name(name): share for name, share in list(result["importance"].items())[:_FEATURES_DRAWN]
+        }
         section.charts = charts.roc(curves), charts.bars(importance, "weight in the model")
     return section

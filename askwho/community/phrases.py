@@ -249,7 +249,9 @@ _OWN: dict[str, dict[str, Phrase]] = {
             "The answers in their threads scored {} than usual", "lower", "higher"
         ),
         "askers' earlier posts": _relative("They answered {} experienced members than usual", "less", "more"),
-        "account age in days at first post": _relative("They first posted {} after joining than usual", "sooner", "later"),
+        "account age in days at first post": _relative(
+            "They first posted {} after joining than usual", "sooner", "later"
+        ),
         "share of posts starting in lower case": "{share} of their first posts start in lower case",
         "links a post": "The number of links in their first posts averaged {x}",
     },
@@ -265,7 +267,12 @@ _OWN: dict[str, dict[str, Phrase]] = {
         "difficult questions answered": "They have answered {n} much-viewed question{s}",
         **{
             f"answers in the last {name}": f"They wrote {{n}} answer{{s}} in the last {span}"
-            for name, span in dict(week="week", month="month", quarter="three months", year="year").items()
+            for name, span in (
+                ("week", "week"),
+                ("month", "month"),
+                ("quarter", "three months"),
+                ("year", "year"),
+            )
         },
         "recent answers, weighted": _relative("They have answered {} than usual lately", "less", "more"),
         "recent accepted answers, weighted": _relative(

@@ -21,6 +21,7 @@ from askwho.service import schemas
 from askwho.service.choices import add_choices
 from askwho.service.config import Config
 from askwho.service.errors import handle_error
+from askwho.service.health_lists import HealthLists
 from askwho.service.inbound.webhooks import add_webhooks
 from askwho.service.maintenance import Maintenance
 from askwho.service.middleware import AccessMiddleware, CatchUpMiddleware, ResponseMiddleware
@@ -30,6 +31,7 @@ from askwho.service.prometheus import Metrics
 from askwho.service.routes.ask import add_asking
 from askwho.service.routes.backlog import add_backlog
 from askwho.service.routes.community import add_community
+from askwho.service.routes.health import add_health
 from askwho.service.routes.merges import add_merges
 from askwho.service.routes.monitoring import add_monitoring
 from askwho.service.routes.overview import add_overview
@@ -55,6 +57,7 @@ def make_app(config: Config) -> ASGIApp:
         raise InputError("--fallback is told through --notify or a channel: give one of those too")
     maintenance = Maintenance(live, config.retraining)
     metrics = Metrics(outbox, maintenance)
+    health_lists = HealthLists(live)
     poller = None
     if is_connected(live.facts):
         poller = Poller(live.directory, config.sync_every * MINUTE, config.first_wait)
@@ -80,6 +83,7 @@ def make_app(config: Config) -> ASGIApp:
             yield
         for task in tasks:
             task.cancel()
+        await health_lists.stop()
         maintenance.stop()
         outbox.close()
 
@@ -102,6 +106,7 @@ def make_app(config: Config) -> ASGIApp:
     add_people(app, dispatcher)
     add_roster(app, live)
     add_merges(app, maintenance)
+    add_health(app, health_lists)
     add_webhooks(app, dispatcher)
     add_monitoring(app, metrics)
     add_pages(app)

@@ -41,7 +41,7 @@ class HealthLists:
         self._failed_at: float | None = None
 
     def current(self, now: float) -> dict[str, Any]:
-        """Return the lists in the shape of `GET /v1/health/lists`, and start on new ones if they are due."""
+        """Return the reply to `GET /v1/community/health`, and start on new lists if they are due."""
         if self._made and self._made.edition != self.live.facts.edition:
             # Somebody has been forgotten, or the folder has been indexed anew.
             self._made = None
@@ -77,7 +77,9 @@ class HealthLists:
         edition, change = self.live.facts.edition, self.live.facts.last_change
         command = sys.executable, "-P", "-m", "askwho.community.index_lists", str(self.live.directory.path)
         # A new session keeps Ctrl-C from reaching the child. The service ends it in `stop`.
-        child = await asyncio.create_subprocess_exec(*command, stdin=DEVNULL, stdout=PIPE, start_new_session=True)
+        child = await asyncio.create_subprocess_exec(
+            *command, stdin=DEVNULL, stdout=PIPE, start_new_session=True
+        )
         try:
             output, _ = await child.communicate()
         except asyncio.CancelledError:

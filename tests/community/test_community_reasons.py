@@ -29,6 +29,7 @@ def github(path, *extras):
     issues = [
         {
             "url": f"https://github.com/acme/app/issues/{number}",
+            "number": number,
             "title": "It crashes",
             "body": "On start.",
             "author": {"login": f"user{number}"},
@@ -43,7 +44,9 @@ def github(path, *extras):
 
 
 def test_github_is_labelled_by_the_reason_for_closing(tmp_path):
-    reasons = [{"closedAt": CLOSED, "stateReason": why} for why in ("COMPLETED", "NOT_PLANNED", "DUPLICATE", "")]
+    reasons = [
+        {"closedAt": CLOSED, "stateReason": why} for why in ("COMPLETED", "NOT_PLANNED", "DUPLICATE", "")
+    ]
     posts = github(tmp_path, *reasons, reasons[0] | {"active_lock_reason": "spam"}, {})
     np.testing.assert_equal(labels_of("moderation", posts), [0, 1, 1, np.nan, 1, 0])
     findings = Model.fit("moderation", posts).findings()
@@ -88,7 +91,9 @@ def test_stars_go_by_answers_where_every_score_is_zero(judged):
 def test_quiet_months_do_not_make_many_questions_difficult():
     days = np.datetime64("2010-01-01", "ms") + np.arange(400) * np.timedelta64(10, "D")
     views = np.random.default_rng(0).lognormal(5, 1.5, 400).astype(int)
-    table = pl.DataFrame({"id": range(400), "parent_id": None, "author": "a", "created_at": days, "views": views})
+    table = pl.DataFrame(
+        {"id": range(400), "parent_id": None, "author": "a", "created_at": days, "views": views}
+    )
     assert 0 < labels_of("difficult", askwho.read(table)).mean() < 0.2
     assert np.isnan(labels_of("difficult", askwho.read(table.head(20)))).all()
 
@@ -128,6 +133,6 @@ def test_the_evaluation_report_names_its_community_and_its_charts_fit_a_phone(tm
     askwho.evaluate(tmp_path / "gardening.parquet", methods=["bm25"]).write(tmp_path / "out")
     page = (tmp_path / "out" / "report.html").read_text("utf-8")
     assert "<h1>askwho evaluation: gardening</h1>" in page
-    widths = re.findall(r'<svg[^>]* width="([\d.]+)pt"', page + charts.bars({"a": 1}, "b"))
+    widths = re.findall(r'<svg[^>]* width="([\d.]+)pt"', f"{page}{charts.bars({'a': 1}, 'b')}")
     # Labels are 9 units high, and a phone leaves the chart 358 px.
     assert len(widths) > 3 and 9 * 358 / max(map(float, widths)) >= 10

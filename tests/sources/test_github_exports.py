@@ -136,7 +136,7 @@ def test_the_real_exports(shared_data):
     backup = read(folder / "rest-backup.tar.xz").summary
     assert backup.counts["questions"] == 1139 - 211
     assert "skipped 211: pull requests" in str(backup)
-    assert read(folder / "with-events").summary.counts == {"questions": 4, "answers": 14}
+    assert read(folder / "with-events").summary.counts == {"questions": 4, "answers": 14, "votes": 2}
     assert read(folder / "discussions.jsonl").summary.counts == {"questions": 32, "answers": 56}
     with pytest.raises(InputError, match="export with gh issue list"):
         read(folder / "gh-issue-list.json")

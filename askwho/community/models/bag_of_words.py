@@ -69,7 +69,11 @@ class BagOfWordsModel(Serialisable):
         gains = iter((self.weights[codes] * self.idf[codes]).tolist())
         ranked = (sorted({(-next(gains), word) for word in text}) for text in words.tokens())
         named = (
-            ("its author" if AUTHOR_PREFIX in word else f'"{word}"' for loss, word in text if loss < 0 and word not in ENGLISH_STOP_WORDS)
+            (
+                "its author" if AUTHOR_PREFIX in word else f'"{word}"'
+                for loss, word in text
+                if loss < 0 and word not in ENGLISH_STOP_WORDS
+            )
             for text in ranked
         )
         return [list(dict.fromkeys(text))[:most] for text in named]
