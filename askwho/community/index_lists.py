@@ -44,7 +44,7 @@ def lists_of(facts: Facts) -> dict[str, dict[str, Any]]:
     # An index keeps no text of a deleted post, so a model would learn only that empty posts get deleted.
     kept = posts.filter(pl.col("deleted_at").is_null())
     dataset = None if kept.is_empty() else Dataset(Posts.wrap(kept, posts.side, posts.summary))
-    blank = {"label": None, "notes": [], "unavailable": None, "findings": []}
+    blank: dict[str, Any] = {"label": None, "notes": [], "unavailable": None, "findings": []}
     return {
         name: blank | {"about_people": task.about_people} | _list_of(task(), dataset)
         for name, task in TASKS.items()

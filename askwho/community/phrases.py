@@ -139,7 +139,7 @@ _OWN: dict[str, dict[str, Phrase]] = {
         ),
         "hours since the question": "It came {hours} after the question",
         "words a minute since the question": _relative(
-            "It was posted {} than usual for an answer of its length", "later", "faster"
+            "It came {} after the question than usual for its length", "later", "sooner"
         ),
         "is by the asker": YesNo("It is not by the asker", "The asker is replying to their own question"),
         "earlier answers": "The question already had {n} answer{s}",

@@ -16,6 +16,12 @@ def _values(term_counts: TermCounts, idf: Array) -> Array:
     return values / np.sqrt(np.bincount(owners, values**2, len(term_counts.ends)) + 1e-9)[owners]
 
 
+def _named(token: str) -> str:
+    if AUTHOR_PREFIX in token:
+        return "its author"
+    return f'the tag "{token[1:]}"' if token.startswith("#") else f'"{token}"'
+
+
 class BagOfWordsModel(Serialisable):
     """A linear model with an IDF and a weight for each hash bucket."""
 
@@ -69,11 +75,7 @@ class BagOfWordsModel(Serialisable):
         gains = iter((self.weights[codes] * self.idf[codes]).tolist())
         ranked = (sorted({(-next(gains), word) for word in text}) for text in words.tokens())
         named = (
-            (
-                "its author" if AUTHOR_PREFIX in word else f'"{word}"'
-                for loss, word in text
-                if loss < 0 and word not in ENGLISH_STOP_WORDS
-            )
+            (_named(word) for loss, word in text if loss < 0 and word not in ENGLISH_STOP_WORDS)
             for text in ranked
         )
         return [list(dict.fromkeys(text))[:most] for text in named]

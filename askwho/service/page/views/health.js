@@ -17,7 +17,7 @@ function entry(finding, list) {
 
 function listCard(list) {
   if (list.unavailable) return card(list.heading, empty(`Not available: ${list.unavailable}.`));
-  const about = make("p", { className: "quiet small" }, `Looks for ${list.label}. `, list.findings.length > 0 && list.notes.join(" "));
+  const about = make("p", { className: "quiet small" }, `What is predicted: ${list.label}. `, list.findings.length > 0 && list.notes.join(" "));
   if (!list.findings.length) return card(list.heading, about, empty("Nothing to list at present."));
   const rows = (findings) => make("ol", { className: "rows" }, findings.map((finding) => entry(finding, list)));
   const rest = list.findings.slice(SHOWN_AT_FIRST);
@@ -37,7 +37,7 @@ function statusOf({ made_at, making, failed }) {
 export async function render(container) {
   const status = make("p", { className: "health-status", role: "status" });
   const lists = make("div", { className: "columns" });
-  const caveat = "These are guesses from the community's own history, for a person to review. Reasons describe a post or person when the guess was due.";
+  const caveat = "These are guesses from the community's own history, for a person to review. “Usually” means for a typical post or person here.";
   container.append(make("h1", {}, "Health"), make("p", { className: "quiet" }, caveat), status, lists);
 
   let shownFrom = null;
@@ -45,7 +45,8 @@ export async function render(container) {
     const health = await get("community/health");
     if (!shownFrom) {
       shownFrom = health.made_at;
-      lists.replaceChildren(...health.lists.map(listCard));
+      const emptyLast = health.lists.toSorted((one, other) => !one.findings.length - !other.findings.length);
+      lists.replaceChildren(...emptyLast.map(listCard));
     }
     // Lists that somebody is reading are not replaced under them.
     if (health.made_at !== shownFrom && !health.making) {
