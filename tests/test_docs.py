@@ -12,8 +12,9 @@ from xml.etree import ElementTree
 
 import py7zr
 import pytest
-from doc_examples import Reader, parse
+from doc_examples import Reader, parse, shows
 
+import askwho
 from askwho.cli import main
 from askwho.sources.simulated import simulate
 
@@ -95,8 +96,32 @@ def test_a_guide_shows_what_the_real_dump_gives(page, tmp_path, shared_data):
     shown_and_printed = run_examples(page, tmp_path, real_dump)
     assert shown_and_printed
     for shown, printed in shown_and_printed:
-        for excerpt in shown.split("...\n"):
-            assert excerpt in printed
+        assert shows(shown, printed), f"the page shows:\n{shown}\nbut this was printed:\n{printed}"
+
+
+@pytest.mark.parametrize(
+    ("shown", "agrees"),
+    [
+        ("id 61: MRR 0.500, 2%\n", True),
+        ("id 61: MRR 0.499, 3%\n...\nlast\n", True),
+        ("id 61: MRR 0.502, 2%\n", False),
+        ("id 62: MRR 0.500, 2%\n", False),
+        ("id 61: MAP 0.500, 2%\n", False),
+        ("last\n...\nfirst\n", False),
+    ],
+)
+def test_shown_output_may_differ_only_in_the_last_digit_of_a_figure(shown, agrees):
+    assert shows(shown, "first\nid 61: MRR 0.500, 2%\nbetween\nlast\n") == agrees
+
+
+def test_the_library_page_names_everything_public():
+    code = [token.content for token in parse(ROOT / "docs/library.md") if token.type == "code_inline"]
+    assert set(askwho.__all__) - set(re.findall(r"\w+", " ".join(code))) == set()
+
+
+def test_the_readme_lists_every_page():
+    table = (ROOT / "README.md").read_text(encoding="utf-8").partition("\n## Docs\n")[2]
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in table] == []
 
 
 def anchors(page):

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sysconfig
 from contextlib import ExitStack, chdir, redirect_stdout
+from decimal import Decimal
 from io import StringIO
 
 from markdown_it import MarkdownIt
@@ -14,13 +15,32 @@ from markdown_it import MarkdownIt
 SKIPPED_LINE = re.compile(r"^(make|pip|source|askwho connect|askwho sync) .*$", re.MULTILINE)
 DOWNLOAD_LINE = re.compile(r"^askwho download beer\b.*$", re.MULTILINE)
 SERVE_LINE = re.compile(r"^askwho serve .*$", re.MULTILINE)
+NETWORK_COMMAND = re.compile("askwho (connect|download|serve|sync)")
 DOCUMENTED_ADDRESS = "http://127.0.0.1:8000"
+# A rounded figure is a decimal or a percentage. Counts, ids and dates are not.
+FIGURE = re.compile(r"(\d+\.\d+|\d+(?=%))")
 
 
 def parse(page):
     """Return the page's Markdown tokens, each followed by the inline tokens inside it."""
     blocks = MarkdownIt("commonmark").enable("table").parse(page.read_text(encoding="utf-8"))
     return [token for block in blocks for token in (block, *(block.children or ()))]
+
+
+def shows(shown, printed):
+    """Check that a page's output is what was printed.
+
+    A line `...` stands for any lines. A rounded figure may be off by one in its last digit, because
+    floating-point results differ between machines.
+    """
+    excerpts = [FIGURE.split(excerpt) for excerpt in shown.split("...\n")]
+    pattern = "(?:.*\n)*".join(FIGURE.pattern.join(map(re.escape, parts[::2])) for parts in excerpts)
+    match = re.search(f"^{pattern}", printed, re.MULTILINE)
+    figures = map(Decimal, FIGURE.findall(shown))
+    return match is not None and all(
+        abs(Decimal(actual) - figure) <= Decimal(10) ** figure.as_tuple().exponent
+        for figure, actual in zip(figures, match.groups(), strict=True)
+    )
 
 
 class Reader(ExitStack):
@@ -46,7 +66,7 @@ class Reader(ExitStack):
         serve_line = SERVE_LINE.search(code)
         code = SERVE_LINE.sub("", SKIPPED_LINE.sub("", code))
         code = DOWNLOAD_LINE.sub(shlex.join(["cp", str(self.dump), "."]), code)
-        assert not re.search("askwho (connect|download|serve|sync)", code), f"cannot run this offline:\n{code}"
+        assert not NETWORK_COMMAND.search(code), f"cannot run this offline:\n{code}"
         if DOCUMENTED_ADDRESS in code:
             assert self.address, f"the page has started no service for:\n{code}"
             code = code.replace(DOCUMENTED_ADDRESS, self.address)
