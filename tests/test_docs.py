@@ -30,6 +30,7 @@ def dump(tmp_path_factory):
     """A simulated community as a Stack Exchange dump. It has the real dump's name, and also ends in 2020."""
     posts = simulate(questions=200).to_dicts()
     accepted = {post["parent_id"]: post["id"] for post in posts if post["accepted"]}
+    renamed = {posts[0]["tags"][0]: "carbonation"}  # The community guide looks for experts on this tag.
     table = ElementTree.Element("posts")
     for post in posts:
         row = {
@@ -41,7 +42,7 @@ def dump(tmp_path_factory):
             "CreationDate": f"{post['created_at'] - timedelta(days=1490):%Y-%m-%dT%H:%M:%S}",
             "Title": post["title"],
             "Body": post["body"],
-            "Tags": post["tags"] and "".join(f"<{tag}>" for tag in post["tags"]),
+            "Tags": post["tags"] and "".join(f"<{renamed.get(tag, tag)}>" for tag in post["tags"]),
             "Score": post["score"],
         }
         ElementTree.SubElement(
