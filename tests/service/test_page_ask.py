@@ -78,7 +78,7 @@ def test_a_failed_or_overtaken_search_leaves_no_stale_list(page, topic):
     page.open(f"#ask?q={topic}")
     listed = names(page, "knowing")
     page.driver.execute_script("window.working = fetch; fetch = () => Promise.reject(new TypeError())")
-    retype(page, "q", topic + "?")
+    retype(page, "q", topic)
     for card in ("answering", "knowing"):
         page.shown(f"#{card} .problem", "askwho cannot be reached")
     assert not page.all(".rows li")
@@ -126,6 +126,10 @@ def test_inviting_marks_and_undo(page, topic, set_limits):
     assert asked() == []
 
     page.shown(".chosen [role=combobox]").send_keys(leaver["name"])
+    page.shown("[role=option]")
+    page.press(Keys.ESCAPE, Keys.ENTER)
+    page.shown(".toast.bad", "Choose the person from the list")
+    page.press(Keys.DOWN)
     page.shown("[role=option]", "opted out").click()
     page.press(Keys.ENTER)
     page.shown(".toast.bad", "because they have opted out")

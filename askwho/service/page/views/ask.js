@@ -82,7 +82,8 @@ async function showOpenQuestion(container, params) {
   const shown = listsFor(question, params, { id, invite: invitePerson });
   const anybody = personPicker({ label: "Invite somebody of your own choice", required: true });
   const inviteChosen = async () => {
-    await invitePerson(anybody.person ?? { id: anybody.input.value.trim() });
+    if (!anybody.person) throw new Error("Choose the person from the list that opens as you type, so that no namesake is invited.");
+    await invitePerson(anybody.person);
     anybody.clear();
   };
   const heading = make("h2", {}, postLink({ title: question.title, url: stored.url }));

@@ -11,7 +11,7 @@ const noteOf = (text) => text.split("`").map((part, place) => (place % 2 ? make(
 
 function reasons(evidence) {
   const quoted = (cited) =>
-    make("blockquote", {}, cited.passage !== cited.title && make("p", {}, cited.passage), postLink(cited), cited.date && ` · ${cited.date}`);
+    make("blockquote", {}, cited.passage !== cited.title && make("p", {}, cited.passage), postLink(cited), " ", cited.date && make("time", {}, cited.date));
   const facts = evidence.filter(({ posts }) => !posts.length).map(({ text }) => text);
   return make("div", { className: "reasons" }, evidence.flatMap(({ posts }) => posts).map(quoted), facts.join(" · "));
 }
@@ -94,7 +94,13 @@ export function lists({ question, topic, onTopic, open }) {
   const first = card("Who will answer", about("Likeliest first. People who are away, have opted out or have muted a tag are left out."), answering);
   const second = card(heading, about("By what they wrote, however long ago. People who have opted out are left out."), topicForm, knowing);
   [first.id, second.id] = ["answering", "knowing"];
-  const element = make("div", {}, note, make("div", { className: "columns" }, first, second));
+  const toSecond = () => {
+    second.scrollIntoView();
+    second.focus();
+  };
+  second.tabIndex = -1;
+  const skip = button("Skip to who knows about it", toSecond, { className: "plain skip" });
+  const element = make("div", {}, note, skip, make("div", { className: "columns" }, first, second));
   fill(answering, whoWillAnswer);
   showTopic(topic);
   return { element, updateMarks };
