@@ -8,16 +8,17 @@ The exit status is 1 if a view misses half a second.
 
 import argparse
 import os
-import shutil
 import statistics
 import sys
 import tempfile
 import time
 from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import urlencode
 
 import numpy as np
 import polars as pl
+from headless import start_chromium
 from selenium import webdriver
 from served import serving
 from simulated_site import simulate_site
@@ -92,18 +93,18 @@ def build(folder: Path, questions: int, people: int) -> None:
 
 def views(person: str, question: str, words: str) -> dict[str, str]:
     """Return the address of each view, and of the states of a view that take most work."""
-    return {}
-
-
-def start_browser() -> webdriver.Chrome:
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for argument in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1200,900"):
-        options.add_argument(argument)
-    browser = webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
-    browser.set_script_timeout(120)
-    browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": _WATCH})
-    return browser
+    states = {
+        "Overview": ("overview", {}),
+        "Questions": ("backlog", {}),
+        "Questions, searched": ("backlog", {"q": words.split()[-1]}),
+        "Ask, with both lists": ("ask", {"q": words}),
+        "Ask, for an open question": ("ask", {"question": question}),
+        "People, the roster": ("people", {}),
+        "People, a profile": ("people", {"id": person}),
+        "People, duplicate accounts": ("people", {"part": "merging"}),
+        "Health": ("health", {}),
+    }
+    return {name: f"#{view}?{urlencode(params)}" for name, (view, params) in states.items()}
 
 
 def visit(browser: webdriver.Chrome, address: str | None) -> float:
@@ -116,13 +117,18 @@ def visit(browser: webdriver.Chrome, address: str | None) -> float:
 
 def measure(folder: Path, visits: int) -> dict[str, list[float]]:
     """Start the service, and return each view's time on each of several tours of all views."""
-    router = Router.load(folder)
-    sent = Assignments(router.cached.facts).listing()[-1]
-    addresses = views(sent["person"], sent["question_id"], sent["title"])
-    with serving(folder, "--no-retraining") as service, start_browser() as browser:
+    # Loading rebuilds the cache if the code has changed, which the service must not do while it is timed.
+    Router.load(folder)
+    with serving(folder, "--no-retraining") as service, start_chromium() as browser:
+        browser.set_script_timeout(120)
+        browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": _WATCH})
+        browser.set_window_size(1200, 900)
+        listed = service.json("GET", "/v1/questions")["questions"]
+        question = next(each for each in listed if each["people"])
+        addresses = views(question["people"][0]["id"], question["id"], question["title"])
         # The browser's own start is no part of the page's time.
         browser.get(f"{service.base_url}/health")
-        browser.get(f"{service.base_url}/#/ask")
+        browser.get(f"{service.base_url}/#ask")
         times = {"the page itself": [visit(browser, None)]} | {name: [] for name in addresses}
         for _ in range(visits):
             for name, address in addresses.items():

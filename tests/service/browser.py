@@ -1,11 +1,10 @@
 """Fixtures for tests that drive the page in Chromium. `conftest.py` makes them available."""
 
-import os
 import shutil
 from contextlib import contextmanager
 
 import pytest
-from selenium import webdriver
+from headless import start_chromium
 from selenium.webdriver import ActionChains
 from selenium.webdriver.support.wait import WebDriverWait
 from served import serving
@@ -54,16 +53,11 @@ class Page:
 @contextmanager
 def chromium():
     """Start a headless Chromium, and quit it on exit."""
-    binary, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (binary and driver):
-        pytest.skip("chromium and chromedriver are not on PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = binary
-    off = "gpu", "quic", "background-networking", "component-update", "sync"
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in ["headless", "no-first-run", *(f"disable-{part}" for part in off), *["no-sandbox"] * is_root]:
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as started:
+    try:
+        started = start_chromium()
+    except FileNotFoundError as error:
+        pytest.skip(str(error))
+    with started:
         yield started
 
 

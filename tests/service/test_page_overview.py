@@ -72,7 +72,7 @@ def test_a_failed_delivery_shows_its_cause_as_text(page, facts):
 
 def test_impact_has_its_verdict_and_charts_that_are_legible_on_a_phone(page, facts):
     page.open("#overview", DESKTOP)
-    page.shown("#impact", "Not being measured")
+    page.shown("#impact", "There is no holdout")
     with facts.database.transaction():
         for question, asked_at in questions_of(facts, 200):
             if not Arms(facts).holds_out(question, 0.5, asked_at):

@@ -63,11 +63,11 @@ class Coverage:
         enough = f"{MIN_QUESTIONS} or more questions in the year to {self.as_of}"
         if not self.judged:
             return f"There is too little to judge: no topic had {enough}."
-        found = f"{len(self.thin):,}" if self.thin else "none"
+        found = f"{len(self.thin):,}" if self.thin else "None"
         verb = "rests" if len(self.thin) < 2 else "rest"
         return (
-            f"Of {counted(self.judged, 'topic')} with {enough}, "
-            f"{found} {verb} on one person or on nobody active."
+            f"{found} of {counted(self.judged, 'topic')} {verb} on one person or on nobody active. "
+            f"A topic counts if it had {enough}."
         )
 
 

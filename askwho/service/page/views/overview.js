@@ -19,8 +19,6 @@ const VERDICTS = {
   faster: ["Yes", "good"],
   slower: ["No, it slows answers", "bad"],
   no_difference: ["No effect found", "warn"],
-  too_early: ["Too early to tell", ""],
-  no_holdout: ["Not being measured", ""],
 };
 
 const number = (count) => count.toLocaleString("en");
@@ -77,7 +75,7 @@ function loadCard({ busiest, people }) {
     today > daily_cap ? badge("Over the cap", "bad") : today > 0 && today === daily_cap && badge("Full", "warn");
   const rows = busiest.map((load) => [personLink(load), [`${load.today} of ${load.daily_cap} `, mark(load)], number(load.week)]);
   if (!people) return card("Load", empty("Nobody has been invited in the last 7 days."));
-  return card("Load", note("Invitations for each person, against their daily cap. Days are in UTC."), shortTable(["Person", "Today", "7 days"], rows, people));
+  return card("Load", note("Invitations for each person, against their daily cap. Days are in UTC."), shortTable(["Person", "Today", "7\u00a0days"], rows, people));
 }
 
 function topicsCard({ summary, judged, thin, topics }) {
@@ -94,7 +92,7 @@ function deliveriesCard({ failed, retrying, troubles }, now) {
     each.person === null ? "The fallback contact" : personLink({ id: each.person, name: each.name }),
     " about ",
     questionsLink({ q: each.question }, each.title ?? `question ${each.question}`),
-    note(`Queued ${ago(each.created_at, now)}, tried ${counted(each.attempts, "time")}: ${each.cause}`),
+    note(`Queued ${ago(each.created_at, now)}, ${counted(each.attempts, "attempt")}: ${each.cause}`),
   ], each.status === "failed" ? badge("Given up", "bad") : badge("Retrying", "warn")]);
   return card("Failed deliveries", rows.length ? shortTable(["Message to", "State"], rows, failed + retrying) : empty("No delivery has failed."));
 }
@@ -121,7 +119,7 @@ function armsTable([header, ...rows]) {
 async function impact() {
   const { verdict, summary, invitations_summary, total, curves, table: arms } = await get("impact/summary");
   return [
-    make("p", {}, badge(...VERDICTS[verdict]), " ", summary),
+    make("p", {}, verdict in VERDICTS && [badge(...VERDICTS[verdict]), " "], summary),
     arms && make("div", { className: "columns" },
       curves && make("div", {}, make("h3", {}, "Questions answered"), answeredOverTime(curves)),
       make("div", {}, armsTable(arms))),
