@@ -82,7 +82,7 @@ def test_a_pass_is_shown_and_undone_and_nobody_new_has_a_reason(page):
     page.shown(".toast button", "Undo").click()
     page.shown(".toast", "has the question again")
     assert people_of(page, "kvass") == before
-    page.shown(f"{CARD} button", "Assign").click()
+    page.shown(f"{CARD} button", "Assign").send_keys(Keys.ENTER)
     page.shown(".toast", "Nobody new was asked: it already has its full number of people")
     page.shown("summary", "History").send_keys(Keys.ENTER)
     page.shown("details li", "Assigned to 3 people")
