@@ -58,6 +58,7 @@ def report(posts: "Source", path: str | os.PathLike[str], k: int = 10) -> None:
         title=f"Community health: {community_name(runner.posts)}",
         post_count=len(runner.posts),
         end=end.date(),
+        plain_name=plain_name,
         sections=[_section(runner, name, k) for name in track(HEADINGS, "tasks")],
     )
     with open_output(Path(path)) as file:

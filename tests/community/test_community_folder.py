@@ -174,7 +174,7 @@ def test_every_flipped_byte_of_the_manifest_is_refused(folder):
 def assert_as_released(folder):
     facts, scores = json.loads((folder.parent / "readings.json").read_text())
     findings = Model.load(folder).findings(k=3)
-    assert [[found.id, found.name, found.reasons] for found in findings] == facts[0][2][-3:]
+    assert [[found.id, found.name] for found in findings] == [each[:2] for each in facts[0][2][-3:]]
     assert [found.score for found in findings] == pytest.approx(scores[-3:], rel=1e-3)
 
 

@@ -5,6 +5,7 @@ import time
 from browser import DESKTOP, PHONE
 
 import askwho
+from askwho.service.health_lists import MAX_CHANGES
 
 ROUTE = "/v1/community/health"
 
@@ -42,6 +43,16 @@ def test_a_deleted_or_edited_post_leaves_the_kept_lists_at_once(community_servic
         assert service.post("/v1/posts", json=service.get(f"/v1/posts/{id}").json() | change).is_success
     assert lists_of(service)["answers"][0]["id"] == kept
     assert service.get(ROUTE).json()["made_at"] == made_at
+
+
+def test_the_old_lists_stay_while_many_changes_are_taken_in(community_service):
+    service = community_service
+    lists_of(service)
+    before = service.get(ROUTE).json()
+    for number in range(MAX_CHANGES):
+        post = {"id": f"old{number}", "author": "new", "title": "Hops?", "created_at": "2015-01-01T00:00:00Z"}
+        assert service.post("/v1/posts", json=post).is_success
+    assert service.get(ROUTE).json() == before | {"making": True}
 
 
 def test_forgetting_somebody_drops_the_lists(community_service, community_folder):
