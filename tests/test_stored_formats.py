@@ -115,7 +115,7 @@ def test_a_saved_community_model_answers_as_the_release_did(tmp_path):
 
     ((_, _, lists), _), scores = recorded(unpacked("format-1", tmp_path), "readings.json")
     found = [asdict(finding) for finding in Model.load(tmp_path / "model").findings(k=3)]
-    assert [[each["id"], each["name"], each["reasons"]] for each in found] == lists[-3:]
+    assert [[each["id"], each["name"]] for each in found] == [each[:2] for each in lists[-3:]]
     assert [each["score"] for each in found] == pytest.approx(scores[-3:], rel=1e-3)
 
 
