@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from askwho._util.text import shortened
 from askwho.assignment.recording import own_limits
 from askwho.index.analysis.analyser import fold
 from askwho.index.index import Index
-from askwho.index.structures.string_pool import ABSENT
+from askwho.index.structures.string_pool import ABSENT, pack
 from askwho.store.assignments import Assignments
 from askwho.store.facts import Facts
 from askwho.store.schema import POSTS
@@ -84,9 +85,8 @@ def count_invitations(
         for topic in tags or {None}:
             by_topic[topic].append(invitation)
 
-    people = [
-        PersonCounts(*_count(own), id, _name(index, id), id in opted_out) for id, own in by_person.items()
-    ]
+    names = _names(index, list(by_person))
+    people = [PersonCounts(*_count(own), id, names[id], id in opted_out) for id, own in by_person.items()]
     topics = [
         TopicCounts(*_count(own), tag, len(muted_by[tag or ""] | opted_out & {each.person for each in own}))
         for tag, own in by_topic.items()
@@ -106,6 +106,9 @@ def _count(invitations: Sequence[_Invitation]) -> tuple[int, int, int]:
     )
 
 
-def _name(index: Index, id: str) -> str:
-    person = index.person(id)
-    return shortened(id if person == ABSENT else index.history.names(np.array([person]))[0])
+def _names(index: Index, ids: Sequence[str]) -> dict[str, str]:
+    """Return the name to show for each main id, which is the id itself if the index does not know it."""
+    persons = index.history.people.find(pack(ids))
+    is_known = persons != ABSENT
+    known = dict(zip(compress(ids, is_known), index.history.names(persons[is_known]), strict=True))
+    return {id: shortened(known.get(id, id)) for id in ids}

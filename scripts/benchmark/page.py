@@ -14,13 +14,15 @@ import tempfile
 import time
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 import numpy as np
 import polars as pl
 from headless import start_chromium
+from prometheus_client.parser import text_string_to_metric_families
 from selenium import webdriver
-from served import serving
+from served import Served, serving
 from simulated_site import simulate_site
 
 from askwho import Router
@@ -61,6 +63,13 @@ const timer = setInterval(() => {
   done([activity.last - start, activity.failed]);
 }, 20);
 """
+
+
+class Visit(NamedTuple):
+    """The milliseconds until a view was ready, and those of processor time in the service."""
+
+    elapsed: float
+    cpu: float
 
 
 def build(folder: Path, questions: int, people: int) -> None:
@@ -107,15 +116,24 @@ def views(person: str, question: str, words: str) -> dict[str, str]:
     return {name: f"#{view}?{urlencode(params)}" for name, (view, params) in states.items()}
 
 
-def visit(browser: webdriver.Chrome, address: str | None) -> float:
-    """Return the milliseconds until a view has had all its replies and has been drawn."""
+def cpu_milliseconds(service: Served) -> float:
+    """Return the processor time that the service has used. It is little affected by other processes."""
+    families = text_string_to_metric_families(service.get("/metrics").text)
+    return 1000 * next(each.samples[0].value for each in families if each.name == "process_cpu_seconds")
+
+
+def visit(browser: webdriver.Chrome, service: Served, address: str | None) -> Visit:
+    """Time a view until it has had all its replies and has been drawn."""
+    before = cpu_milliseconds(service)
+    if address is None:
+        browser.get(f"{service.base_url}/#ask")
     milliseconds, failed = browser.execute_async_script(_VISIT, address)
     if failed:
         raise SystemExit(f"A request failed: {failed[0]}")
-    return milliseconds
+    return Visit(milliseconds, cpu_milliseconds(service) - before)
 
 
-def measure(folder: Path, visits: int) -> dict[str, list[float]]:
+def measure(folder: Path, visits: int) -> dict[str, list[Visit]]:
     """Start the service, and return each view's time on each of several tours of all views."""
     # Loading rebuilds the cache if the code has changed, which the service must not do while it is timed.
     Router.load(folder)
@@ -128,11 +146,16 @@ def measure(folder: Path, visits: int) -> dict[str, list[float]]:
         addresses = views(question["people"][0]["id"], question["id"], question["title"])
         # The browser's own start is no part of the page's time.
         browser.get(f"{service.base_url}/health")
-        browser.get(f"{service.base_url}/#ask")
-        times = {"the page itself": [visit(browser, None)]} | {name: [] for name in addresses}
-        for _ in range(visits):
-            for name, address in addresses.items():
-                times[name].append(visit(browser, address))
+        times = {"The empty page, loaded": [visit(browser, service, None)]} | {name: [] for name in addresses}
+        # Health comes last, because its first visit starts a process that makes the lists.
+        for names in [name for name in addresses if name != "Health"], ["Health"]:
+            for number in range(visits):
+                for name in names:
+                    # The extra parameter makes the address differ from the one that is showing.
+                    times[name].append(visit(browser, service, f"{addresses[name]}&visit={number}"))
+        # A service that is stopped, and not killed, also ends the process that makes the health lists.
+        service.process.terminate()
+        service.process.wait()
     return times
 
 
@@ -148,11 +171,13 @@ def main() -> None:
     if not folder.exists():
         build(folder, options.questions, options.people)
     times = measure(folder, options.visits)
-    print("| view | first visit, ms | later visits, median ms |\n|---|---:|---:|")
+    print("| View | First visit | Its CPU time | Later visits | Their CPU time |\n|---|---:|---:|---:|---:|")
     for view, (first, *later) in times.items():
-        print(f"| {view} | {first:,.0f} | {f'{statistics.median(later):,.0f}' if later else ''} |")
+        figures = [*first, *map(statistics.median, zip(*later, strict=True))]
+        cells = [f"{figure:,.0f}" for figure in figures] + [""] * (4 - len(figures))
+        print(f"| {view} | {' | '.join(cells)} |")
     print(f"\n{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
-    sys.exit(any(max(each) > TARGET_MILLISECONDS for each in times.values()))
+    sys.exit(any(each.elapsed > TARGET_MILLISECONDS for visits in times.values() for each in visits))
 
 
 if __name__ == "__main__":

@@ -197,6 +197,13 @@ class Analyser(Serialisable):
         """
         return self.surface_forms[int(np.argmax(self.term_of.array == term))].removeprefix(TAG_MARK)
 
+    def shown_many(self, terms: Array) -> list[str]:
+        """Return `shown` for each term, with one pass over the vocabulary for all of them."""
+        forms = np.flatnonzero(np.isin(self.term_of.array, terms))
+        found, first = np.unique(self.term_of.array[forms], return_index=True)
+        chosen = forms[first[found.searchsorted(terms)]]
+        return [self.surface_forms[form].removeprefix(TAG_MARK) for form in chosen.tolist()]
+
     def _stems(self, surface_forms: Sequence[str]) -> Array:
         stop_words = self._stop_words
         # A stemmer is cheap to make and must not be shared between threads.

@@ -15,8 +15,7 @@ _QUESTIONS_READ = 50
 def tag_names(index: Index, tags: Array) -> dict[int, str]:
     """Return the name of each tag term, in order. A category appears once, by name if it has one."""
     names = {}
-    for tag in tags.tolist():
-        name = index.history.analyser.shown(tag)
+    for tag, name in zip(tags.tolist(), index.history.analyser.shown_many(tags), strict=True):
         if _NUMBERED_CATEGORY.fullmatch(name):
             names[tag] = shortened(_category_name(index, tag) or name)
         elif not name.startswith(_NAMED_CATEGORY):

@@ -6,6 +6,7 @@ A merge is only recorded here. `Maintenance` then rebuilds the index in a child 
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Query
@@ -15,6 +16,7 @@ from askwho._util.text import shortened
 from askwho.assignment.recording import own_limits
 from askwho.dispatch.errors import ConflictError
 from askwho.merging import accounts_named, join_accounts, separate_accounts, suggest_merges
+from askwho.retrieval.people.duplicates import SuggestedMerge
 from askwho.service.maintenance import Maintenance
 from askwho.service.schemas import Id, Strict
 from askwho.store.merges import Merges, accounts_by_person
@@ -97,11 +99,17 @@ def add_merges(app: FastAPI, maintenance: Maintenance) -> None:
             separate_accounts(merges, accounts)
         return Accounts.model_construct(accounts=accounts)
 
+    @lru_cache(maxsize=1)
+    def likely_pairs(*_version: object) -> list[SuggestedMerge]:
+        """Return the suggestions, which are kept until the arguments change."""
+        return suggest_merges(live.directory.path)
+
     @app.get("/v1/merges/suggestions", response_model=Suggestions)
     async def suggestions(limit: Limit = 20, offset: Offset = 0) -> Any:
         """List the pairs of accounts that may be one person, with the strongest grounds first."""
+        version = live.facts.edition, live.facts.last_change, tuple(Merges(live.facts).main_ids().items())
         # This reads every account, so it gets a thread, on which it opens a connection of its own.
-        pairs = await asyncio.to_thread(suggest_merges, live.directory.path)
+        pairs = await asyncio.to_thread(likely_pairs, *version)
         page = [
             {
                 "accounts": [
