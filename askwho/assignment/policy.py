@@ -125,7 +125,7 @@ class Policy:
             yield slots, "nobody who could be asked has written on its subject"
         if limits.active_days:
             days = counted(limits.active_days, "day")
-            yield self._active(slots), f"nobody who could be asked was active in the community's last {days}"
+            yield self._active(slots), f"everybody who fits it was silent in the community's last {days}"
         if asked := self.sent.asked(question) + Notifications(self.sent.database).unreached(question):
             yield np.setdiff1d(slots, slots_of(index, asked)), "everybody who could be asked has been tried"
         if away := limits.unavailable(day_at(self.time), query.tags()):

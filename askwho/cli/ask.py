@@ -200,7 +200,7 @@ def experts(options: Options) -> None:
     shown = thin if found is None else thin[:5]
     print(coverage.summary)
     if thin:
-        print("Topics with thin cover:")
+        print("Topics with thin cover, in the whole community:")
     print_table(
         [
             [

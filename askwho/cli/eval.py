@@ -37,7 +37,7 @@ def add_commands(commands: Commands) -> None:
     add(
         "--methods",
         metavar="a,b",
-        help=f"any of {METHODS.replace(' (the default)', '')} (default: the first ten)",
+        help=f"any of {METHODS.replace(' (the default)', '')} (default: all that need no Java)",
     )
     add(
         "--no-retraining", dest="retraining", action="store_false", help="replay without the refresh schedule"

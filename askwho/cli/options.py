@@ -16,7 +16,7 @@ ArgumentGroup = Any
 Options = argparse.Namespace
 
 METHODS = (
-    "router (the default), qrec, tfidf, bm25, lda, white, plsa, active, recent or random "
+    "router (the default), qrec, experts, voting, tfidf, bm25, lda, white, plsa, active, recent or random "
     "(with Java, also lucene and qrec-lucene)"
 )
 _POLICY = ("needs_evidence", "active_days", "min_chance", "per_asker")

@@ -233,3 +233,14 @@ def test_voting_mixes_shares_of_votes_and_of_activity(site):
         for person in index.history.ids_of(np.arange(index.slots))
     ]
     np.testing.assert_allclose(Voting().scores(Query.from_text(index, "w299")), expected, rtol=1e-3)
+
+
+def test_a_question_mark_after_a_tag_changes_nothing():
+    posts = []
+    for number, (title, tag) in enumerate([("Dark and roasty", "stout"), ("Stout or porter", "styles")] * 3):
+        posts.append(question(f"q{number}", "asker", 2 * number, title, tags=[tag]))
+        posts.append(answer(f"a{number}", f"q{number}", f"knows-{tag}", 2 * number + 1))
+    router = Router.fit(posts)
+    plain, asked = router.experts("stout"), router.experts("stout?")
+    assert "knows-stout" in plain.ids
+    assert [(each.id, each.score) for each in asked] == [(each.id, each.score) for each in plain]

@@ -6,6 +6,7 @@ from threads import FIVE_THREADS, answer, hour, question
 
 import askwho
 from askwho import InputError, Router
+from askwho.cli.options import METHODS
 from askwho.retrieval.methods.qrec import QRec, order_targets
 from askwho.retrieval.methods.registry import NAMES
 from askwho.sources.simulated import EXAMPLE_QUESTIONS
@@ -134,3 +135,7 @@ def test_experts_and_person(tiny):
         tiny.experts("cider")
     with pytest.raises(InputError, match="nobody has"):
         tiny.person("stranger")
+
+
+def test_the_help_names_every_built_in_method():
+    assert set(NAMES) <= set(METHODS.replace(",", " ").split())

@@ -23,7 +23,7 @@ def _tag_named(index: Index, topic: str) -> int:
     analyser, words = index.history.analyser, topic.split(maxsplit=_WORDS_IN_A_TAG)
     if len(words) > _WORDS_IN_A_TAG:
         return ABSENT
-    terms = analyser.analyse("", tags=["-".join(words)]).keys
+    terms = analyser.analyse("", tags=["-".join(words).rstrip("?!.,;:")]).keys
     tags = terms[analyser.is_tag.array[terms]]
     return int(tags[0]) if len(tags) else ABSENT
 
