@@ -15,7 +15,22 @@ from typing import NoReturn
 
 from askwho._util.progress import logger, make_harmless
 from askwho._util.text import harmless
-from askwho.cli import ask, channel, community, connect, eval, export, impact, index, merge, roster, serve
+from askwho.cli import (
+    ask,
+    channel,
+    collection,
+    community,
+    compare,
+    connect,
+    eval,
+    export,
+    features,
+    impact,
+    index,
+    merge,
+    roster,
+    serve,
+)
 from askwho.dask_cluster import cluster
 from askwho.errors import InputError
 
@@ -48,7 +63,22 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (connect, index, merge, roster, ask, eval, community, channel, serve, impact, export):
+    for group in (
+        connect,
+        index,
+        merge,
+        roster,
+        ask,
+        eval,
+        compare,
+        collection,
+        features,
+        community,
+        channel,
+        serve,
+        impact,
+        export,
+    ):
         group.add_commands(commands)
     return parser
 
