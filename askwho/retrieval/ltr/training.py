@@ -38,7 +38,7 @@ class _Step(NamedTuple):
 
 
 def replay_history(
-    index: Index, accepted_only: bool = False, max_questions: Mapping[str, int] = MAX_QUESTIONS
+    index: Index, accepted_only: bool = False, max_questions: Mapping[str, int] = MAX_QUESTIONS, seed: int = 0
 ) -> tuple[Staleness, dict[str, Split]]:
     """Make the training examples from what the index held at its last refresh.
 
@@ -46,27 +46,32 @@ def replay_history(
         index: The index to learn from, which is not changed.
         accepted_only: Label a candidate as positive only if their answer was accepted.
         max_questions: As `MAX_QUESTIONS`.
+        seed: The seed for sampling questions and negative examples.
 
     Returns:
         The rule for staleness, and the examples of each situation.
     """
     queries = TrainingQueries.of(index, accepted_only)
-    share = SHARE_ON_A_LARGE_SITE if index.slots_at_refresh > MAX_POOL else 1
-    staleness, steps = _plan(
-        queries, index, {name: int(share * most) for name, most in max_questions.items()}, share
-    )
+    staleness, steps = _plan(queries, index, max_questions, seed)
     # The replay's index is freed on return, before the examples are copied together.
-    found = _replay(index, queries, staleness, steps)
+    found = _replay(index, queries, staleness, steps, seed)
     return staleness, {
         name: Split(Examples.join(found.pop((name, False), [])), Examples.join(found.pop((name, True), [])))
         for name in SITUATIONS
     }
 
 
+def staleness_of(index: Index) -> Staleness:
+    """Return the rule for staleness that `replay_history` gives by default, without making any examples."""
+    return _plan(TrainingQueries.of(index), index, MAX_QUESTIONS, 0)[0]
+
+
 def _plan(
-    queries: TrainingQueries, index: Index, most: Mapping[str, int], share: float
+    queries: TrainingQueries, index: Index, max_questions: Mapping[str, int], seed: int
 ) -> tuple[Staleness, list[_Step]]:
     """Choose the questions to replay, and order them by the time of the index that each is asked of."""
+    share = SHARE_ON_A_LARGE_SITE if index.slots_at_refresh > MAX_POOL else 1
+    most = {name: int(share * count) for name, count in max_questions.items()}
     times, ingested_at = queries.questions["time"], index.history.ingested_at.array
     answered = queries.ends > queries.starts
     # Before the first answer there is nobody to rank.
@@ -76,7 +81,7 @@ def _plan(
     if not len(fresh):
         return staleness, []
 
-    random, window = np.random.default_rng(0), usable[-max(int(WINDOW * share), 1) :]
+    random, window = np.random.default_rng(seed), usable[-max(int(WINDOW * share), 1) :]
     waiting, ranked_at = _waiting(queries, window, ingested_at[index.refreshed - 1], random)
     latest = _latest(answered[waiting], most[WAITING])
     stale = np.sort(random.permutation(window)[: int(most[STALE] / max(answered[window].mean(), 0.1))])
@@ -123,12 +128,12 @@ def _steps(
 
 
 def _replay(
-    index: Index, queries: TrainingQueries, staleness: Staleness, steps: list[_Step]
+    index: Index, queries: TrainingQueries, staleness: Staleness, steps: list[_Step], seed: int
 ) -> dict[tuple[str, bool], list[Examples]]:
     """Return each question's examples, keyed by their situation and whether they are held out."""
     history = index.history
     found: dict[tuple[str, bool], list[Examples]] = defaultdict(list)
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     past = Index(history, history.position_before(steps[0].index_time), index.topics) if steps else index
     for step in track(steps, "learning from past questions"):
         past.advance(history.position_before(step.index_time))
