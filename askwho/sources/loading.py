@@ -83,6 +83,8 @@ def _claims(
                 elif owner:
                     found_any = True
                     found_export |= owner is not table
+                    if owner is stackexchange_dump and stackexchange_dump.holds_posts(file):
+                        summary.dumps += (path.absolute(),)
                     yield owner, file
                 elif file.given:
                     raise _unknown(file.name, "not a format that askwho reads")

@@ -98,7 +98,9 @@ def _read(sources: Sequence[Source], options: ReadOptions, documents: Sequence[S
     ):
         return only
 
-    summary = Summary()
+    summary = Summary(
+        dumps=tuple(path for part in parts if isinstance(part, Posts) for path in part.summary.dumps)
+    )
     document_rows = [
         TableNames(options.columns).with_shared_columns("documents", rows)
         for part in document_parts

@@ -1,6 +1,7 @@
 """The summary of one call of `read`: what was read, what was skipped, and why."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from askwho._util.text import Printable, harmless
 from askwho.sources.mail_links import MailLinks
@@ -28,6 +29,8 @@ class Summary(Printable):
     whole_sites: list[str] = field(default_factory=list)
     # What to call these posts' site, if it has no name and joins an index of another.
     label: str | None = None
+    # The absolute paths that led to Stack Exchange dumps, whose edit history only evaluation reads.
+    dumps: tuple[Path, ...] = ()
     mail: MailLinks = field(default_factory=MailLinks, repr=False)
 
     def skip(self, reason: str, count: int, first_place: str) -> None:

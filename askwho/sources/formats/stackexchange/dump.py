@@ -26,15 +26,15 @@ _TABLE_BY_FILE = {
     "comments.xml": "comments",
 }
 # Stack Overflow has an archive for each table: stackoverflow.com-Posts.7z and so on.
-_TABLE_ARCHIVE = re.compile(r"-(?:Posts|Users|Votes|Comments)\.7z$")
+_TABLE_ARCHIVE = re.compile(r"-(?:Posts|Users|Votes|Comments|PostHistory)\.7z$")
 
 
 def is_unused(name: str) -> bool:
-    """Return whether askwho has no use for this table. Such tables are large, and are not unpacked."""
+    """Return whether `read` has no use for this table. Such tables are large, and are not unpacked."""
     return PurePath(name).name.lower() in ("posthistory.xml", "postlinks.xml", "badges.xml", "tags.xml")
 
 
-def companions(path: Path) -> list[Path]:
+def companions(path: Path, tables: Iterable[str] = ("users", "votes", "comments")) -> list[Path]:
     """Return the files of a dump's other tables, in XML or CSV, that lie beside its posts."""
     match = re.fullmatch(
         r"(?i:()posts(?:withdeleted)?(\.xml.*))|()Posts(\.csv.*)|(.+-)Posts(\.7z)", path.name
@@ -42,8 +42,18 @@ def companions(path: Path) -> list[Path]:
     if not match:
         return []
     before, after = (part for part in match.groups() if part is not None)
-    names = {f"{before}{table}{after}".lower() for table in ("users", "votes", "comments")}
+    names = {f"{before}{table}{after}".lower() for table in tables}
     return sorted(other for other in path.parent.iterdir() if other.name.lower() in names)
+
+
+def holds_posts(file: File) -> bool:
+    """Return whether a file has the name of a dump's table of posts."""
+    return _TABLE_BY_FILE.get(file.basename) == "posts"
+
+
+def dump_of(file: File) -> str:
+    """Return a name that the tables of one dump share."""
+    return _TABLE_ARCHIVE.sub("", file.folder)
 
 
 def claims(file: File) -> bool:
@@ -57,7 +67,7 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
     dumps: dict[str, dict[str, File]] = {}
     for file in sorted(files, key=lambda file: file.basename):
         # Under another name it may not belong with its neighbours.
-        dump = _TABLE_ARCHIVE.sub("", file.folder) if file.basename in _TABLE_BY_FILE else file.name
+        dump = dump_of(file) if file.basename in _TABLE_BY_FILE else file.name
         tables, table = dumps.setdefault(dump, {}), _TABLE_BY_FILE.get(file.basename, "posts")
         if table in tables:
             summary.skip("files that a fuller one replaces", 1, tables[table].name)
@@ -77,9 +87,7 @@ def _export(files: dict[str, File], summary: Summary) -> Export:
         )
     file = files.pop("posts")
     site = stackexchange.site_in(file.name)
-    posts = _joined(
-        stackexchange.posts(_with_tag_lists(rows), site, summary) for rows in _batches("posts", file)
-    )
+    posts = _joined(post_batches(file, site, summary))
     side = {
         table: _joined(
             typed(stackexchange.side(table, rows), SIDE_SCHEMAS[table]) for rows in _batches(table, other)
@@ -91,7 +99,12 @@ def _export(files: dict[str, File], summary: Summary) -> Export:
     )
 
 
-def _with_tag_lists(rows: Rows) -> Rows:
+def post_batches(file: File, site: str | None, summary: Summary) -> Iterator[Rows]:
+    """Yield the questions and answers of Posts.xml in batches, with our columns and types."""
+    return (stackexchange.posts(with_tag_lists(rows), site, summary) for rows in _batches("posts", file))
+
+
+def with_tag_lists(rows: Rows) -> Rows:
     """Split the tags, which are written <one><two> in older dumps and |one|two| in newer ones."""
     return rows.with_frame(rows.frame.with_columns(pl.col("tags").str.extract_all(r"[^<>|]+")))
 
