@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from askwho._util.arrays import Array
-from askwho._util.text import People, listed
+from askwho._util.text import People, listed, shortened
 from askwho._util.time import seconds
 from askwho.assignment.accounts import SiteAccounts
 from askwho.assignment.backlog import OpenQuestion, open_questions
@@ -36,13 +36,37 @@ from askwho.store.directory import Directory
 from askwho.store.ingest import IngestCounts
 
 if TYPE_CHECKING:
-    from askwho.sources import Source
+    from askwho.sources import Posts, Source
+
+_ROW_KEYS = ("title", "body", "tags", "id", "author", "created_at")
 
 
 def _checked_k(k: int) -> int:
     if k < 1:
         raise InputError(f"k is {k}: ask for one person or more")
     return k
+
+
+def _checked_rows(questions: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """Return the rows as a list. One whose text may be under another key is refused."""
+    rows = list(questions)
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, Mapping):
+            raise InputError(
+                f"question {number} is a {type(row).__name__}: give each as a dict, such as {{'title': ...}}"
+            )
+        if "title" not in row and "body" not in row and (unknown := row.keys() - _ROW_KEYS):
+            raise InputError(
+                f"question {number} has no title or body, but has {shortened(repr(min(map(str, unknown))))}: "
+                f"use the keys {', '.join(_ROW_KEYS)}"
+            )
+    return rows
+
+
+def _stored_posts(cached: CachedIndex) -> "Posts":
+    from askwho.store.frames import posts_in_passing
+
+    return posts_in_passing(cached.facts)
 
 
 def _reasons(method: Method, query: Query, slots: Array) -> Explanations:
@@ -194,7 +218,7 @@ class Router:
         Raises:
             InputError: No method has that name.
         """
-        return self.cached.fitted.method(method)
+        return self.cached.fitted.method(method, partial(_stored_posts, self.cached))
 
     def warm_up(self) -> None:
         """Compile or load the kernels that `ask` needs, so that the first question does not wait for them."""
@@ -249,16 +273,19 @@ class Router:
         """Rank people for each of several questions, as `ask` does for one.
 
         Args:
-            questions: Rows with any of `title`, `body`, `tags`, `author` and `created_at`.
+            questions: Rows with any of `title`, `body`, `tags`, `id`, `author` and `created_at`.
             k: The most people to return for a question.
             method: A built-in method's name, or a `Method`. The default is the learned router.
 
         Returns:
             One list of people for each question, in the same order.
+
+        Raises:
+            InputError: A row has neither `title` nor `body`, and has a key that is not one of these.
         """
         chosen, history = self.method(method), self.index.history
         k, lists = _checked_k(k), []
-        rows = list(questions)
+        rows = _checked_rows(questions)
         askers = self.people.askers([row.get("author") for row in rows])
         rows = [{**row, "author": asker} for row, asker in zip(rows, askers, strict=True)]
         for query in Query.many(self.index, rows):

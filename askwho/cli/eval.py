@@ -52,7 +52,8 @@ def add_commands(commands: Commands) -> None:
     add("--candidates", type=_candidates, metavar="all|N", help="rank everybody (the default) or N people")
     add("--sample", type=positive, metavar="N", help="test on N of the questions, drawn at random")
     add("--depth", type=positive, default=1000, metavar="N", help="people in each list (default: 1000)")
-    add("--seed", type=int, metavar="N", help="for --sample, --candidates and the random method (default: 0)")
+    add("--scores", action="store_true", help="write the methods' own scores in the runs, for fusion")
+    add("--seed", type=int, metavar="N", help="for --sample, --candidates and every model (default: 0)")
     add_limits(parser)
     add_settings(parser)
 
@@ -73,7 +74,7 @@ def evaluate(options: Options) -> None:
     # Check the methods' names first, as reading the sources may take minutes.
     resolve_methods(options.methods, options.ablation, Settings())
     Path(options.out).mkdir(parents=True, exist_ok=True)
-    names = ("cut", "protocol", "ablation", "retraining", "candidates", "sample", "depth", "after")
+    names = ("cut", "protocol", "ablation", "retraining", "candidates", "sample", "depth", "after", "scores")
     chosen = {name: getattr(options, name) for name in names}
     chosen["limits"] = limits_of(options)
     evaluation = Experiment(posts_of(options), options.methods, **chosen, **settings_of(options)).run()

@@ -21,6 +21,7 @@ from askwho.errors import InputError
 from askwho.eval.capped_assignment import CappedSimulation
 from askwho.eval.dataset_stats import CommunityStatistics
 from askwho.eval.evaluation import Evaluation
+from askwho.eval.pool_baseline import NotMostActive
 from askwho.eval.testset import TestSet, answered_within
 from askwho.eval.trec.run import Run
 from askwho.index.build import build_index
@@ -28,14 +29,15 @@ from askwho.index.corpus.event_log import NEWEST
 from askwho.index.corpus.history import History
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT, pack
-from askwho.retrieval.base import Method, rank
+from askwho.retrieval.base import Method, Ranking, rank
 from askwho.retrieval.fitted import FittedIndex
 from askwho.retrieval.methods.qrec import SIGNALS
 from askwho.retrieval.methods.registry import NAMES, make_method
+from askwho.retrieval.own_method import is_users_own
 from askwho.retrieval.people.resolver import PersonResolver
 from askwho.retrieval.query import Query
 from askwho.retrieval.settings import Settings
-from askwho.sources import read
+from askwho.sources import Posts, read
 from askwho.sources.normalise.index_sites import sites_of
 
 if TYPE_CHECKING:
@@ -71,12 +73,14 @@ class Plan(NamedTuple):
     depth: int
     limits: Limits | None
     wait: float  # seconds from a question to the time at which it is ranked
+    keeps_scores: bool
+    posts: Posts | None  # kept only for a user's own methods, which may read the text
 
 
 class Experiment:
     """An evaluation that is ready to run. The arguments are described under `evaluate`.
 
-    It keeps only the test questions' text, so the posts table can be freed before `run` is called.
+    For built-in methods it keeps only the test questions' text, so the posts table can be freed before `run`.
     """
 
     def __init__(
@@ -94,6 +98,7 @@ class Experiment:
         retraining: bool = True,
         limits: Limits | None = None,
         after: float | None = None,
+        scores: bool = False,
         **settings: Any,
     ) -> None:
         chosen = Settings(**settings)
@@ -132,11 +137,16 @@ class Experiment:
             depth,
             limits,
             (after or 0) * HOUR,
+            scores,
+            table if any(map(is_users_own, systems.values())) else None,
         )
 
         ids = tests.questions["id"]
         # The truth counts every reply, so a pool can hold someone whom the index knows only by remarks.
         history.reserve_slots({person for pool in tests.pools or () for person in pool})
+        if tests.most_active is not None:
+            slots = history.slot_of.array[history.people.find(pack(tests.most_active))]
+            systems.setdefault(NotMostActive.name, NotMostActive(slots[slots != ABSENT]))
         pools = dict.fromkeys(ids) | {
             question: history.slot_of.array[history.people.find(pack(pool))]
             for question, pool in zip(ids, tests.pools or (), strict=False)
@@ -156,10 +166,15 @@ class Experiment:
         # Under limits each assignment depends on all the earlier ones, so the stream stays in one piece.
         size = ceil(len(self.stream) / (workers() if self.plan.limits is None else 1))
         shards = (self.stream[start : start + size] for start in range(0, len(self.stream), size))
-        lists, simulations = zip(*spread(_rank_shard, shards, self.history, self.plan), strict=True)
+        lists, scores, simulations = zip(*spread(_rank_shard, shards, self.history, self.plan), strict=True)
         people = self.history.ids_of(np.arange(len(self.history.person_of)))
         runs = {
-            name: Run(people, np.concatenate([part[name] for part in lists])) for name in self.plan.methods
+            name: Run(
+                people,
+                np.concatenate([part[name] for part in lists]),
+                np.concatenate([part[name] for part in scores]) if self.plan.keeps_scores else None,
+            )
+            for name in self.plan.methods
         }
         return Evaluation(self.community, self.tests, runs, self.protocol, simulations[0])
 
@@ -174,8 +189,8 @@ def evaluate(
         methods: Method names or `Method` objects, or names joined by commas. The default is every built-in
             method that needs no Java. The others are tested for significance against the first.
         **options: The options of `askwho eval`, which docs/evaluation.md describes: `cut`, `protocol`,
-            `candidates`, `sample`, `depth`, `ablation`, `retraining`, `limits`, `after` and `documents`, and
-            any field of `Settings`, such as `truth` and `seed`.
+            `candidates`, `sample`, `depth`, `ablation`, `retraining`, `limits`, `after`, `scores` and
+            `documents`, and any field of `Settings`, such as `truth` and `seed`.
 
     Returns:
         A mapping from each method's name to its metrics, which can also write the runs and the report.
@@ -204,8 +219,8 @@ def resolve_methods(
 
 def _rank_shard(
     history: History, plan: Plan, stream: list[StreamQuestion]
-) -> tuple[dict[str, Array], dict[str, CappedSimulation]]:
-    """Rank a stretch of the questions. Returns each method's lists and its capped simulation, if any.
+) -> tuple[dict[str, Array], dict[str, Array], dict[str, CappedSimulation]]:
+    """Rank a stretch of the questions. Returns each method's lists, and its scores and simulation, if any.
 
     An index is a function of the event log alone, so the lists do not depend on where a shard begins.
     """
@@ -216,6 +231,8 @@ def _rank_shard(
     lists = {
         name: np.full((sum(asked.is_test for asked in stream), plan.depth), -1, np.int32) for name in methods
     }
+    scores = {name: np.full(lists[name].shape, np.nan) for name in methods if plan.keeps_scores}
+    posts = None if (table := plan.posts) is None else lambda: table
     simulations = {} if plan.limits is None else {name: CappedSimulation(plan.limits) for name in methods}
     number = 0
     for asked in track(stream, "ranking test questions"):
@@ -224,23 +241,27 @@ def _rank_shard(
             index.advance(history.position_before(time), plan.retraining)
         # Fit every method before querying any. Training builds a second index, which is freed before
         # the first query builds this one's views.
-        fitted = {name: fitted_index.method(method) for name, method in methods.items()}
+        fitted = {name: fitted_index.method(method, posts) for name, method in methods.items()}
         query = Query.from_row(index, asked.row, time)
         for name, simulation in simulations.items():
             simulation.assign(asked.id, query, fitted[name])
         if asked.is_test:
             query = query if asked.pool is None else query.copy()
             for name, method in fitted.items():
-                slots = _ranked(method, query, plan.depth, asked.pool)
-                lists[name][number, : len(slots)] = slots
+                ranking = _ranked(method, query, plan.depth, asked.pool)
+                lists[name][number, : len(ranking.slots)] = ranking.slots
+                if plan.keeps_scores:
+                    scores[name][number, : len(ranking.slots)] = ranking.scores
             number += 1
-    return lists, simulations
+    return lists, scores, simulations
 
 
-def _ranked(method: Method, query: Query, depth: int, pool: Array | None) -> Array:
-    """Return the ranked slots. Members of a pool who have not answered yet come last."""
+def _ranked(method: Method, query: Query, depth: int, pool: Array | None) -> Ranking:
+    """Rank people. Members of a pool who have not answered yet come last, with a score below the others."""
     if pool is None:
-        return rank(method, query, depth).slots
+        return rank(method, query, depth)
     known = pool < query.index.slots
-    query.only = pool[known]
-    return np.concatenate([rank(method, query, depth).slots, pool[~known]])[:depth]
+    query.only, unknown = pool[known], pool[~known]
+    slots, scores = rank(method, query, depth)
+    lowest = np.full(len(unknown), float(scores.min(initial=0)) - 1)
+    return Ranking(np.concatenate([slots, unknown])[:depth], np.concatenate([scores, lowest])[:depth])

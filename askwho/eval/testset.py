@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from askwho.errors import InputError
+from askwho.eval.question_groups import by_activity, question_groups
 from askwho.sources import Posts, parse_moment
 from askwho.sources.answers import IS_QUESTION, counted_answers
 
@@ -24,6 +25,8 @@ class TestSet:
         questions: The test questions' rows of the posts table, in time order.
         answerers: For each question, its true answerers' ids with the score of their answer.
         pools: For each question, the ids of the people to rank. None means that everybody is ranked.
+        most_active: The people whom the pools were filled up from.
+        groups: For each question, the flags of `question_groups`.
     """
 
     __test__ = False  # for pytest, which collects by name
@@ -37,6 +40,8 @@ class TestSet:
     sample: int | None = None
     seed: int = 0
     after: float | None = None
+    most_active: list[str] | None = None
+    groups: pl.DataFrame | None = None
 
     def __len__(self) -> int:
         return self.questions.height
@@ -69,7 +74,7 @@ class TestSet:
         """
         _check_options(truth, sample, candidates, seed)
         questions = posts.filter(IS_QUESTION).sort("created_at", maintain_order=True)
-        answers = counted_answers(posts)
+        answers = all_answers = counted_answers(posts)
         if answers.is_empty():
             raise InputError(
                 "no question has an answer from a known person other than its asker: "
@@ -105,12 +110,16 @@ class TestSet:
         for question, person, score in answers.select("question", "person", "score").iter_rows():
             by_question[question][person] = score
         answerers = list(by_question.values())
-        pools = None
+        pools = active = None
         if candidates is not None:
-            pools = _draw_pools(history, questions["author"].to_list(), answerers, candidates, random)
+            ranked = by_activity(history)
+            # In a small community a tenth cannot fill a pool. One more leaves room to skip the asker.
+            active = ranked[: max(ceil(len(ranked) / 10), candidates + 1)].to_list()
+            pools = _draw_pools(active, questions["author"].to_list(), answerers, candidates, random)
+        groups = question_groups(posts, all_answers, cut, questions, answerers)
         # Copy the questions: a filtered frame would keep the whole table's text buffers in memory.
         questions = pl.DataFrame(questions.to_dict(as_series=False), questions.schema)
-        return cls(cut, questions, answerers, pools, truth, candidates, sample, seed, after)
+        return cls(cut, questions, answerers, pools, truth, candidates, sample, seed, after, active, groups)
 
 
 def answered_within(posts: pl.DataFrame, hours: float) -> pl.Series:
@@ -163,16 +172,13 @@ def _show(timestamp: datetime) -> str:
 
 
 def _draw_pools(
-    history: pl.DataFrame,
+    active: list[str],
     askers: list[str | None],
     answerers: list[dict[str, float | None]],
     size: int,
     random: np.random.Generator,
 ) -> list[list[str]]:
-    """Pad each question's true answerers to `size` people, drawn from the most active tenth."""
-    ranked = history.group_by("person").len().sort("len", "person", descending=[True, False])["person"]
-    # In a small community a tenth cannot fill a pool. Taking size + 1 people leaves room to skip the asker.
-    active = ranked[: max(ceil(len(ranked) / 10), size + 1)].to_list()
+    """Pad each question's true answerers to `size` people, drawn from the `active` ones."""
     pools = []
     for asker, true in zip(askers, answerers, strict=True):
         drawn = (active[place] for place in random.choice(len(active), min(size + 1, len(active)), False))

@@ -18,6 +18,8 @@ class Method(Serialisable):
     """A way to rank people. A subclass needs a `name` and `scores`; the other methods are optional."""
 
     name = "method"
+    # The precision at which scores are compared.
+    score_type: type[np.floating] = np.float32
 
     def fit(self, index: Index) -> None:
         """Learn from the index. This is called before the first question, and again after each refresh."""
@@ -44,7 +46,7 @@ class Method(Serialisable):
 
 
 class Ranking(NamedTuple):
-    """The slots of the best people, best first, and their float32 scores."""
+    """The slots of the best people, best first, and their scores."""
 
     slots: Array
     scores: Array
@@ -55,6 +57,14 @@ def slots_of(index: Index, people: Collection[str]) -> Array:
     persons = index.history.people.find(pack(map(index.history.main_id, people)))
     slots = index.history.slot_of.array[persons[persons != ABSENT]]
     return slots[(slots != ABSENT) & (slots < index.slots)]
+
+
+def _sort_keys(scores: Array) -> Array:
+    """Return a new float32 array that has the scores' order and ties, and keeps their -inf."""
+    if scores.dtype == np.float32:
+        return scores.copy()
+    ranks = np.unique(scores, return_inverse=True)[1]
+    return np.where(scores == -np.inf, -np.inf, ranks).astype(np.float32)
 
 
 def rank(method: Method, query: Query, k: int, without: Array | None = None) -> Ranking:
@@ -70,9 +80,10 @@ def rank(method: Method, query: Query, k: int, without: Array | None = None) -> 
         ValueError: The method did not return one score for each slot.
     """
     index, only = query.index, query.only
-    scores = np.array(method.scores(query), np.float32)
-    if scores.shape != (index.slots,):
+    given = np.asarray(method.scores(query), method.score_type)
+    if given.shape != (index.slots,):
         raise ValueError(f"{method.name}: scores() must give {index.slots} numbers, one for each slot")
+    scores = _sort_keys(given)
     if only is not None:
         allowed = scores[only]
         scores.fill(-np.inf)
@@ -84,4 +95,4 @@ def rank(method: Method, query: Query, k: int, without: Array | None = None) -> 
     if (asker := index.slot(query.asker)) != ABSENT:
         scores[asker] = -np.inf
     slots = top(scores, min(k, index.slots), -np.inf, index.activity.answers.array)
-    return Ranking(slots, scores[slots])
+    return Ranking(slots, given[slots])

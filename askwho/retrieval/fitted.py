@@ -1,9 +1,16 @@
 """An index together with the methods that are fitted to it."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 from askwho.index.index import Index
 from askwho.retrieval.base import Method
 from askwho.retrieval.methods.registry import DEFAULT, SAVED, make_method
+from askwho.retrieval.own_method import OwnMethod, is_users_own
 from askwho.retrieval.settings import Settings
+
+if TYPE_CHECKING:
+    from askwho.sources import Posts
 
 
 class FittedIndex:
@@ -18,11 +25,20 @@ class FittedIndex:
         self._methods = methods or {}
         self._fitted_at = dict.fromkeys(self._methods, index.refreshed)
 
-    def method(self, method: str | Method | None = None) -> Method:
-        """Return a built-in method by name, or the caller's own, fitted as of the index's last refresh."""
+    def method(
+        self, method: str | Method | None = None, posts: Callable[[], "Posts"] | None = None
+    ) -> Method:
+        """Return a built-in method by name, or the caller's own, fitted as of the index's last refresh.
+
+        A user's own method needs `posts`, which returns the posts table that the index was built from.
+        """
         if isinstance(method, Method):
             key = f"own {method.name}"
-            if self._methods.get(key) is not method:
+            held = self._methods.get(key)
+            if method is not (held.method if isinstance(held, OwnMethod) else held):
+                if is_users_own(method):
+                    assert posts is not None
+                    method = OwnMethod(method, posts, self.method)
                 self._methods[key] = method
                 self._fitted_at.pop(key, None)
         elif (key := method or DEFAULT) not in self._methods:

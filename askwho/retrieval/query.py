@@ -57,6 +57,8 @@ class Query:
         own: Its question number if the index already holds it, so that it is not its own neighbour.
             Otherwise `ABSENT`.
         given_tags: The tags of a new question, including those that the index does not know.
+        id: The question's id, if it has one.
+        text: The title and body of a new question. It is None for a question in the history.
         only: The only slots that may be listed, or None. A method with a first stage should score them all.
         cache: Where a method may keep its intermediate results for this query.
     """
@@ -70,6 +72,8 @@ class Query:
         time: float,
         own: int = ABSENT,
         given_tags: Sequence[str] = (),
+        id: str | None = None,
+        text: tuple[str, str] | None = None,
     ) -> None:
         self.index = index
         self.words = words
@@ -78,6 +82,8 @@ class Query:
         self.time = time
         self.own = own
         self.given_tags = given_tags
+        self.id = id
+        self.text = text
         self.only: Array | None = None
         self.cache: dict[Any, Any] = {}
 
@@ -93,9 +99,8 @@ class Query:
     ) -> "Query":
         """Analyse a new question. `asker` is a person's id, and `time` defaults to the index's clock."""
         ((words, length),) = index.history.analyser.analyse_many(pack([title, body, "\n".join(tags)]), 1)
-        return cls(
-            index, words, length, index.person(asker), index.clock if time is None else time, given_tags=tags
-        )
+        time = index.clock if time is None else time
+        return cls(index, words, length, index.person(asker), time, given_tags=tags, text=(title, body))
 
     @classmethod
     def from_row(cls, index: Index, row: int, time: float | None = None) -> "Query":
@@ -103,33 +108,34 @@ class Query:
         post = index.history.posts.array[row]
         time = float(post["time"]) if time is None else time
         own, words = int(post["question"]), index.history.texts[row]
-        return cls(
-            index, words, len(words.keys), int(post["author"]), time, own if own < index.asked else ABSENT
-        )
+        own, id = own if own < index.asked else ABSENT, index.history.ids[post["id"]]
+        return cls(index, words, len(words.keys), int(post["author"]), time, own, id=id)
 
     @classmethod
     def many(cls, index: Index, rows: Sequence[Mapping[str, Any]]) -> list["Query"]:
         """Analyse rows with any of `title`, `body`, `tags`, `author` and `created_at` (default: now)."""
         tags = [listed(row.get("tags")) for row in rows]
-        texts = (
-            (row.get("title") or "", row.get("body") or "", "\n".join(its))
-            for row, its in zip(rows, tags, strict=True)
-        )
-        analysed = index.history.analyser.analyse_many(pack(chain.from_iterable(texts)), len(rows))
+        texts = [(row.get("title") or "", row.get("body") or "") for row in rows]
+        fields = ((*text, "\n".join(its)) for text, its in zip(texts, tags, strict=True))
+        analysed = index.history.analyser.analyse_many(pack(chain.from_iterable(fields)), len(rows))
         authors = (row.get("author") for row in rows)
         ids = ("" if author is None else index.history.main_id(str(author)) for author in authors)
         askers = index.history.people.find(pack(ids))
         dates = (row.get("created_at") for row in rows)
         now = current_time(index)
         times = [seconds(parse_moment(date)) if date else now for date in dates]
+        question_ids = [None if row.get("id") is None else str(row["id"]) for row in rows]
         return [
-            cls(index, *text, asker, time, given_tags=its)
-            for text, asker, time, its in zip(analysed, askers.tolist(), times, tags, strict=True)
+            cls(index, *words, asker, time, ABSENT, its, id, text)
+            for words, asker, time, its, id, text in zip(
+                analysed, askers.tolist(), times, tags, question_ids, texts, strict=True
+            )
         ]
 
     def copy(self) -> "Query":
         """Return a copy without `only` and the cached signals, each of which has a value per slot."""
-        return Query(self.index, self.words, self.length, self.asker, self.time, self.own, self.given_tags)
+        question = self.words, self.length, self.asker, self.time, self.own, self.given_tags
+        return Query(self.index, *question, self.id, self.text)
 
     @property
     def waited(self) -> float:

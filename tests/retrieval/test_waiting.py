@@ -49,9 +49,10 @@ def test_a_question_that_has_waited_goes_to_whoever_answers_late(two_speeds):
 def test_after_tests_the_questions_that_waited_and_knows_only_what_came_before_that_hour(two_speeds):
     class Clock(askwho.Method):
         def scores(self, query):
-            seen.append(
-                (query.waited, query.time - query.index.clock, query.index.answerers.sizes[query.own])
-            )
+            posts = query.index.posts()
+            lead = query.ranked_at - posts["created_at"].max()
+            waited = query.ranked_at - query.created_at
+            seen.append((waited.total_seconds(), lead.total_seconds(), query.id in posts["parent_id"]))
             return np.zeros(query.index.slots)
 
     seen = []

@@ -40,8 +40,8 @@ def decode_id(field: str) -> str:
 def write_run(path: str | Path, question_ids: Iterable[str], run: Run, tag: str) -> None:
     """Write a TREC run file.
 
-    The scores count down from the depth. trec_eval sorts by score as a 32-bit float, so a method's own
-    scores could become ties and change the order.
+    The scores count down from the depth, unless the run has the method's own. trec_eval sorts by score as
+    a 32-bit float, so those can become ties there and change the order.
 
     Args:
         path: The file to write.
@@ -63,7 +63,9 @@ def write_run(path: str | Path, question_ids: Iterable[str], run: Run, tag: str)
                 iteration=pl.lit("Q0"),
                 person=people.gather(block[rows, places]),
                 rank=pl.Series(places + 1),
-                score=pl.Series(run.depth - places),
+                score=pl.Series(
+                    run.depth - places if run.scores is None else run.scores[start + rows, places]
+                ),
                 tag=pl.lit(encode_id(tag)),
             ).write_csv(file, separator=" ", include_header=False, quote_style="never")
 

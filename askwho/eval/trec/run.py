@@ -14,10 +14,12 @@ class Run:
         people: Person ids.
         lists: An int32 array of shape (questions, depth). Each row holds positions in `people`, best
             first, and is padded with -1.
+        scores: The method's own float64 score at each place of `lists`, if these were kept.
     """
 
     people: list[str]
     lists: np.ndarray
+    scores: np.ndarray | None = None
 
     @classmethod
     def from_ids(cls, rankings: Iterable[Sequence[str]], depth: int) -> "Run":
