@@ -1,0 +1,1 @@
+"""Evaluation on one's own test collection: topics, graded judgements and pools to re-rank."""
