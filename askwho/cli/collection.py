@@ -25,6 +25,7 @@ def add_commands(commands: Commands) -> None:
     add("--cutoffs", type=_cutoffs, default=[5, 10], metavar="K,K", help="for P@k and nDCG@k (default: 5,10)")
     add("--min-grade", type=positive, default=1, metavar="N", help="the lowest relevant grade (default: 1)")
     add("--as-body", action="store_true", help="search titles as body text, as `askwho experts` does")
+    add("--scores", action="store_true", help="write the methods' own scores into the runs, for fusion")
     add_json(parser)
 
 
@@ -32,8 +33,9 @@ def collection(options: Options) -> None:
     """Measure the methods on your own topics and qrels."""
     from askwho.eval.collection.experiment import evaluate_collection
 
-    names = ("index", "topics", "qrels", "pools", "methods", "depth", "cutoffs", "min_grade", "as_body")
-    evaluation = evaluate_collection(**{name: getattr(options, name) for name in names})
+    names = ("pools", "methods", "depth", "cutoffs", "min_grade", "as_body", "scores")
+    chosen = {name: getattr(options, name) for name in names}
+    evaluation = evaluate_collection(options.index, options.topics, options.qrels, **chosen)
     evaluation.write(options.out)
     if options.json:
         print_json(evaluation.metrics)

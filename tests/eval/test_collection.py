@@ -102,7 +102,9 @@ def test_a_users_method_gets_each_topic_and_its_ties_give_chance_auc(router):
             seen.append((query.id, query.title))
             return np.ones(query.index.slots)
 
-    assert evaluate_collection(router, TOPICS, QRELS, methods=Constant())["constant"]["auc"] == 0.5
+    evaluation = evaluate_collection(router, TOPICS, QRELS, methods=Constant(), scores=True)
+    assert evaluation["constant"]["auc"] == 0.5
+    assert evaluation.runs["constant"].scores.tolist() == [[1] * 4] * 2
     assert seen == list(TOPICS.items())
 
 

@@ -48,7 +48,9 @@ def check(
         if distinct := dict.fromkeys(ids):
             notes.append(f"{text}: {len(distinct):,} ({examples(distinct)})")
 
-    for kind, lists in {"relevant": relevant, "judged": judged, "pooled": pools or {}}.items():
+    kinds: dict[str, Pools] = {"relevant": relevant, "judged": judged, "pooled": pools or {}}
+    noted: set[str] = set()
+    for kind, lists in kinds.items():
         people = dict.fromkeys(person for topic in topics for person in lists.get(topic, ()))
         unknown = [person for person in people if person not in known]
         if people and len(unknown) == len(people):
@@ -56,7 +58,11 @@ def check(
                 f"none of the {kind} people ({examples(people)}) has an answer or a document in the index: "
                 "use the ids of its authors"
             )
-        note(unknown, f"{kind.capitalize()} people with no answer or document in the index, never listed")
+        note(
+            (person for person in unknown if person not in noted),
+            f"{kind.capitalize()} people with no answer or document in the index, never listed",
+        )
+        noted.update(unknown)
     if pools is not None:
         if without := [topic for topic in judged if topic not in pools]:
             raise InputError(f"there is no pool for topic {examples(without)}: give one for each topic")

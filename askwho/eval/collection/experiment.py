@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
+from askwho._util.arrays import Array
 from askwho._util.progress import logger, track
 from askwho._util.text import listed
 from askwho.errors import InputError
@@ -37,6 +38,7 @@ def evaluate_collection(
     cutoffs: Sequence[int] = (5, 10),
     min_grade: int = 1,
     as_body: bool = False,
+    scores: bool = False,
 ) -> CollectionEvaluation:
     """Measure methods on one's own test collection.
 
@@ -53,6 +55,8 @@ def evaluate_collection(
         min_grade: The lowest grade that counts as relevant. nDCG uses every grade as its gain.
         as_body: Whether titles are searched as body text, as `Router.experts` does. Otherwise a title's
             words count twice.
+        scores: Whether the runs keep the methods' own scores, for fusion. Otherwise those in the run files
+            count down.
 
     Returns:
         The runs, the measures of each topic, their means, and notes on mismatches. The notes are also logged.
@@ -64,6 +68,7 @@ def evaluate_collection(
     if not all(isinstance(number, int | np.integer) and number > 0 for number in numbers):
         raise InputError("depth, cutoffs and min_grade take whole numbers above 0")
     asked, grades = load_topics(topics), load_qrels(qrels)
+    pooled: dict[str, list[str]] | None
     if isinstance(pools, str) and pools == "judged":
         pooled = {topic: list(grades[topic]) for topic in asked if topic in grades}
     else:
@@ -78,7 +83,7 @@ def evaluate_collection(
         asked = {name: topic for name, topic in asked.items() if name in pooled}
     depth = depth or (DEPTH if pooled is None else max(map(len, pooled.values())))
 
-    lists: dict[str, list[list[str]]] = {name: [] for name in chosen}
+    lists: dict[str, list[tuple[list[str], Array]]] = {name: [] for name in chosen}
     rows: dict[str, list[dict[str, str | float | None]]] = {name: [] for name in chosen}
     without_terms = []
     for name, topic in track(asked.items(), "Ranking"):
@@ -91,11 +96,11 @@ def evaluate_collection(
         # Somebody with merged accounts is listed under the id that the collection uses.
         spelled = pool | _by_slot(name, grades.get(name, ()), slots)
         for label, method in chosen.items():
-            found, scores = rank(method, query, depth)
+            found, its_scores = rank(method, query, depth)
             ids = list(map(spelled.get, found.tolist(), searched.history.ids_of(found)))
-            lists[label].append(ids)
+            lists[label].append((ids, its_scores))
             if name in grades:
-                measures = measure(ids, scores, grades[name], cutoffs, min_grade)
+                measures = measure(ids, its_scores, grades[name], cutoffs, min_grade)
                 rows[label].append({"method": label, "topic": name, **measures})
     if without_terms:
         notes.append(
@@ -103,7 +108,7 @@ def evaluate_collection(
         )
     for note in notes:
         logger.warning("%s", note)
-    runs = {label: Run.from_ids(its, min(depth, searched.slots)) for label, its in lists.items()}
+    runs = {label: _run(its, min(depth, searched.slots), scores) for label, its in lists.items()}
     per_topic = pl.DataFrame(list(chain(*rows.values())), schema_overrides={"auc": pl.Float64})
     return CollectionEvaluation(list(asked), runs, per_topic, notes)
 
@@ -127,7 +132,19 @@ def _query(index: Index, name: str, topic: Topic, as_body: bool) -> Query:
     """Analyse a topic. An undated one is asked at the index's clock, so that the figures repeat."""
     if as_body:
         topic = replace(topic, title="", body=f"{topic.title}\n\n{topic.body}".strip())
-    return Query.from_text(index, topic.title, topic.body, topic.tags, topic.asker, topic.time)
+    query = Query.from_text(index, topic.title, topic.body, topic.tags, topic.asker, topic.time)
+    query.id = name
+    return query
+
+
+def _run(lists: list[tuple[list[str], Array]], depth: int, with_scores: bool) -> Run:
+    """Make a run of each topic's people and their scores."""
+    run = Run.from_ids((people for people, _ in lists), depth)
+    if not with_scores:
+        return run
+    padded = np.full(run.lists.shape, np.nan)
+    padded[run.lists >= 0] = np.concatenate([scores for _, scores in lists])
+    return replace(run, scores=padded)
 
 
 def _by_slot(topic: str, judged: Iterable[str], slots: Mapping[str, int]) -> dict[int, str]:
