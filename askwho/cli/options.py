@@ -20,7 +20,7 @@ METHODS = (
     "(with Java, also lucene and qrec-lucene)"
 )
 _POLICY = ("needs_evidence", "active_days", "min_chance", "per_asker")
-_SETTINGS = ("language", "truth", "walk", "activity", "shortlist", "seed")
+_SETTINGS = ("language", "truth", "walk", "activity", "shortlist", "seed", "k1", "b", "topics", "restart")
 
 
 def add_command(commands: Commands, name: str, run: Callable[[Options], None]) -> argparse.ArgumentParser:
@@ -112,7 +112,7 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("index settings")
+    group = parser.add_argument_group("index settings", conflict_handler="resolve")
     add = group.add_argument
     add("--language", help="for stop words and stemming, such as german, or none (default: detected)")
     add("--truth", choices=("any", "accepted"), help="whose answer to aim for (default: any)")
@@ -124,6 +124,11 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="qrec re-ranks each first stage's best N, not everybody",
     )
+    add("--k1", type=float, metavar="X", help="BM25's term-frequency saturation (default: 1.5)")
+    add("--b", type=float, metavar="X", help="BM25's length normalisation (default: 0.75)")
+    add("--topics", type=int, metavar="N", help="the number of LDA topics and PLSA aspects (default: 50)")
+    add("--restart", type=float, metavar="P", help="the restart probability of qrec's walk (default: 0.15)")
+    add("--seed", type=int, metavar="N", help="for every model's training, and any sampling (default: 0)")
 
 
 def settings_of(options: Options) -> dict[str, Any]:

@@ -115,7 +115,7 @@ class Experiment:
         self.tests = tests = TestSet.build(table, cut, chosen.truth, sample, candidates, chosen.seed, after)
         self.community = CommunityStatistics.of(table)
         votes = chosen.activity == "reputation"
-        index = build_index(table, tests.cut, chosen.language, votes=votes)
+        index = build_index(table, tests.cut, chosen.language, votes, chosen.topics, chosen.seed)
         self.history = history = index.history
         if limits is not None:
             # A member who has never posted is never assigned anything, so their limits can go.

@@ -20,7 +20,7 @@ from askwho.index.corpus.batch import (
     with_explanations,
 )
 from askwho.index.corpus.event_log import ANSWERED, DOCUMENTED, NEWEST, live_events
-from askwho.index.corpus.history import History
+from askwho.index.corpus.history import TOPICS, History
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT, pack
 from askwho.store.assignments import Assignments
@@ -64,7 +64,12 @@ def posts_before(posts: "Posts", timestamp: datetime) -> "Posts":
 
 
 def build_index(
-    posts: "Posts", start: datetime | None = None, language: str | None = None, votes: bool = False
+    posts: "Posts",
+    start: datetime | None = None,
+    language: str | None = None,
+    votes: bool = False,
+    topics: int = TOPICS,
+    seed: int = 0,
 ) -> Index:
     """Build an index of a posts table for evaluation. Self-descriptions are undated, so it has none.
 
@@ -74,6 +79,8 @@ def build_index(
             includes all the posts.
         language: The language of the stemmer and the stop words. By default it is detected.
         votes: Whether to compute reputation from the dated votes.
+        topics: The number of LDA topics.
+        seed: The seed of the LDA model.
 
     Raises:
         InputError: If no answer or document is before `start`, or `votes` is set without dated votes.
@@ -85,7 +92,7 @@ def build_index(
     documents = sorted(document_events(tables.get(DOCUMENTS, ())), key=attrgetter("created_at"))
     first = chain(rows_of(POSTS, posts.head(_POSTS_FOR_LANGUAGE)), documents)
     early = list(islice((post for post in first if post.created_at < end), _POSTS_FOR_LANGUAGE))
-    history = History(Analyser(language or _language_of(early)))
+    history = History(Analyser(language or _language_of(early)), topics, seed)
     comments = sorted(comment_events(tables[COMMENTS]), key=attrgetter("created_at"))
     reputation = []
     if votes:
@@ -99,18 +106,20 @@ def build_index(
     return Index(history, position)
 
 
-def index_of_facts(facts: Facts, up_to_change: int, language: str | None, votes: bool) -> Index:
+def index_of_facts(
+    facts: Facts, up_to_change: int, language: str | None, votes: bool, topics: int = TOPICS, seed: int = 0
+) -> Index:
     """Build an index of the live posts in the facts, as they were at the change number `up_to_change`.
 
     The refresh schedule starts at the last `askwho index`, so a rebuilt index gives the same lists as one
-    that received the later posts through updates. `language` and `votes` are as for `build_index`.
+    that received the later posts through updates. The other arguments are as for `build_index`.
     """
     posts = (post for post in facts.scan_by_time(POSTS, up_to_change) if post.deleted_at is None)
     early = list(islice(posts, _POSTS_FOR_LANGUAGE))
     undated = facts.scan(DOCUMENTS, "created_at IS NULL AND absent = 0 AND change <= ?", up_to_change)
     documents = document_events(chain(undated, facts.scan_by_time(DOCUMENTS, up_to_change)))
     early_documents = list(islice(documents, _POSTS_FOR_LANGUAGE - len(early)))
-    history = History(Analyser(language or _language_of(early + early_documents)))
+    history = History(Analyser(language or _language_of(early + early_documents)), topics, seed)
     comments = comment_events(facts.scan_by_time(COMMENTS, up_to_change))
     reputation = _reputation_events(facts, facts.current_rows(VOTES)) if votes else []
     history.main_ids = Merges(facts).main_ids()

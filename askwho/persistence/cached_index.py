@@ -136,8 +136,15 @@ class CachedIndex:
             self.facts.compact()
         with self.facts.database.transaction(writing=False):
             change, edition = self.facts.last_change, self.facts.edition
-            settings = Settings(**self.facts.state("settings"))
-        index = index_of_facts(self.facts, change, settings.language, settings.activity == "reputation")
+            settings = Settings.stored(self.facts.state("settings"))
+        index = index_of_facts(
+            self.facts,
+            change,
+            settings.language,
+            settings.activity == "reputation",
+            settings.topics,
+            settings.seed,
+        )
         self.fitted = FittedIndex(index, settings)
         self.change, self._edition, self._needs_rebuild, self.snapshot = change, edition, False, None
         self.fitted.prepare()

@@ -8,7 +8,7 @@ from rank_bm25 import BM25Okapi
 from threads import FIVE_THREADS
 
 import askwho
-from askwho.index.views.topics import TOPICS
+from askwho.index.corpus.history import TOPICS
 from askwho.sources import Posts, SideTables
 from askwho.sources.answers import counted_answers
 

@@ -26,6 +26,8 @@ CHANGES_AT_ONCE = 1_000_000
 _AMENDABLE = ("score", "accepted", "closed")
 _DIGEST_OFFSET = dict(POST.fields or {})["digest"][1]
 _NOTHING = np.zeros(0, np.int32)
+# The default number of LDA topics.
+TOPICS = 50
 
 
 class _Texts(NamedTuple):
@@ -71,10 +73,13 @@ class History(Serialisable):
         assigned_ids: The questions that people were invited to answer, as numbers in `ids`.
         assigned_at: When each of those was first assigned.
         uses: Reference counts for terms and labels.
+        topic_count: The number of topics in the LDA model of any index of this history.
+        topic_seed: The seed with which that model is trained.
     """
 
-    def __init__(self, analyser: Analyser) -> None:
+    def __init__(self, analyser: Analyser, topic_count: int = TOPICS, topic_seed: int = 0) -> None:
         self.analyser = analyser
+        self.topic_count, self.topic_seed = topic_count, topic_seed
         self.posts = GrowableArray(POST)
         self.texts = ForwardIndex(np.uint16)
         self.question_rows = GrowableArray(np.int32)

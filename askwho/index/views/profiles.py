@@ -19,9 +19,10 @@ from askwho.index.structures.sparse import (
 )
 from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.base import EventBatch, IndexState, View
-from askwho.index.views.topics import TOPICS, Topics
+from askwho.index.views.topics import Topics
 from askwho.index.views.weighting import (
     K1,
+    B,
     bm25_idf,
     bm25_length_factor,
     bm25_saturation,
@@ -57,21 +58,23 @@ _Source = tuple[ForwardIndex, Int32Array, Array]
 
 
 @kernel
-def bm25_scores(profiles: ProfileArrays, terms: UInt32Array, counts: Float32Array) -> Array:
+def bm25_scores(
+    profiles: ProfileArrays, terms: UInt32Array, counts: Float32Array, k1: float, b: float
+) -> Array:
     """Return the float32 BM25 score of each slot, for a query's distinct `terms` and their `counts`."""
     postings, sums, doc_freq, people, total = profiles
     lengths = sums.lengths
     scores = np.zeros(len(lengths), np.float32)
-    per_length = bm25_length_factor(len(lengths), total)
+    per_length = bm25_length_factor(len(lengths), total, k1, b)
     gains = np.empty(len(lengths), np.float32)
     prefetch_rows(postings, terms)
     for place in range(len(terms)):
         slots, term_freqs = row_of(postings, terms[place])
-        weight = f32(counts[place] * (K1 + 1) * bm25_idf(people, doc_freq[terms[place]]))
+        weight = f32(counts[place] * (k1 + 1) * bm25_idf(people, doc_freq[terms[place]]))
         # In a loop of their own, the divisions can be vectorised.
         for posting in range(len(slots)):
             gains[posting] = weight * bm25_saturation(
-                term_freqs[posting], lengths[slots[posting]], per_length
+                term_freqs[posting], lengths[slots[posting]], per_length, k1, b
             )
         for posting in range(len(slots)):
             scores[slots[posting]] += gains[posting]
@@ -203,9 +206,9 @@ class Profiles(View):
     def arrays(self) -> ProfileArrays:
         return ProfileArrays(self.postings.arrays, self._sums, self.doc_freq.array, self.people, self.total)
 
-    def bm25(self, query: Vector) -> Float32Array:
+    def bm25(self, query: Vector, k1: float = K1, b: float = B) -> Float32Array:
         """Return the BM25 score of each slot's profile for a query's term counts."""
-        return bm25_scores(self.arrays, *query)
+        return bm25_scores(self.arrays, *query, k1, b)
 
     def cosine(self, query: Vector) -> Float32Array:
         """Return the TF-IDF cosine similarity of each slot's profile with a query's term counts."""
@@ -287,4 +290,4 @@ class TopicProfiles(Profiles):
         return index.view(Topics).of_questions
 
     def _width(self, index: IndexState) -> int:
-        return TOPICS
+        return index.history.topic_count

@@ -15,7 +15,6 @@ from askwho.index.corpus.event_log import ASKED
 from askwho.index.structures.sparse import ROWS_AT_ONCE, ForwardIndex, Vector
 from askwho.index.views.base import EventBatch, IndexState, View
 
-TOPICS = 50
 # A topic with a smaller share of a text is left out of the text's vector.
 SMALLEST_SHARE = 0.03
 # Shares are whole multiples of this, so that sums of them are exact and can be retracted.
@@ -155,7 +154,9 @@ def _by_word(by_topic: Float32Array) -> Array:
     return np.maximum(by_word / np.maximum(by_word.max(axis=1, keepdims=True), 1e-30), f32(1e-12))
 
 
-def _train(texts: ForwardIndex, rows: Int32Array, word_of: Int32Array, words: int) -> Array:
+def _train(
+    texts: ForwardIndex, rows: Int32Array, word_of: Int32Array, words: int, topics: int, seed: int
+) -> Array:
     """Train a model of `words` words on these rows of `texts`, and return its `exp_elog_beta`."""
     import logging
 
@@ -166,18 +167,18 @@ def _train(texts: ForwardIndex, rows: Int32Array, word_of: Int32Array, words: in
         """gensim's online LDA over row numbers, with our inference as its expectation step."""
 
         def inference(self, chunk: Any, collect_sstats: bool = False) -> tuple[Array, Array]:
-            sufficient_stats = np.zeros((words, TOPICS), np.float32)
+            sufficient_stats = np.zeros((words, topics), np.float32)
             _infer(_by_word(self.expElogbeta), word_of, *_as_csr(texts, np.array(chunk)), sufficient_stats)
-            return np.zeros((len(chunk), TOPICS), np.float32), sufficient_stats.T
+            return np.zeros((len(chunk), topics), np.float32), sufficient_stats.T
 
     logging.getLogger("gensim").setLevel(logging.ERROR)
     model = CompiledLda(
-        np.random.default_rng(0).permutation(rows).tolist(),
-        num_topics=TOPICS,
+        np.random.default_rng(seed).permutation(rows).tolist(),
+        num_topics=topics,
         id2word=FakeDict(words),
         passes=int(np.clip(MAX_TRAINING_TEXTS // len(rows), 1, 10)),
         eval_every=None,
-        random_state=0,
+        random_state=seed % 2**32,
     )
     return _by_word(model.expElogbeta)
 
@@ -188,23 +189,23 @@ class Topics(View):
     Attributes:
         terms: The model's vocabulary, which is the commonest terms of the index.
         word_of: For each term of the index, its position in `terms`, or -1.
-        exp_elog_beta: The topics' word weights, as float32 of shape (len(terms), TOPICS).
+        exp_elog_beta: The topics' word weights, as float32 of shape (len(terms), topics).
         of_questions: Each question's topic shares, by its number.
     """
 
     built_at_refresh = True
 
     def __init__(self, index: IndexState) -> None:
-        texts = index.history.texts
+        texts, topics, seed = index.history.texts, index.history.topic_count, index.history.topic_seed
         rows = index.live_at_refresh(ASKED, "row")["row"][-MAX_TRAINING_TEXTS:]
         doc_freq = texts.doc_freq(rows, rows, index.vocabulary_size)
         commonest = np.argsort(-doc_freq, kind="stable")[:MAX_WORDS]
         self.terms = commonest[doc_freq[commonest] >= (3 if len(rows) > 500 else 1)]
         self.word_of = np.full(self.terms.max(initial=0) + 1, -1, np.int32)
         self.word_of[self.terms] = np.arange(len(self.terms))
-        self.exp_elog_beta = np.zeros((0, TOPICS), np.float32)
+        self.exp_elog_beta = np.zeros((0, topics), np.float32)
         if len(self.terms):
-            self.exp_elog_beta = _train(texts, rows, self.word_of, len(self.terms))
+            self.exp_elog_beta = _train(texts, rows, self.word_of, len(self.terms), topics, seed)
         self.of_questions = ForwardIndex()
 
     def infer(self, words: Vector) -> Vector:

@@ -14,15 +14,15 @@ def bm25_idf(people: int, doc_freq: int) -> float:
 
 
 @inlined
-def bm25_length_factor(profiles: int, tokens: float) -> float:
+def bm25_length_factor(profiles: int, tokens: float, k1: float = K1, b: float = B) -> float:
     """Return k1 b divided by the mean length of a profile."""
-    return f32(K1 * B * profiles / max(tokens, 1.0))
+    return f32(k1 * b * profiles / max(tokens, 1.0))
 
 
 @inlined
-def bm25_saturation(count: float, length: float, length_factor: float) -> float:
+def bm25_saturation(count: float, length: float, length_factor: float, k1: float = K1, b: float = B) -> float:
     """Return BM25's saturated term frequency, from 0 to 1, in a profile of this length."""
-    return count / (count + f32(K1 * (1 - B)) + length_factor * length)
+    return count / (count + f32(k1 * (1 - b)) + length_factor * length)
 
 
 @inlined

@@ -92,14 +92,19 @@ def _predict(splits: _Splits, leaves: Array, features: Array) -> Array:
     return scores[: len(features)]
 
 
-def train_lambdamart(examples: Examples, initial_scores: Array, rounds: int) -> Any:
+def train_lambdamart(examples: Examples, initial_scores: Array, rounds: int, seed: int = 0) -> Any:
     """Train trees that correct `initial_scores`, which has a score for each example. Return the booster."""
     import lightgbm
 
+    # Seed 0 gives LightGBM's own defaults. Its seeds are 32-bit signed integers.
+    settings = _SETTINGS | {
+        "data_random_seed": (seed + 1) % 2**31,
+        "feature_fraction_seed": (seed + 2) % 2**31,
+    }
     data = lightgbm.Dataset(
-        examples.features, examples.labels, group=examples.sizes, init_score=initial_scores, params=_SETTINGS
+        examples.features, examples.labels, group=examples.sizes, init_score=initial_scores, params=settings
     )
-    return lightgbm.train(_SETTINGS, data, rounds)
+    return lightgbm.train(settings, data, rounds)
 
 
 class QuickScorer(Serialisable):

@@ -104,9 +104,9 @@ class Mlp(Serialisable):
     output_weights: Array  # (HIDDEN,)
 
     @classmethod
-    def trained(cls, examples: Examples, initial_scores: Array) -> "Mlp":
+    def trained(cls, examples: Examples, initial_scores: Array, seed: int = 0) -> "Mlp":
         """Train a network from random weights. `initial_scores` has the score to correct for each example."""
-        random, width = np.random.default_rng(0), examples.features.shape[1]
+        random, width = np.random.default_rng(seed), examples.features.shape[1]
         mlp = cls(
             *_scaling(examples.features),
             hidden_weights=(random.normal(size=(width, HIDDEN)) * 0.7 / np.sqrt(width)).astype(np.float32),
@@ -114,16 +114,16 @@ class Mlp(Serialisable):
             biases=np.zeros(HIDDEN, np.float32),
             output_weights=(random.normal(size=HIDDEN) * 0.02).astype(np.float32),
         )
-        mlp._train(examples, initial_scores, EPOCHS, LEARNING_RATE)
+        mlp._train(examples, initial_scores, EPOCHS, LEARNING_RATE, seed)
         return mlp
 
-    def fine_tuned(self, examples: Examples, initial_scores: Array) -> "Mlp":
+    def fine_tuned(self, examples: Examples, initial_scores: Array, seed: int = 0) -> "Mlp":
         """Return a copy that is trained further. It also takes up the features that this one ignores."""
         mlp, ignored = deepcopy(self), self.scales == 0
         mlp.hidden_weights[ignored] = 0
         scaling = _scaling(examples.features[:, ignored])
         mlp.squash_scales[ignored], mlp.centres[ignored], mlp.scales[ignored] = scaling
-        mlp._train(examples, initial_scores, FINE_TUNING_EPOCHS, FINE_TUNING_RATE)
+        mlp._train(examples, initial_scores, FINE_TUNING_EPOCHS, FINE_TUNING_RATE, seed)
         return mlp
 
     def reading(self, columns: Array, width: int) -> "Mlp":
@@ -153,12 +153,14 @@ class Mlp(Serialisable):
         _standardise(np.arcsinh(inputs, out=inputs), self.centres, self.scales)
         return inputs
 
-    def _train(self, examples: Examples, initial_scores: Array, epochs: int, learning_rate: float) -> None:
+    def _train(
+        self, examples: Examples, initial_scores: Array, epochs: int, learning_rate: float, seed: int
+    ) -> None:
         """Run AdamW, with a learning rate that falls linearly to zero over the second half."""
         all_inputs, firsts = self._inputs(examples.features), np.cumsum(examples.sizes) - examples.sizes
         weights = self.hidden_weights, self.biases, self.output_weights, self.skip_weights
         means, squares = ([np.zeros_like(part) for part in weights] for _ in range(2))
-        random, steps = np.random.default_rng(0), epochs * len(firsts) // BATCH_QUESTIONS + 2
+        random, steps = np.random.default_rng(seed), epochs * len(firsts) // BATCH_QUESTIONS + 2
         for step in range(1, steps + 1):
             questions = random.integers(len(firsts), size=BATCH_QUESTIONS)
             sizes = examples.sizes[questions]

@@ -37,11 +37,13 @@ class LearningToRank(Method):
 
     Args:
         accepted_only: Learn to predict whose answer is accepted, instead of who answers.
+        seed: The seed for sampling the examples and for training the trees and the network.
     """
 
     name = "router"
 
-    def __init__(self, accepted_only: bool = False) -> None:
+    def __init__(self, accepted_only: bool = False, seed: int = 0) -> None:
+        self.seed = seed
         self.accepted_only = accepted_only
 
     def fit(self, index: Index) -> None:
@@ -49,7 +51,7 @@ class LearningToRank(Method):
         from threadpoolctl import threadpool_limits
 
         with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
-            self.staleness, splits = replay_history(index, self.accepted_only)
+            self.staleness, splits = replay_history(index, self.accepted_only, seed=self.seed)
             starting = load_rerankers()
             is_small = len(splits[FRESH].training.sizes) < SMALL_COMMUNITY_QUESTIONS
             penalty = PENALTY_IN_A_SMALL_COMMUNITY if is_small else PENALTY
@@ -60,8 +62,8 @@ class LearningToRank(Method):
         questions = len(split.training.sizes)
         if self.accepted_only and questions >= MIN_QUESTIONS:
             # The starting ranker has learned who answers, which is another question.
-            return Reranker.trained(split, rounds=min(round(1.5 * questions**0.5), 180))
-        return starting.adapted_to(split, penalty)
+            return Reranker.trained(split, rounds=min(round(1.5 * questions**0.5), 180), seed=self.seed)
+        return starting.adapted_to(split, penalty, self.seed)
 
     def rerank(self, query: Query) -> Reranked:
         """Run both stages. The result is cached on the query."""

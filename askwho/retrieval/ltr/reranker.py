@@ -50,14 +50,14 @@ class Reranker(Serialisable):
         self.trees, self.mlp, self.calibration, self.penalty = trees, mlp, calibration, penalty
 
     @classmethod
-    def trained(cls, split: Split, rounds: int) -> "Reranker":
+    def trained(cls, split: Split, rounds: int, seed: int = 0) -> "Reranker":
         """Train a reranker with so many trees from scratch, and calibrate it on the held-out examples."""
         training, held_out = split
         prior = log_prior(training.features) + training.offsets
-        trees = QuickScorer.of(train_lambdamart(training, prior, rounds))
+        trees = QuickScorer.of(train_lambdamart(training, prior, rounds, seed))
         reranker = cls(
             trees,
-            Mlp.trained(training, prior),
+            Mlp.trained(training, prior, seed),
             Calibration.untrained(held_out if len(held_out.sizes) else training),
         )
         scores = reranker.scores(held_out.features)
@@ -71,7 +71,7 @@ class Reranker(Serialisable):
         penalties = (1 - features[:, _HAS_EVIDENCE]) * (self.penalty + growth * features[:, _QUIET])
         return log_prior(features) + corrections - penalties
 
-    def adapted_to(self, split: Split, penalty: float) -> "Reranker":
+    def adapted_to(self, split: Split, penalty: float, seed: int = 0) -> "Reranker":
         """Return a copy that is corrected by a community's own examples, and calibrated on its held-out ones.
 
         More trees are boosted on top of these, and the network is fine-tuned.
@@ -80,16 +80,16 @@ class Reranker(Serialisable):
         if len(split.training.sizes) >= MIN_QUESTIONS:
             prior = log_prior(split.training.features) + split.training.offsets
             with ThreadPoolExecutor(1) as pool:
-                more_trees = pool.submit(self._more_trees, split.training, prior)
-                mlp, trees = mlp.fine_tuned(split.training, prior), more_trees.result()
+                more_trees = pool.submit(self._more_trees, split.training, prior, seed)
+                mlp, trees = mlp.fine_tuned(split.training, prior, seed), more_trees.result()
         adapted = Reranker(trees, mlp, self.calibration, penalty)
         adapted.calibration = self.calibration.refitted(
             split.held_out, adapted.scores(split.held_out.features)
         )
         return adapted
 
-    def _more_trees(self, examples: Examples, prior: Array) -> QuickScorer:
+    def _more_trees(self, examples: Examples, prior: Array, seed: int) -> QuickScorer:
         questions = len(examples.sizes)
         rounds = int(np.clip(0.6 * np.sqrt(questions), 5, 60))
-        booster = train_lambdamart(examples, prior + self.trees.predict(examples.features), rounds)
+        booster = train_lambdamart(examples, prior + self.trees.predict(examples.features), rounds, seed)
         return self.trees.plus(QuickScorer.of(booster), weight=questions / (questions + SHRINKAGE))

@@ -7,6 +7,7 @@ import numpy as np
 from askwho._util.arrays import Array
 from askwho._util.time import MINUTE
 from askwho.index.views.activity import EVER, LAST_ANSWER, LAST_MONTH
+from askwho.index.views.weighting import K1, B
 from askwho.retrieval.base import Method
 from askwho.retrieval.query import Query
 
@@ -28,8 +29,11 @@ class Bm25(Method):
 
     name = "bm25"
 
+    def __init__(self, k1: float = K1, b: float = B) -> None:
+        self.k1, self.b = k1, b
+
     def scores(self, query: Query) -> Array:
-        return query.index.question_profiles.bm25(query.words)
+        return query.index.question_profiles.bm25(query.words, self.k1, self.b)
 
 
 class Lda(Method):

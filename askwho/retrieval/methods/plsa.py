@@ -6,13 +6,13 @@ from askwho._util.arrays import Array
 from askwho._util.jit import f32, kernel
 from askwho._util.progress import track
 from askwho.index.corpus.event_log import ANSWERED, live_events
+from askwho.index.corpus.history import TOPICS
 from askwho.index.index import Index
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.views.profiles import sum_by_slot
 from askwho.retrieval.base import Method
 from askwho.retrieval.query import Query
 
-ASPECTS = 50
 ITERATIONS = 40
 # Every person keeps a trace of every aspect, or one unusual word would rule them out.
 SMOOTHING = 1e-3
@@ -22,17 +22,17 @@ SMOOTHING = 1e-3
 def _e_step(terms: Array, slots: Array, counts: Array, by_term: Array, by_slot: Array) -> tuple[Array, Array]:
     """Share each count out among the aspects, and return the sums by term and by slot.
 
-    `terms`, `slots` and `counts` have an element for each posting. `by_term` is float32 (terms, ASPECTS), and
-    `by_slot` is float32 (slots, ASPECTS).
+    `terms`, `slots` and `counts` have an element for each posting. `by_term` is float32 (terms, aspects), and
+    `by_slot` is float32 (slots, aspects).
     """
     term_sums, slot_sums = np.zeros_like(by_term), np.zeros_like(by_slot)
     for posting in range(len(terms)):
         term, slot = terms[posting], slots[posting]
         total = f32(1e-30)
-        for aspect in range(ASPECTS):
+        for aspect in range(by_term.shape[1]):
             total += by_term[term, aspect] * by_slot[slot, aspect]
         scale = counts[posting] / total
-        for aspect in range(ASPECTS):
+        for aspect in range(by_term.shape[1]):
             share = scale * by_term[term, aspect] * by_slot[slot, aspect]
             term_sums[term, aspect] += share
             slot_sums[slot, aspect] += share
@@ -47,21 +47,24 @@ class Plsa(Method):
 
     name = "plsa"
 
+    def __init__(self, aspects: int = TOPICS, seed: int = 0) -> None:
+        self.aspects, self.seed = aspects, seed
+
     def fit(self, index: Index) -> None:
         answers = live_events(index.events[: index.refreshed], ANSWERED)
         people = int(answers["slot"].max(initial=0)) + 1
         texts = (index.history.texts, answers["question_row"], answers["slot"])
         terms, slots, counts = sum_by_slot(index.vocabulary_size, texts).cells()
         self._terms, terms = np.unique(terms, return_inverse=True)
-        random = np.random.default_rng(0)
-        by_slot = random.random((people, ASPECTS), np.float32) + 0.1
-        by_term = random.random((len(self._terms), ASPECTS), np.float32) + 0.1
+        random = np.random.default_rng(self.seed)
+        by_slot = random.random((people, self.aspects), np.float32) + 0.1
+        by_term = random.random((len(self._terms), self.aspects), np.float32) + 0.1
         for _ in track(range(ITERATIONS), "fitting PLSA"):
             by_term, by_slot = _e_step(terms, slots, counts, by_term, by_slot + f32(SMOOTHING))
             weights = by_term.sum(axis=0)
             by_term = (by_term + f32(1e-6)) / (weights + f32(1e-6))
         self._by_term, self._weights = by_term, weights + f32(1e-6)
-        self._by_slot = GrowableArray(np.float32, ASPECTS)
+        self._by_slot = GrowableArray(np.float32, self.aspects)
         self._by_slot.extend(by_slot)
         self._position = index.refreshed
 

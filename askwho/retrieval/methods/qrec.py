@@ -3,15 +3,18 @@
 The score is log(1 + activity) x (a0 + a1 content + a2 topics + a3 personalised PageRank).
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from askwho._util.arrays import Array
 from askwho._util.progress import track
 from askwho.index.index import Index
 from askwho.index.views.activity import REPUTATION
+from askwho.index.views.weighting import K1, B
 from askwho.retrieval.base import Method
 from askwho.retrieval.query import Query
-from askwho.retrieval.signals.pagerank import ForwardPush, Partitioned, PersonalisedPageRank
+from askwho.retrieval.signals.pagerank import RESTART, ForwardPush, Partitioned, PersonalisedPageRank
 from askwho.retrieval.signals.topic_knn import TopicNeighbours
 from askwho.retrieval.topk import NO_TIE_BREAK, top
 from askwho.retrieval.training_data import TrainingQueries
@@ -23,7 +26,7 @@ MAX_PAIRS = 200_000_000
 # With fewer questions than this a fit is noise, and the default weights are used.
 MIN_QUESTIONS = 20
 DEFAULT_WEIGHTS = (0.05, 1.0, 0.25, 1.0)
-SOLVERS: dict[str, type[PersonalisedPageRank]] = {"push": ForwardPush, "partition": Partitioned}
+SOLVERS: dict[str, Callable[..., PersonalisedPageRank]] = {"push": ForwardPush, "partition": Partitioned}
 
 
 def order_targets(times: Array) -> Array:
@@ -40,21 +43,32 @@ class QRec(Method):
         walk: The solver of personalised PageRank, which is a key of `SOLVERS`.
         reputation: Measure activity by reputation instead of answers.
         shortlist: If not 0, only the best so many people of each first stage are scored.
+        restart: The restart probability of personalised PageRank.
+        k1: The k1 of the first stage that uses BM25.
+        b: The b of that first stage.
     """
 
     def __init__(
-        self, without: str | None = None, walk: str = "push", reputation: bool = False, shortlist: int = 0
+        self,
+        without: str | None = None,
+        walk: str = "push",
+        reputation: bool = False,
+        shortlist: int = 0,
+        restart: float = RESTART,
+        k1: float = K1,
+        b: float = B,
     ) -> None:
         self.name = "qrec" if without is None else f"qrec-no-{without}"
         self.used = np.array([True, *(signal != without for signal in SIGNALS)])
         self.walk = walk
         self.reputation = reputation
         self.shortlist = shortlist
+        self.restart, self.k1, self.b = restart, k1, b
         self.weights = np.array(DEFAULT_WEIGHTS, np.float32) * self.used
         self.after_load()
 
     def after_load(self) -> None:
-        self._pagerank: PersonalisedPageRank = SOLVERS[self.walk]()
+        self._pagerank: PersonalisedPageRank = SOLVERS[self.walk](restart=self.restart)
         self._neighbours: tuple[int, TopicNeighbours] | None = None
 
     def fit(self, index: Index) -> None:
@@ -118,6 +132,7 @@ class QRec(Method):
             self._neighbours = index.position, TopicNeighbours(index)
         listed = np.zeros(index.slots, bool)
         listed[self._neighbours[1].of_topics(query.topics, self.shortlist)] = True
-        for stage in (index.question_profiles.bm25(query.words), query.content, proximity, activity):
+        bm25 = index.question_profiles.bm25(query.words, self.k1, self.b)
+        for stage in (bm25, query.content, proximity, activity):
             listed[top(stage, min(self.shortlist, index.slots), 0.0, NO_TIE_BREAK)] = True
         return listed

@@ -32,27 +32,42 @@ SAVED = ("router", "qrec")
 
 
 def _qrec(settings: Settings, without: str | None = None) -> Method:
-    return QRec(without, settings.walk, settings.activity == "reputation", settings.shortlist)
+    return QRec(
+        without,
+        settings.walk,
+        settings.activity == "reputation",
+        settings.shortlist,
+        settings.restart,
+        settings.k1,
+        settings.b,
+    )
 
 
 def _lucene(settings: Settings, reranked: bool = False) -> Method:
     from askwho.retrieval.methods.lucene.method import SHORTLIST, Lucene, QRecOverLucene
 
     if not reranked:
-        return Lucene()
-    return QRecOverLucene(settings.walk, settings.activity == "reputation", settings.shortlist or SHORTLIST)
+        return Lucene(k1=settings.k1, b=settings.b)
+    return QRecOverLucene(
+        settings.walk,
+        settings.activity == "reputation",
+        settings.shortlist or SHORTLIST,
+        settings.restart,
+        settings.k1,
+        settings.b,
+    )
 
 
 _MAKERS: dict[str, Callable[[Settings], Method]] = {
-    "router": lambda settings: LearningToRank(settings.truth == "accepted"),
+    "router": lambda settings: LearningToRank(settings.truth == "accepted", settings.seed),
     "qrec": _qrec,
     "experts": lambda _: Experts(),
     "voting": lambda _: Voting(),
     "tfidf": lambda _: TfIdf(),
-    "bm25": lambda _: Bm25(),
+    "bm25": lambda settings: Bm25(settings.k1, settings.b),
     "lda": lambda _: Lda(),
     "white": lambda _: White(),
-    "plsa": lambda _: Plsa(),
+    "plsa": lambda settings: Plsa(settings.topics, settings.seed),
     "active": lambda _: Active(),
     "recent": lambda _: Recent(),
     "random": lambda settings: Random(settings.seed),

@@ -11,7 +11,6 @@ from askwho._util.time import DAY
 from askwho.index.corpus.event_log import ANSWERED, live_events
 from askwho.index.index import Index
 from askwho.index.views.activity import LAST_ANSWER
-from askwho.index.views.topics import TOPICS
 from askwho.retrieval.people.tags import tag_names
 
 ACTIVE_WITHIN = 90 * DAY
@@ -87,7 +86,7 @@ def _questions_by_topic(index: Index) -> tuple[list[str], Array, Array]:
     weights = index.topics.exp_elog_beta * (uses / index.topics.exp_elog_beta.sum(axis=1))[:, None]
     words = [
         " ".join(analyser.shown(index.topics.terms[word]) for word in np.argsort(-weights[:, topic])[:4])
-        for topic in range(TOPICS)
+        for topic in range(weights.shape[1])
     ]
     is_main = shares >= MAIN_TOPIC_SHARE
     return words, topics[is_main], questions[is_main]

@@ -19,7 +19,7 @@ class PersonalisedPageRank(Protocol):
 
 
 @kernel
-def _push(graph: PostingArrays, start: int, tolerance: float, per_edge: float) -> Array:
+def _push(graph: PostingArrays, start: int, tolerance: float, per_edge: float, restart: float) -> Array:
     """Push residuals until each is below `tolerance` times its person's degree, and return the estimates.
 
     `per_edge` is the share of the remaining residual that a reached person gets for each of their edges.
@@ -40,8 +40,8 @@ def _push(graph: PostingArrays, start: int, tolerance: float, per_edge: float) -
         neighbours, _ = row_of(graph, person)
         threshold = f32(tolerance * len(neighbours))
         amount, excess[person] = excess[person] + threshold, -threshold
-        estimates[person] += RESTART * amount
-        share = f32((1 - RESTART) * amount / len(neighbours))
+        estimates[person] += restart * amount
+        share = f32((1 - restart) * amount / len(neighbours))
         for other in neighbours:
             if not seen[other]:
                 seen[other], reached[count], excess[other] = True, other, -tolerance * spans[other, SIZE]
@@ -54,7 +54,7 @@ def _push(graph: PostingArrays, start: int, tolerance: float, per_edge: float) -
     # The remaining residual would spread much as a walk without restarts does: in proportion to degree.
     remaining = 1.0
     for person in reached[:count]:
-        estimates[person] += RESTART * (excess[person] + tolerance * spans[person, SIZE])
+        estimates[person] += restart * (excess[person] + tolerance * spans[person, SIZE])
         remaining -= estimates[person]
     for person in reached[:count]:
         estimates[person] += remaining * per_edge * spans[person, SIZE]
@@ -68,16 +68,20 @@ class ForwardPush:
         tolerance: An estimate is off by at most this times the person's degree. By default it follows the
             graph's size, so as to find 95% of the exact top 100.
         spread_residual: Share out the residual that was never pushed among the people reached, by degree.
+        restart: The probability of a restart at each step.
     """
 
-    def __init__(self, tolerance: float | None = None, spread_residual: bool = True) -> None:
+    def __init__(
+        self, tolerance: float | None = None, spread_residual: bool = True, restart: float = RESTART
+    ) -> None:
+        self.restart = restart
         self.tolerance = tolerance
         self.spread_residual = spread_residual
 
     def proximity(self, graph: MutablePostings, start: int) -> Array:
         tolerance = self.tolerance or min(max(3 / graph.count, 2e-5), 1e-4)
         per_edge = 1 / graph.count if self.spread_residual else 0.0
-        return _push(graph.arrays, start, tolerance, per_edge)
+        return _push(graph.arrays, start, tolerance, per_edge, self.restart)
 
 
 class Partitioned:
@@ -86,7 +90,8 @@ class Partitioned:
     The partition only speeds up convergence, so the result stays right when the graph has grown since.
     """
 
-    def __init__(self, tolerance: float = 1e-8) -> None:
+    def __init__(self, tolerance: float = 1e-8, restart: float = RESTART) -> None:
+        self.restart = restart
         self.tolerance = tolerance
         self._within: Any = None
         self._members = np.zeros(0, np.int64)
@@ -100,7 +105,7 @@ class Partitioned:
         degrees = np.maximum(graph.sizes, 1).astype(float)
         links = sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=(len(degrees),) * 2)
         # With shares divided by degree the system is symmetric, which conjugate gradients need.
-        system = sparse.diags_array(degrees) - (1 - RESTART) * links
+        system = sparse.diags_array(degrees) - (1 - self.restart) * links
         if len(rows) > 1.25 * self._edge_count:
             self._partition(links, system)
 
@@ -110,7 +115,7 @@ class Partitioned:
             return solved
 
         restarts = np.zeros(len(degrees))
-        restarts[start] = RESTART
+        restarts[start] = self.restart
         within = LinearOperator(system.shape, solve_within, dtype=float)
         per_degree, _ = cg(system, restarts, rtol=self.tolerance, M=within)
         return (per_degree * degrees).astype(np.float32)

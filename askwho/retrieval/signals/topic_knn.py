@@ -5,7 +5,6 @@ import numpy as np
 from askwho._util.arrays import Array
 from askwho.index.index import Index
 from askwho.index.structures.sparse import Vector
-from askwho.index.views.topics import TOPICS
 
 
 class TopicNeighbours:
@@ -17,13 +16,13 @@ class TopicNeighbours:
         profiles = index.topic_profiles
         self.idf = np.log(profiles.people / np.maximum(profiles.doc_freq.array, 1)).astype(np.float32)
         topics, slots, shares = profiles.postings.cells()
-        self.vectors = np.zeros((index.slots, TOPICS), np.float32)
+        self.vectors = np.zeros((index.slots, index.history.topic_count), np.float32)
         self.vectors[slots, topics] = shares * self.idf[topics]
         faiss.normalize_L2(self.vectors)
 
     def of_topics(self, topics: Vector, k: int) -> Array:
         """Return the slots of up to k people who are nearest to a question's topics."""
-        vector = np.zeros(TOPICS, np.float32)
+        vector = np.zeros(self.vectors.shape[1], np.float32)
         vector[topics.keys] = topics.values * self.idf[topics.keys]
         return self.nearest(vector, k)
 

@@ -87,7 +87,7 @@ def _discard(searcher: Any, folder: tempfile.TemporaryDirectory[str]) -> None:
 class LuceneIndex:
     """A Lucene index of numbered, analysed texts, in a temporary folder that lasts as long as this object."""
 
-    def __init__(self, texts: Iterable[tuple[int, str]]) -> None:
+    def __init__(self, texts: Iterable[tuple[int, str]], k1: float = K1, b: float = B) -> None:
         java_class, folder = java(), tempfile.TemporaryDirectory(prefix="askwho-lucene-")
         document = java_class("io.anserini.collection.JsonCollection$Document")
         arguments = ["-index", folder.name, "-input", "", "-collection", "JsonCollection", "-pretokenized"]
@@ -103,7 +103,7 @@ class LuceneIndex:
         indexer.close()
         by_spaces = java_class("org.apache.lucene.analysis.core.WhitespaceAnalyzer")()
         self._searcher = java_class("io.anserini.search.SimpleSearcher")(folder.name, by_spaces)
-        self._searcher.set_bm25(K1, B)
+        self._searcher.set_bm25(k1, b)
         weakref.finalize(self, _discard, self._searcher, folder)
 
     def search(self, text: str, k: int) -> tuple[list[int], list[float]]:

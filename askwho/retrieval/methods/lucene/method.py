@@ -4,11 +4,13 @@ import numpy as np
 
 from askwho._util.arrays import Array
 from askwho.index.index import Index
+from askwho.index.views.weighting import K1, B
 from askwho.retrieval.base import Method
 from askwho.retrieval.methods.lucene.anserini import LuceneIndex, java
 from askwho.retrieval.methods.lucene.export import profile_texts, query_text
 from askwho.retrieval.methods.qrec import QRec
 from askwho.retrieval.query import Query
+from askwho.retrieval.signals.pagerank import RESTART
 
 DEPTH = 1000
 SHORTLIST = 100
@@ -19,13 +21,13 @@ class Lucene(Method):
 
     name = "lucene"
 
-    def __init__(self, depth: int = DEPTH) -> None:
+    def __init__(self, depth: int = DEPTH, k1: float = K1, b: float = B) -> None:
         # Starting Java now reports a missing installation before a long build, not after it.
         java()
-        self.depth = depth
+        self.depth, self.k1, self.b = depth, k1, b
 
     def fit(self, index: Index) -> None:
-        self._profiles = LuceneIndex(profile_texts(index))
+        self._profiles = LuceneIndex(profile_texts(index), self.k1, self.b)
 
     def scores(self, query: Query) -> Array:
         index = query.index
@@ -44,10 +46,18 @@ class Lucene(Method):
 class QRecOverLucene(QRec):
     """QRec's scores for Lucene's best `depth` people, and 0 for the rest."""
 
-    def __init__(self, walk: str = "push", reputation: bool = False, depth: int = SHORTLIST) -> None:
-        super().__init__(walk=walk, reputation=reputation)
+    def __init__(
+        self,
+        walk: str = "push",
+        reputation: bool = False,
+        depth: int = SHORTLIST,
+        restart: float = RESTART,
+        k1: float = K1,
+        b: float = B,
+    ) -> None:
+        super().__init__(walk=walk, reputation=reputation, restart=restart)
         self.name = "qrec-lucene"
-        self.first_stage = Lucene(depth)
+        self.first_stage = Lucene(depth, k1, b)
 
     def fit(self, index: Index) -> None:
         super().fit(index)
