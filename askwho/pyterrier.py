@@ -107,8 +107,8 @@ class Retriever(pt.Transformer):
         if query.time < index.last_post_at:
             asked, last = (datetime.fromtimestamp(time, UTC) for time in (query.time, index.last_post_at))
             raise InputError(
-                f"topic {question.get('id')} was asked on {asked:%Y-%m-%d %H:%M}, but the router has posts up "
-                f"to {last:%Y-%m-%d %H:%M}, which may hold its answers: use Router.fit(posts, until=CUT)"
+                f"topic {question.get('id')} was asked on {asked:%Y-%m-%d %H:%M}, but the router has posts "
+                f"up to {last:%Y-%m-%d %H:%M}, which may hold its answers: use Router.fit(posts, until=CUT)"
             )
         return query
 
