@@ -1,19 +1,28 @@
 """Methods and evaluations in the real PyTerrier."""
 
+from dataclasses import replace
+
 import pandas as pd
+import polars as pl
 import pytest
 
 import askwho
+from askwho.sources import Posts
 from askwho.sources.simulated import simulate
 
 pt = pytest.importorskip("pyterrier")
 
-from askwho.pyterrier import Retriever, candidates, qrels, run, topics  # noqa: E402
+from askwho.pyterrier import Retriever, candidates, fit_before, qrels, run, topics  # noqa: E402
 
 
 @pytest.fixture(scope="module")
 def posts():
-    return askwho.read(simulate(questions=200))
+    """A community in which one person's undated self-description repeats the last questions."""
+    table = askwho.read(simulate(questions=200))
+    person = table.drop_nulls("parent_id")["author"].drop_nulls()[0]
+    about = " ".join(table["title"].drop_nulls().tail(40))
+    people = pl.DataFrame([{"id": person, "about": about}], table.side.people.schema)
+    return Posts.wrap(table, replace(table.side, people=people), table.summary, checked=True)
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +32,7 @@ def evaluation(posts):
 
 @pytest.fixture(scope="module")
 def router(posts, evaluation):
-    return askwho.Router.fit(posts, until=evaluation.tests.cut)
+    return fit_before(posts, evaluation.tests.cut)
 
 
 @pytest.mark.parametrize("method", ["bm25", "active"])
@@ -72,7 +81,7 @@ def test_a_users_method_sees_the_topic_in_a_pipeline(router, evaluation):
 
 
 def test_a_router_that_knows_the_future_is_refused(posts, evaluation):
-    with pytest.raises(askwho.InputError, match="until=CUT"):
+    with pytest.raises(askwho.InputError, match="fit_before"):
         Retriever(askwho.Router.fit(posts), "active")(topics(evaluation))
 
 
