@@ -21,6 +21,7 @@ from askwho.errors import InputError
 from askwho.eval.capped_assignment import CappedSimulation
 from askwho.eval.dataset_stats import CommunityStatistics
 from askwho.eval.evaluation import Evaluation
+from askwho.eval.first_text import as_first_asked
 from askwho.eval.pool_baseline import NotMostActive
 from askwho.eval.testset import TestSet, answered_within
 from askwho.eval.trec.run import Run
@@ -99,6 +100,7 @@ class Experiment:
         limits: Limits | None = None,
         after: float | None = None,
         scores: bool = False,
+        last_edit: bool = False,
         **settings: Any,
     ) -> None:
         chosen = Settings(**settings)
@@ -112,8 +114,13 @@ class Experiment:
             )
         systems, table = resolve_methods(methods, ablation, chosen), read(posts, documents=documents)
         self.protocol = protocol
-        self.tests = tests = TestSet.build(table, cut, chosen.truth, sample, candidates, chosen.seed, after)
+        tests = TestSet.build(table, cut, chosen.truth, sample, candidates, chosen.seed, after)
         self.community = CommunityStatistics.of(table)
+        if not last_edit:
+            table = as_first_asked(table, tests.cut)
+            questions = tests.questions.select("id").join(table, on="id", maintain_order="left")
+            tests = replace(tests, questions=questions)
+        self.tests = tests
         votes = chosen.activity == "reputation"
         index = build_index(table, tests.cut, chosen.language, votes, chosen.topics, chosen.seed)
         self.history = history = index.history
@@ -189,8 +196,8 @@ def evaluate(
         methods: Method names or `Method` objects, or names joined by commas. The default is every built-in
             method that needs no Java. The others are tested for significance against the first.
         **options: The options of `askwho eval`, which docs/evaluation.md describes: `cut`, `protocol`,
-            `candidates`, `sample`, `depth`, `ablation`, `retraining`, `limits`, `after`, `scores` and
-            `documents`, and any field of `Settings`, such as `truth` and `seed`.
+            `candidates`, `sample`, `depth`, `ablation`, `retraining`, `limits`, `after`, `scores`,
+            `last_edit` and `documents`, and any field of `Settings`, such as `truth` and `seed`.
 
     Returns:
         A mapping from each method's name to its metrics, which can also write the runs and the report.

@@ -7,6 +7,7 @@ import py7zr
 import pytest
 
 from askwho.errors import InputError
+from askwho.eval.experiment import Experiment
 from askwho.eval.first_text import as_first_asked
 from askwho.sources import read
 
@@ -106,3 +107,18 @@ def test_a_broken_history_stops_evaluation_but_not_reading(tmp_path):
     posts = read(save(tmp_path / "dump", files() | {"PostHistory.xml": b"<posthistory><row"}))
     with pytest.raises(InputError, match=r"PostHistory\.xml, line 1"):
         as_first_asked(posts, CUT)
+
+
+@pytest.mark.parametrize(("last_edit", "expected", "best"), [(False, FIRST, "old"), (True, LAST, "new")])
+def test_the_topics_and_the_ranking_use_the_same_text(tmp_path, last_edit, expected, best):
+    def post(id, parent, author, day, **text):
+        return {"id": id, "parent_id": parent, "author": author, "created_at": f"{day}T12:00:00Z", **text}
+
+    more = [post("a", "2", "old", "2020-01-03")]
+    for word in ("old", "new"):
+        more.append(post(word, None, "7", "2019-01-01", title=word, tags=[word]))
+        more.append(post(f"a-{word}", word, word, "2019-01-02"))
+    posts = read(save(tmp_path / "dump", files()), more)
+    experiment = Experiment(posts, "tfidf", cut=CUT, last_edit=last_edit)
+    assert texts(experiment.tests.questions) == [expected]
+    assert experiment.run()["tfidf"]["mrr"] == (1 if best == "old" else 0.5)
