@@ -74,16 +74,48 @@ class Results(Mapping[str, Metrics]):
     @cached_property
     def p_values(self) -> dict[str, Metrics]:
         """The Holm-corrected p-values of the differences from the first method, by method and metric."""
-        (_, first), *others = self.measurements.items()
-        p_values: dict[str, Metrics] = {method: {} for method, _ in others}
-        for metric, reference in first.per_question.items():
-            raw = {
-                method: significance.paired_p_value(metric, measured.per_question[metric], reference)
-                for method, measured in others
-            }
-            for method, p in significance.holm(raw).items():
-                p_values[method][metric] = p
-        return p_values
+        return significance.p_values(
+            {method: measured.per_question for method, measured in self.measurements.items()}
+        )
+
+    @property
+    def accuracy_metrics(self) -> list[str]:
+        """The names of MRR and the hit rates."""
+        return [name for name in next(iter(self.values())) if name == "mrr" or name.startswith("hit@")]
+
+    @cached_property
+    def per_question(self) -> pl.DataFrame:
+        """A row for each method and test question, with the question's groups and its metrics."""
+        questions = self.tests.questions.select(question="id")
+        if self.tests.groups is not None:
+            questions = questions.hstack(self.tests.groups)
+        return pl.concat(
+            questions.select(pl.lit(method).alias("method"), pl.all()).hstack(
+                pl.DataFrame(measured.per_question, nan_to_null=True)
+            )
+            for method, measured in self.measurements.items()
+        )
+
+    @cached_property
+    def breakdown(self) -> pl.DataFrame:
+        """MRR and the hit rates within each group of test questions, and within its complement.
+
+        There is a row for each group, method and metric, with the number of questions, the mean, its 95%
+        interval and the corrected p-value against the first method. An empty group has no rows.
+        """
+        parts = [pl.DataFrame(schema={"group": pl.String, **significance.SUMMARY_SCHEMA})]
+        for column in () if self.tests.groups is None else self.tests.groups:
+            for group, members in ((column.name, column), (f"not_{column.name}", ~column)):
+                places = members.arg_true().to_numpy()
+                if len(places):
+                    within = {
+                        method: {name: measured.per_question[name][places] for name in self.accuracy_metrics}
+                        for method, measured in self.measurements.items()
+                    }
+                    parts.append(
+                        significance.summarise(within).select(pl.lit(group).alias("group"), pl.all())
+                    )
+        return pl.concat(parts)
 
     @cached_property
     def ablation(self) -> dict[str, Metrics]:
@@ -119,6 +151,7 @@ class Results(Mapping[str, Metrics]):
             "confidence": significance.CONFIDENCE,
             "intervals": self.intervals,
             "significance": {"against": next(iter(self)), "tests": significance.TESTS, "p": self.p_values},
+            "breakdown": self.breakdown.to_dicts(),
             "ablation": self.ablation,
             "capped_hit_by_daily_cap": self.capped_hits,
             "community": self.community.summary,

@@ -3,13 +3,22 @@
 from collections.abc import Mapping
 
 import numpy as np
+import polars as pl
 from scipy import stats
 
 CONFIDENCE = 0.95
+LEVEL = 0.05
 TESTS = (
     "two-sided and paired by question: McNemar's exact test for hit rates, Student's t for the rest; "
     "Holm's correction across the methods, metric by metric"
 )
+SUMMARY_SCHEMA = pl.Schema(
+    {"method": pl.String, "metric": pl.String, "questions": pl.Int64}
+    | dict.fromkeys(("mean", "low", "high", "p"), pl.Float64)
+)
+
+# Each question's value, by method and metric. The first method is the reference.
+PerQuestion = Mapping[str, Mapping[str, np.ndarray]]
 
 
 def interval(metric: str, values: np.ndarray) -> tuple[float, float] | None:
@@ -69,3 +78,36 @@ def holm(p_values: Mapping[str, float | None]) -> dict[str, float | None]:
     for place, (p, name) in enumerate(ordered):
         corrected[name] = highest = min(max(highest, p * (len(ordered) - place)), 1.0)
     return corrected
+
+
+def p_values(per_question: PerQuestion) -> dict[str, dict[str, float | None]]:
+    """Test each method against the first, and return the Holm-corrected p-values by method and metric."""
+    first, *others = per_question
+    corrected: dict[str, dict[str, float | None]] = {method: {} for method in others}
+    for metric, reference in per_question[first].items():
+        raw = {method: paired_p_value(metric, per_question[method][metric], reference) for method in others}
+        for method, p in holm(raw).items():
+            corrected[method][metric] = p
+    return corrected
+
+
+def summarise(per_question: PerQuestion) -> pl.DataFrame:
+    """Return a row for each method and metric, with its mean, confidence interval and corrected p-value.
+
+    The columns are those of `SUMMARY_SCHEMA`. Every metric must be defined for every question, and there
+    must be at least one question. The first method's p-value is null.
+    """
+    tested = p_values(per_question)
+    rows = [
+        (
+            method,
+            metric,
+            len(values),
+            float(values.mean()),
+            *(interval(metric, values) or (None, None)),
+            tested.get(method, {}).get(metric),
+        )
+        for method, metrics in per_question.items()
+        for metric, values in metrics.items()
+    ]
+    return pl.DataFrame(rows, SUMMARY_SCHEMA, orient="row")
