@@ -95,7 +95,7 @@ def _flattened(runs: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _checked(frame: Any, value: str, source: str) -> pl.DataFrame:
-    """Take the ids and the number `value` from a Polars or pandas frame, refusing what a file may not hold."""
+    """Take the ids and the number `value` from a Polars or pandas frame, and check every row."""
     if not hasattr(frame, "columns"):
         raise InputError(
             f"{source}: cannot read {type(frame).__name__}: give a path, a frame or an Evaluation"
