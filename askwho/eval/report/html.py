@@ -3,13 +3,17 @@
 from askwho._util.html import render
 from askwho.eval import significance
 from askwho.eval.metrics import SHORT_LIST
+from askwho.eval.question_groups import RARE_TAG_QUESTIONS
 from askwho.eval.report import charts, text
 from askwho.eval.results import Results
 
 # The heading and the definition of each group of test questions.
 _GROUPS = {
     "waiting": ("waiting", "the first answer came after more than 24 hours"),
-    "rare_topic": ("rare topic", "the rarest tag was seldom used before the cut"),
+    "rare_topic": (
+        "rare topic",
+        f"one of its tags had fewer than {RARE_TAG_QUESTIONS} questions before the cut",
+    ),
     "outside_top_ten": ("outside top ten", "no answerer was among the ten most active before the cut"),
 }
 
