@@ -64,9 +64,9 @@ def _checked_rows(questions: Iterable[Mapping[str, Any]]) -> list[Mapping[str, A
 
 
 def _stored_posts(cached: CachedIndex) -> "Posts":
-    from askwho.store.frames import posts_in_passing
+    from askwho.store.frames import posts_and_documents
 
-    return posts_in_passing(cached.facts)
+    return posts_and_documents(cached.facts)
 
 
 def _reasons(method: Method, query: Query, slots: Array) -> Explanations:

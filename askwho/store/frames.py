@@ -147,13 +147,19 @@ def posts_in_passing(facts: Facts) -> Posts:
     return Posts.wrap(posts, SideTables(**side, **_sites_in(facts)), Summary())
 
 
+def posts_and_documents(facts: Facts) -> Posts:
+    """As `posts_in_passing`, with the documents too."""
+    posts = posts_in_passing(facts)
+    documents = (row._replace(id=row.document_id) for row in facts.current_rows(DOCUMENTS))
+    side = replace(posts.side, documents=_frame_of(documents, DOCUMENTS, SIDE_SCHEMAS[DOCUMENTS.name]))
+    return Posts.wrap(posts, side, Summary())
+
+
 def posts_in(facts: Facts, name: str) -> Posts:
     """Everything that the facts hold, as a posts table. Deleted posts are in it, without their text."""
     facts.database.check_integrity()
     with facts.database.transaction(writing=False):
-        posts = posts_in_passing(facts)
-        documents = (row._replace(id=row.document_id) for row in facts.current_rows(DOCUMENTS))
-        side = replace(posts.side, documents=_frame_of(documents, DOCUMENTS, SIDE_SCHEMAS[DOCUMENTS.name]))
+        posts = posts_and_documents(facts)
         if without_text := facts.database.value("SELECT count(*) FROM posts WHERE word_counts NOT NULL"):
             logger.info(
                 "%s: %s posts came from an index of the first release, which kept no bodies; "
@@ -161,7 +167,7 @@ def posts_in(facts: Facts, name: str) -> Posts:
                 name,
                 f"{without_text:,}",
             )
-    return Posts.wrap(posts, side, Summary(sources=[name]), checked=True)
+    return Posts.wrap(posts, posts.side, Summary(sources=[name]), checked=True)
 
 
 def sample_of(facts: Facts) -> Posts:

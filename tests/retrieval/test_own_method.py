@@ -79,15 +79,17 @@ def test_a_method_cannot_reach_the_index_through_a_public_name():
 
 
 def test_a_router_gives_a_method_the_question_and_the_updated_posts():
-    recorder, router = Recorder(), Router.fit(community()[0])
+    posts, documents = community()
+    recorder, router = Recorder(), Router.fit(posts, documents=documents)
     router.ask("A title", "A body", tags="Yeast", asker="regular1", method=recorder)
-    router.update([{"id": "a3", "deleted_at": hour(600)}, question("late", "asker", 600, "Late")])
+    router.update([posts[7] | {"deleted_at": hour(600)}, question("late", "asker", 600, "Late")])
     router.ask_many([{"id": 7, "title": "Another"}], method=recorder)
-    (first, _, before, *_), (second, _, after, *_) = recorder.seen
+    (first, _, before, papers, _), (second, _, after, *_) = recorder.seen
     assert (first.id, first.title, first.body) == (None, "A title", "A body")
     assert (first.tags, first.author) == (["yeast"], "regular1")
     assert (second.id, second.title) == ("7", "Another")
     assert set(before["id"]) ^ set(after["id"]) == {"a3", "late"}
+    assert papers.select("id", "author", "title").equals(documents.drop("created_at"))
 
 
 @pytest.mark.parametrize("score", [lambda slots: 1e-200 * (slots + 1), lambda slots: 1 + 1e-12 * slots])
