@@ -8,7 +8,10 @@ if TYPE_CHECKING:
     from askwho.assignment.limits import Limits, Preferences
     from askwho.dask_cluster import cluster
     from askwho.errors import InputError
+    from askwho.eval.collection.experiment import evaluate_collection
+    from askwho.eval.comparison import compare
     from askwho.eval.experiment import evaluate
+    from askwho.eval.features import features, write_features
     from askwho.forgetting import forget
     from askwho.impact.measure import measure_impact
     from askwho.merging import merge, suggest_merges, unmerge
@@ -26,7 +29,10 @@ __all__ = [
     "Preferences",
     "Router",
     "cluster",
+    "compare",
     "evaluate",
+    "evaluate_collection",
+    "features",
     "forget",
     "measure_impact",
     "merge",
@@ -34,6 +40,7 @@ __all__ = [
     "suggest_merges",
     "unmerge",
     "write",
+    "write_features",
 ]
 
 # The module that defines each public name. It is imported on first use, which keeps `import askwho` fast.
@@ -45,7 +52,10 @@ _MODULES = {
     "Preferences": "assignment.limits",
     "Router": "router",
     "cluster": "dask_cluster",
+    "compare": "eval.comparison",
     "evaluate": "eval.experiment",
+    "evaluate_collection": "eval.collection.experiment",
+    "features": "eval.features",
     "forget": "forgetting",
     "measure_impact": "impact.measure",
     "merge": "merging",
@@ -53,5 +63,6 @@ _MODULES = {
     "suggest_merges": "merging",
     "unmerge": "merging",
     "write": "sources",
+    "write_features": "eval.features",
 }
 __getattr__ = lazy_names(__name__, _MODULES)

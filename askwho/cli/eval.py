@@ -48,6 +48,7 @@ def add_commands(commands: Commands) -> None:
         metavar="HOURS",
         help="test on questions still unanswered by then, ranked as of then",
     )
+    add("--last-edit", action="store_true", help="use the test questions as last edited, not as first asked")
     add("--ablation", action="store_true", help="also run qrec without each of its three signals")
     add("--candidates", type=_candidates, metavar="all|N", help="rank everybody (the default) or N people")
     add("--sample", type=positive, metavar="N", help="test on N of the questions, drawn at random")
@@ -75,7 +76,7 @@ def evaluate(options: Options) -> None:
     resolve_methods(options.methods, options.ablation, Settings())
     Path(options.out).mkdir(parents=True, exist_ok=True)
     names = ("cut", "protocol", "ablation", "retraining", "candidates", "sample", "depth", "after", "scores")
-    chosen = {name: getattr(options, name) for name in names}
+    chosen = {name: getattr(options, name) for name in (*names, "last_edit")}
     chosen["limits"] = limits_of(options)
     evaluation = Experiment(posts_of(options), options.methods, **chosen, **settings_of(options)).run()
     evaluation.write(options.out)

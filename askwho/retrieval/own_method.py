@@ -17,6 +17,7 @@ from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT
 from askwho.retrieval.base import Method
 from askwho.retrieval.evidence import Explanation
+from askwho.retrieval.ltr.feature_frame import feature_frame
 from askwho.retrieval.query import Query
 
 if TYPE_CHECKING:
@@ -127,6 +128,10 @@ class Question:
     def signal(self, name: str) -> Array:
         """Return the scores of the built-in method of this name, such as "bm25", "voting" or "recent"."""
         return np.array(self._owner.built_in(name).scores(self._query))
+
+    def features(self) -> "pl.DataFrame":
+        """Return the router's features, with a row for each of its candidates and their `slot`."""
+        return feature_frame(self._query)
 
 
 class OwnMethod(Method):

@@ -9,6 +9,7 @@ from threads import FIVE_THREADS, answer, hour, question
 
 import askwho
 from askwho import InputError, Router
+from askwho.retrieval.ltr.features.schema import COLUMN_NAMES
 
 CUT = 24 * 10
 
@@ -165,3 +166,18 @@ def test_questions_are_grouped_by_wait_topic_and_answerer():
         posts += [question(id, "asker", 48, "yeast", tags=tags), answer(f"a{id}", id, author, 48 + wait)]
     groups = askwho.evaluate(posts, "active", cut=hour(48)).tests.groups
     assert groups.rows() == [(True, False, False), (False, True, True), (False, None, False)]
+
+
+def test_a_method_gets_the_routers_candidates_and_features():
+    class Candidates(askwho.Method):
+        name = "candidates"
+
+        def scores(self, query):
+            frames.append(query.features())
+            scores = np.full(query.index.slots, -np.inf)
+            scores[frames[0]["slot"]] = 1
+            return scores
+
+    frames, router = [], Router.fit(community()[0])
+    assert set(router.ask("yeast", k=99, method=Candidates()).ids) == set(router.ask("yeast", k=99).ids)
+    assert frames[0].columns == ["slot", *COLUMN_NAMES]
