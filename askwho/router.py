@@ -142,8 +142,8 @@ class Router:
             posts: A frame, a list of rows, or the path of any export that `askwho.read` takes.
             until: Use only the posts and documents from before this date or time. Undated documents are kept.
             documents: Sources of documents, as for `askwho.read`. With these, `posts` may be left out.
-            **settings: The fields of `Settings`: `language`, `truth`, `walk`, `activity`, `shortlist`
-                and `seed`.
+            **settings: The fields of `Settings`: `language`, `truth`, `walk`, `activity`, `shortlist`,
+                `k1`, `b`, `topics`, `restart` and `seed`.
 
         Returns:
             A router over those posts.

@@ -54,7 +54,6 @@ def add_commands(commands: Commands) -> None:
     add("--sample", type=positive, metavar="N", help="test on N of the questions, drawn at random")
     add("--depth", type=positive, default=1000, metavar="N", help="people in each list (default: 1000)")
     add("--scores", action="store_true", help="write the methods' own scores in the runs, for fusion")
-    add("--seed", type=int, metavar="N", help="for --sample, --candidates and every model (default: 0)")
     add_limits(parser)
     add_settings(parser)
 

@@ -112,7 +112,7 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("index settings", conflict_handler="resolve")
+    group = parser.add_argument_group("index settings")
     add = group.add_argument
     add("--language", help="for stop words and stemming, such as german, or none (default: detected)")
     add("--truth", choices=("any", "accepted"), help="whose answer to aim for (default: any)")

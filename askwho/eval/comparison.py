@@ -13,7 +13,7 @@ from askwho.eval.comparison_inputs import named_runs, qrels_frame, run_frame
 from askwho.eval.report import comparison_tables
 from askwho.eval.results import Results
 from askwho.eval.trec.io import decode_id
-from askwho.eval.trec_eval import _score_questions
+from askwho.eval.trec_eval import score_questions
 
 DEFAULT_METRICS = ("mrr", "hit@1", "hit@10", "map", "p@10", "ndcg@10")
 
@@ -99,7 +99,7 @@ def compare(
     scores, missing = {}, {}
     for name, source in named.items():
         run = run_frame(name, source)
-        scored = _score_questions(judgements, run)
+        scored = score_questions(judgements, run)
         chosen = _chosen(metrics, scored.drop("question").columns)
         if scored.is_empty() and not run.is_empty():
             raise InputError(f"{name}: none of its questions is in the qrels: give the qrels made for it")

@@ -36,7 +36,7 @@ def score(
     judged = qrels["question"].n_unique()
     results = {}
     for path in paths:
-        questions = _score_questions(qrels, read_run(path))
+        questions = score_questions(qrels, read_run(path))
         if questions.is_empty():
             raise InputError(f"{path}: none of its questions is in {qrels_path}: give the qrels made for it")
         if questions.height < judged:
@@ -50,7 +50,7 @@ def score(
     return results
 
 
-def _score_questions(qrels: pl.DataFrame, run: pl.DataFrame) -> pl.DataFrame:
+def score_questions(qrels: pl.DataFrame, run: pl.DataFrame) -> pl.DataFrame:
     """Return a row of measures for each question that is in both the qrels and the run."""
     rank, relevance = pl.col("rank"), pl.col("relevance")
     place = pl.int_range(1, pl.len() + 1)

@@ -27,6 +27,7 @@ if __name__ == "__main__":
             posts,
             options.methods,
             cut=cut,
+            last_edit=True,
             protocol=options.protocol,
             after=options.after,
             retraining=options.after is None,
