@@ -126,8 +126,8 @@ class Query:
         times = [seconds(parse_moment(date)) if date else now for date in dates]
         question_ids = [None if row.get("id") is None else str(row["id"]) for row in rows]
         return [
-            cls(index, *words, asker, time, ABSENT, its, id, text)
-            for words, asker, time, its, id, text in zip(
+            cls(index, words, length, asker, time, ABSENT, its, id, text)
+            for (words, length), asker, time, its, id, text in zip(
                 analysed, askers.tolist(), times, tags, question_ids, texts, strict=True
             )
         ]
