@@ -17,12 +17,11 @@ class NotMostActive(Recent):
     """
 
     name = "not-most-active"
-    score_type = np.float64
 
     def __init__(self, most_active: Array) -> None:
         self.most_active = most_active
 
     def scores(self, query: Query) -> Array:
-        scores = super().scores(query).astype(np.float64)
-        scores[self.most_active[self.most_active < len(scores)]] -= np.ptp(scores) + 1
-        return scores
+        ranks = np.unique(super().scores(query), return_inverse=True)[1]
+        ranks[self.most_active[self.most_active < len(ranks)]] -= len(ranks)
+        return ranks

@@ -115,7 +115,7 @@ def test_changing_a_signal_in_place_spoils_no_other_method():
 
         def scores(self, query):
             scores = query.content
-            scores *= -1
+            scores += np.arange(len(scores))
             return scores
 
     posts = community()[0]
