@@ -46,7 +46,7 @@ def question_groups(
     top = set(by_activity(answers.filter(is_early)).head(MOST_ACTIVE))
     is_prompt = pl.col("created_at") - pl.col("asked_at") <= timedelta(hours=WAITING_HOURS)
     is_rare = [
-        not common.issuperset(its) if its else None for its in questions.select(tags)["tags"].to_list()
+        not common.issuperset(its) if its else None for its in questions.with_columns(tags)["tags"].to_list()
     ]
     return pl.DataFrame(
         {
