@@ -8,6 +8,8 @@ decides an evaluation's truth.
 
 import polars as pl
 
+from askwho.sources.schema import REQUIRED_COLUMNS
+
 # A row without a time, such as a bare notice of deletion, is not a question.
 IS_QUESTION = pl.col("parent_id").is_null() & pl.col("created_at").is_not_null()
 
@@ -20,9 +22,13 @@ def eligible_replies(posts: pl.DataFrame) -> pl.DataFrame:
 
     Returns:
         The replies in time order, with the columns `id`, `question`, `person`, `created_at`, `asked_at`,
-        `score` and `accepted`. One person may have several replies to a question.
+        `score` and `accepted`, and the row numbers in `posts` of the reply and its question as `row` and
+        `question_row`. One person may have several replies to a question.
     """
-    questions = posts.filter(IS_QUESTION).select(question="id", asker="author", asked_at="created_at")
+    keys = posts[list(REQUIRED_COLUMNS)].with_row_index("row")
+    questions = keys.filter(IS_QUESTION).select(
+        question="id", asker="author", asked_at="created_at", question_row="row"
+    )
     replies = posts.select(
         "id",
         "created_at",
@@ -30,7 +36,7 @@ def eligible_replies(posts: pl.DataFrame) -> pl.DataFrame:
         person="author",
         score=optional_column(posts, "score", pl.Float64),
         accepted=optional_column(posts, "accepted", pl.Boolean).fill_null(False),
-    )
+    ).with_row_index("row")
     return (
         replies.join(questions, on="question", maintain_order="left")
         .filter(
@@ -56,7 +62,11 @@ def counted_answers(posts: pl.DataFrame) -> pl.DataFrame:
     return (
         eligible_replies(posts)
         .group_by("question", "person", maintain_order=True)
-        .agg(pl.col("id", "created_at", "asked_at", "score").first(), pl.col("accepted").any())
+        .agg(
+            pl.col("id", "created_at", "asked_at", "score").first(),
+            pl.col("accepted").any(),
+            pl.col("row", "question_row").first(),
+        )
     )
 
 

@@ -16,7 +16,9 @@ def community_name(posts: pl.DataFrame) -> str:
     if not isinstance(posts, Posts):
         return "an unnamed community"
     sites = posts.side.sites["site"].drop_nulls().to_list()
-    repositories = posts["url"].str.extract(_REPOSITORY).drop_nulls().unique(maintain_order=True).to_list()
+    repositories = (
+        posts["url"].drop_nulls().str.extract(_REPOSITORY).drop_nulls().unique(maintain_order=True).to_list()
+    )
     names = (
         repositories + [site for site in sites if site and not (repositories and site == "github.com")]
         or list(filter(None, [posts.summary.label]))

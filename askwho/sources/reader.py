@@ -109,16 +109,21 @@ def _read(sources: Sequence[Source], options: ReadOptions, documents: Sequence[S
     options = replace(options, document_header=tuple(name for rows in document_rows for name in rows.header))
     if document_rows and not parts:
         TableNames(options.columns).require_chosen(options.document_header, document_rows[0].source)
-    exports = []
-    for load, batch in groupby(parts, lambda part: _loader(part, options)):
-        exports += load(list(batch), options, summary)
     summary.sources = [_name_of(part) for part in parts + document_parts]
-    posts = normalise(exports, summary, options)
+    posts = normalise(_exports(parts, options, summary), summary, options)
     if document_rows:
         posts = _with_documents(posts, document_rows)
     if summary.skipped or not all(isinstance(part, Posts) for part in parts + document_parts):
         logger.info("%s", summary)
     return posts
+
+
+def _exports(parts: list[Any], options: ReadOptions, summary: Summary) -> Iterator[Export]:
+    """Load all the sources, and yield their exports. Nothing refers to them once they have been taken."""
+    exports = []
+    for load, batch in groupby(parts, lambda part: _loader(part, options)):
+        exports += load(list(batch), options, summary)
+    yield from exports
 
 
 def _load_documents(source: Any, options: ReadOptions, summary: Summary) -> list[Rows]:

@@ -16,6 +16,7 @@ import polars as pl
 
 from askwho._util.text import shortened
 from askwho.errors import InputError
+from askwho.sources.chunks import aligned
 from askwho.sources.schema import GOLD_SCHEMA, LIMITS_SCHEMA, POSTS_SCHEMA, SIDE_SCHEMAS
 from askwho.sources.summary import Summary
 
@@ -52,11 +53,11 @@ class Rows:
         """Take the columns that we use from a frame, and number its rows from 1."""
         names = our_names(frame.columns, source, naming)
         ours = pl.DataFrame([frame[theirs].alias(name) for theirs, name in names.items()])
-        return cls(ours.with_row_index(PLACE, 1), source, "row", tuple(frame.columns))
+        return cls(aligned(ours.with_row_index(PLACE, 1)), source, "row", tuple(frame.columns))
 
     def with_frame(self, frame: pl.DataFrame) -> "Rows":
         """Return rows of the same source with another frame."""
-        return replace(self, frame=frame)
+        return replace(self, frame=aligned(frame))
 
     def number(self, index: int) -> int:
         """Return the line or row number that the row at `index` has in the source."""
@@ -149,7 +150,7 @@ def joined(parts: Sequence[Rows]) -> Rows:
         rows.frame.with_columns(pl.col(PLACE).cast(pl.Int64) + start)
         for rows, start in zip(parts, starts, strict=False)
     )
-    return replace(parts[0], frame=frame, places=place)
+    return replace(parts[0], frame=aligned(frame), places=place)
 
 
 def label_of(name: str) -> str:

@@ -1,6 +1,6 @@
 """The columns and types of the posts table and its side tables, and the `Posts` frame that holds them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import wraps
@@ -11,6 +11,7 @@ import polars as pl
 from polars.dataframe.group_by import DynamicGroupBy, GroupBy, RollingGroupBy
 from polars.lazyframe.group_by import LazyGroupBy
 
+from askwho.sources.chunks import drain
 from askwho.sources.summary import Summary
 
 Class = TypeVar("Class")
@@ -153,6 +154,15 @@ class Posts(pl.DataFrame):
             and list(self.schema.items()) == list(POSTS_SCHEMA.items())
             and all(self[keys.name].equals(keys) for keys in self._checked_keys)
         )
+
+    def drain(self, rows: int) -> Iterator[pl.DataFrame]:
+        """Yield the posts in slices of so many rows, and free their memory along the way.
+
+        This table is left without columns, but keeps `side` and `summary`. Text is freed early only if the
+        source was in time order and was read in several chunks, and if no other frame refers to it.
+        """
+        self._checked_keys = None
+        return drain(self, rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Posts.wrap, (pl.DataFrame(self), self.side, self.summary, self.is_checked())

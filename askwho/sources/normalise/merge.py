@@ -4,15 +4,17 @@ One post that the service receives takes this path too. Each Polars expression c
 however few rows it has, so steps first check cheaply, as with `has_nulls`, whether they have work to do.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import cast
 
+import numpy as np
 import polars as pl
 
 from askwho.errors import InputError
+from askwho.sources.chunks import aligned, reorder_in_place, rows_sharing_a_hash
 from askwho.sources.normalise.bots import is_bot
-from askwho.sources.normalise.placeholders import by_placeholders
+from askwho.sources.normalise.placeholders import by_placeholders, telling_names
 from askwho.sources.normalise.site_ids import Site, assign_sites, sites_table
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import PLACE, Export, Rows, joined
@@ -21,11 +23,12 @@ from askwho.sources.summary import Summary
 from askwho.sources.tabular.coerce import null_where, typed
 
 
-def normalise(exports: Sequence[Export], summary: Summary, options: ReadOptions) -> Posts:
+def normalise(exports: Iterable[Export], summary: Summary, options: ReadOptions) -> Posts:
     """Convert the exports' columns to their types, prefix their ids by site, and merge them.
 
     Args:
-        exports: What the formats have read.
+        exports: What the formats have read. Give an iterator for a large source, so that its columns can be
+            freed as they are replaced.
         summary: Receives the counts, and becomes the result's summary.
         options: The user's choices about reading.
 
@@ -33,11 +36,29 @@ def normalise(exports: Sequence[Export], summary: Summary, options: ReadOptions)
         The posts, with unique ids, in time order. Every reply's parent is its question.
     """
     checked = [_checked(export, summary, options.questions_only) for export in exports]
-    return merge(*assign_sites(checked, options.site), summary)
+    frame, side = _merged(*assign_sites(checked, options.site), summary)
+    del checked
+    return _in_time_order(frame, side, summary)
 
 
 def merge(exports: Sequence[Export], sites: Sequence[Site], summary: Summary) -> Posts:
     """Merge exports whose columns already have their types, and whose ids already have their prefixes."""
+    return _in_time_order(*_merged(exports, sites, summary), summary)
+
+
+def _in_time_order(frame: pl.DataFrame, side: SideTables, summary: Summary) -> Posts:
+    if not frame["created_at"].is_sorted(nulls_last=True):
+        times = frame["created_at"].to_physical().fill_null(np.iinfo(np.int64).max)
+        # NumPy's stable sort needs a third of the memory of Polars', and is quick on nearly sorted rows.
+        order = pl.Series(times.to_numpy().argsort(kind="stable").astype(np.uint32))
+        del times
+        reorder_in_place(frame, order)
+    return Posts.wrap(aligned(frame), side, summary, checked=True)
+
+
+def _merged(
+    exports: Sequence[Export], sites: Sequence[Site], summary: Summary
+) -> tuple[pl.DataFrame, SideTables]:
     tables = {
         name: _merge_side(name, parts)
         for name in SIDE_SCHEMAS
@@ -62,7 +83,7 @@ def merge(exports: Sequence[Export], sites: Sequence[Site], summary: Summary) ->
     summary.label = next((export.label for export in exports if export.label), None)
     if any(map(any, sites)):
         tables["sites"] = sites_table(sites)
-    return Posts.wrap(frame, SideTables(**tables), summary, checked=True)
+    return frame, SideTables(**tables)
 
 
 def _whole_sites(exports: Sequence[Export]) -> list[str]:
@@ -112,8 +133,7 @@ def _usable_posts(rows: Rows, summary: Summary, questions_only: bool) -> Rows:
 
 def bots_among(*columns: pl.Series) -> list[str]:
     """Return the ids and names in the columns that are bots', ignoring any site prefix."""
-    names = pl.concat(columns).unique().to_list()
-    return [name for name in names if name and not name.isdecimal() and is_bot(name.rpartition(":")[2])]
+    return [name for name in set(telling_names(*columns)) if is_bot(name.rpartition(":")[2])]
 
 
 def _merge_posts(tables: Sequence[Rows], people: pl.DataFrame | None, summary: Summary) -> pl.DataFrame:
@@ -133,7 +153,7 @@ def _merge_posts(tables: Sequence[Rows], people: pl.DataFrame | None, summary: S
     frame = frame.with_columns(parent_id=questions)
     if in_cycle.any():
         summary.skip("replies whose parents form a circle", *count_and_place(in_cycle))
-        frame = frame.filter(~in_cycle)
+        frame = aligned(frame).filter(~in_cycle)
 
     if people is not None and people.height:
         names = pl.col("author").replace_strict(people["id"], people["name"], default=None)
@@ -158,11 +178,7 @@ def _merge_posts(tables: Sequence[Rows], people: pl.DataFrame | None, summary: S
             summary.note("posts without an author", *count_and_place(anonymous))
     if frame["deleted_at"].null_count() < frame.height:
         summary.note("deleted posts", *count_and_place(frame["deleted_at"].is_not_null()))
-    frame = pl.DataFrame([frame[name] for name in POSTS_SCHEMA])
-    # Sorting copies the table, and large exports mostly come in order.
-    if frame["created_at"].is_sorted(nulls_last=True):
-        return frame
-    return frame.sort("created_at", maintain_order=True, nulls_last=True)
+    return pl.DataFrame([frame[name] for name in POSTS_SCHEMA])
 
 
 def _all_false(length: int) -> pl.Series:
@@ -178,10 +194,11 @@ def _without_question(ids: pl.Series, parents: pl.Series) -> pl.Series:
 
 def _replaced_versions(frame: pl.DataFrame) -> pl.Series:
     """Mark every row of an id except the last updated one. On a tie, the last row read is kept."""
-    if frame.height == 1 or frame["id"].hash().sort().n_unique() == frame.height:
-        return _all_false(frame.height)
-    versions = frame.select("id", "updated_at").with_row_index().sort("updated_at", maintain_order=True)
-    return versions.select("index", replaced=~pl.col("id").is_last_distinct()).sort("index")["replaced"]
+    replaced = _all_false(frame.height)
+    if frame.height == 1 or (rows := rows_sharing_a_hash(frame["id"])).is_empty():
+        return replaced
+    versions = frame["id", "updated_at"][rows].with_columns(row=rows).sort("updated_at", maintain_order=True)
+    return replaced.scatter(versions.filter(~pl.col("id").is_last_distinct())["row"].sort(), True)
 
 
 def thread_roots(ids: pl.Series, parents: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -205,9 +222,10 @@ def thread_roots(ids: pl.Series, parents: pl.Series) -> tuple[pl.Series, pl.Seri
 def _merge_side(name: str, frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     keys = SIDE_KEYS[name]
     if name != "votes":
-        return pl.concat(frames).unique(
-            "id" if name == "comments" else keys, keep="last", maintain_order=True
-        )
+        table = pl.concat(frames)
+        # Unlike `unique`, a filter does not copy the text.
+        key = ["id"] if name == "comments" else keys or table.columns
+        return table.filter(table.select(pl.struct(key).is_last_distinct()).to_series())
     if len(frames) == 1:
         return frames[0]
     # Equal votes within an export are separate votes; across overlapping exports they are the same ones.

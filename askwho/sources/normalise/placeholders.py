@@ -19,6 +19,15 @@ _ANONYMOUS = re.compile(
 _GUEST_IDS = ("-1", "0", "1")
 
 
+def telling_names(*columns: pl.Series) -> list[str]:
+    """Return each column's distinct ids or names, except plain numbers of two digits or more.
+
+    Those are most of a large site's ids, and none of them is a placeholder or a bot's name.
+    """
+    filled = [column.unique().drop_nulls() for column in columns if column.count()]
+    return [name for names in filled for name in names.filter(~names.str.contains("^[0-9]{2,}$")).to_list()]
+
+
 def by_placeholders(authors: pl.Series, names: pl.Series) -> pl.Series:
     """Mark the rows whose author stands for nobody.
 
@@ -31,7 +40,7 @@ def by_placeholders(authors: pl.Series, names: pl.Series) -> pl.Series:
         id that guests share. A member with an id of their own may call themselves Anonymous.
     """
     deleted, anonymous, guest_ids = [], [], []
-    for value in pl.concat([authors, names]).drop_nulls().unique().to_list():
+    for value in telling_names(authors, names):
         bare = value.rpartition(":")[2]
         if bare in _GUEST_IDS:
             guest_ids.append(value)

@@ -17,6 +17,8 @@ LOST_DIGITS = "is a floating-point number and may have lost digits; store ids as
 _BOOLEANS = dict.fromkeys(
     ("true", "t", "yes", "y", "1", "1.0", "x", "solution", "accepted"), True
 ) | dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
+# Trimming copies a column, so it is done only where some value needs it.
+_UNTRIMMED = r"^\s|\s$"
 _STRIPPED_TAG = pl.element().str.strip_chars()
 _IS_TAG = pl.element() != ""
 _GROUPED_THOUSANDS = r"^-?[1-9]\d{0,2}(?:[,'’\s]\d{3})+(?:\.0+)?$"
@@ -65,7 +67,7 @@ def null_where(column: pl.Series, mask: pl.Series) -> pl.Series:
     """Return the column with null wherever the mask is true."""
     if not mask.any():
         return column
-    return column.clear(len(column)).zip_with(mask, column)
+    return column.set(mask, None)
 
 
 def _as_text(column: pl.Series, rows: Rows) -> pl.Series:
@@ -97,7 +99,10 @@ def _as_ids(column: pl.Series, rows: Rows) -> pl.Series:
         inexact = (column != column.floor()) | (column.abs() >= exact_up_to)
         rows.refuse(inexact, column, LOST_DIGITS)
         column = column.cast(COUNT)
-    text = _as_text(column, rows).str.strip_chars()
+    text = _as_text(column, rows)
+    if not text.str.contains(_UNTRIMMED).any():
+        return text
+    text = text.str.strip_chars()
     return null_where(text, text == "")
 
 
@@ -137,8 +142,16 @@ def _as_tags(column: pl.Series, rows: Rows) -> pl.Series:
     if isinstance(column.dtype, pl.List | pl.Array) and column.dtype.inner.is_nested():
         raise InputError(f"{rows.source}: column tags holds nested values; make it a list of names")
     tags = column.cast(pl.List(TEXT))
+    if not any(map(_has_untidy_tags, tags.get_chunks())):
+        return tags
     tags = tags.list.eval(_STRIPPED_TAG).list.filter(_IS_TAG)
     return null_where(tags, tags.list.len() == 0)
+
+
+def _has_untidy_tags(tags: pl.Series) -> bool:
+    """Return whether any list is empty, or holds a tag that is null, empty or untrimmed."""
+    names = tags.explode(empty_as_null=True, keep_nulls=False)
+    return names.has_nulls() or names.str.contains(f"{_UNTRIMMED}|^$").any()
 
 
 def _split_tags(text: str) -> list[str]:

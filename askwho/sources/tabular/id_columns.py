@@ -3,6 +3,7 @@
 import polars as pl
 
 from askwho.errors import InputError
+from askwho.sources.chunks import rows_sharing_a_hash
 from askwho.sources.rows import Rows, excerpt
 from askwho.sources.schema import TEXT
 from askwho.sources.tabular.coerce import typed
@@ -69,14 +70,15 @@ def require_distinct_ids(rows: Rows) -> None:
     if not {"id", "created_at"} <= set(rows.frame.columns):
         return
     ids = typed(rows, {"id": TEXT}).frame["id"]
-    if ids.n_unique() == len(ids):
+    suspects = rows_sharing_a_hash(ids)
+    if suspects.is_empty():
         return
-    keys = pl.DataFrame([ids, rows.frame["created_at"]])
+    keys = pl.DataFrame([ids[suspects], rows.frame["created_at"][suspects]])
     is_lost = keys.select(pl.struct(pl.all()).is_first_distinct()).to_series()
-    is_lost &= ~ids.is_first_distinct() & ids.is_not_null()
+    is_lost &= ~keys["id"].is_first_distinct() & keys["id"].is_not_null()
     lost = int(is_lost.sum())
     if lost > max(1, _MAX_LOST_SHARE * len(ids)):
-        index = is_lost.arg_true()[0]
+        index = suspects.filter(is_lost)[0]
         raise InputError(
             f"{rows.place(index)}: id {excerpt(ids[index])} is also that of a post of another time, as in "
             f"{lost:,} of {len(ids):,} rows; name the column that is unique to a post with --column id=NAME"
