@@ -1,16 +1,19 @@
 """Descriptive statistics of a community: activity, question length, tags and answer lift."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from askwho.eval.answer_rows import answer_rows, answerers_of, is_answered
 from askwho.eval.metrics import gini
-from askwho.sources.answers import IS_QUESTION, counted_answers, optional_column
+from askwho.sources.answers import IS_QUESTION, optional_column
 from askwho.sources.community_name import community_name
 
-_ANSWERS_AT_ONCE = 1_000_000
+_ANSWERS_AT_ONCE = 500_000
+_POSTS_AT_ONCE = 100_000
 _SINCE = pl.col("created_at").min().alias("since")
 
 
@@ -26,17 +29,21 @@ class CommunityStatistics:
     @classmethod
     def of(cls, posts: pl.DataFrame) -> "CommunityStatistics":
         """Compute the statistics of a posts table that holds at least one counted answer."""
-        questions, answers = _questions(posts), counted_answers(posts)
+        answers = answer_rows(posts)
+        answered = int(is_answered(posts, answers).sum())
+        answers = answers.drop("delay", "accepted")
+        people, tagged = answerers_of(posts, answers), _tagged(posts)
         text = pl.concat_str("title", "body", separator=" ", ignore_nulls=True)
         word_count = text.str.replace_all(r"</?[A-Za-z][^<>]*>", " ").str.count_matches(r"\S+")
         words = np.concatenate(
-            [part.select(word_count.fill_null(0)).to_series() for part in questions.iter_slices(50_000)]
+            [part.select(word_count.fill_null(0)).to_series() for part in _questions(posts)]
         )
-        per_person = np.sort(answers["person"].unique_counts().to_numpy())[::-1].astype(np.int64)
-        tags = _tagged(questions).group_by("tag").len().sort("len", "tag", descending=[True, False])
+        per_person = people["answers"].to_numpy().astype(np.int64)
+        tags = tagged["tag"].value_counts(name="len").cast({"tag": pl.String})
+        tags = tags.sort("len", "tag", descending=[True, False])
         summary = {
-            "questions": questions.height,
-            "answered_share": answers["question"].n_unique() / questions.height,
+            "questions": len(words),
+            "answered_share": answered / len(words),
             "answers": answers.height,
             "answerers": len(per_person),
             "median_answers_per_person": float(np.median(per_person)),
@@ -44,21 +51,21 @@ class CommunityStatistics:
             "top_tenth_share": float(per_person[: max(len(per_person) // 10, 1)].sum() / answers.height),
             "median_question_words": float(np.median(words)),
             "tags": tags.height,
-            "tags_per_question": int(tags["len"].sum()) / questions.height,
+            "tags_per_question": int(tags["len"].sum()) / len(words),
             "top_tags": dict(tags.head(10).iter_rows()),
-            "answer_lift": answer_lift(posts, answers),
+            "answer_lift": _lift(posts, tagged, answers, people),
         }
         return cls(
             summary,
             per_person,
             words,
             tags["len"].to_numpy(),
-            answers.group_by("person").agg(pl.col("created_at").min()),
+            people.select(person="id", created_at="since"),
             community_name(posts),
         )
 
 
-def answer_lift(posts: pl.DataFrame, answers: pl.DataFrame | None = None) -> float | None:
+def answer_lift(posts: pl.DataFrame) -> float | None:
     """Compute how many times likelier a person is to answer in a tag where they have answered before.
 
     Both probabilities are pooled over every question, each of its tags, and everybody but its asker who
@@ -66,22 +73,23 @@ def answer_lift(posts: pl.DataFrame, answers: pl.DataFrame | None = None) -> flo
 
     Args:
         posts: A posts table.
-        answers: Its `counted_answers`, if the caller has them already.
 
     Returns:
         The ratio, or None if there are no tags or it would divide by zero.
     """
-    # Ids are hashed and tags are taken in parts, so that a large site's joins fit in memory.
-    tagged = _tagged(_questions(posts)).with_columns(pl.col("question", "tag").hash(), _hashed("author"))
-    answers = counted_answers(posts) if answers is None else answers
-    answers = answers.select(pl.col("question", "person").hash(), "created_at", "asked_at")
-    first_answers = answers.group_by("person").agg(_SINCE)
+    answers = answer_rows(posts)
+    return _lift(posts, _tagged(posts), answers, answerers_of(posts, answers))
+
+
+def _lift(
+    posts: pl.DataFrame, tagged: pl.DataFrame, answers: pl.DataFrame, people: pl.DataFrame
+) -> float | None:
+    # Tags are taken in parts, so that a large site's joins fit in memory.
     parts = answers.height // _ANSWERS_AT_ONCE + 1
+    part_of_tag = pl.col("tag").to_physical() % parts
     familiar, anybody = np.sum(
         [
-            _count_answers_and_opportunities(
-                tagged.filter(pl.col("tag") % parts == part), answers, first_answers
-            )
+            _count_answers_and_opportunities(posts, tagged.filter(part_of_tag == part), answers, people)
             for part in range(parts)
         ],
         axis=0,
@@ -92,15 +100,20 @@ def answer_lift(posts: pl.DataFrame, answers: pl.DataFrame | None = None) -> flo
     return float((familiar[0] / familiar[1]) / (unfamiliar[0] / unfamiliar[1]))
 
 
-def _hashed(name: str) -> pl.Expr:
-    return pl.when(pl.col(name).is_not_null()).then(pl.col(name).hash())
-
-
 def _count_answers_and_opportunities(
-    tagged: pl.DataFrame, answers: pl.DataFrame, first_answers: pl.DataFrame
+    posts: pl.DataFrame, tagged: pl.DataFrame, answers: pl.DataFrame, people: pl.DataFrame
 ) -> list[np.ndarray]:
     """Return (answers, opportunities) for past answerers of the tag, and for all past answerers."""
-    tagged_answers = answers.join(tagged.select("question", "tag"), on="question")
+    times, rows = posts["created_at"], tagged["question_row"]
+    askers = posts["author"][rows]
+    tagged = tagged.with_columns(asked_at=times[rows], person=askers.hash().set(askers.is_null(), None))
+    tagged_answers = (
+        answers.lazy()
+        .join(tagged.lazy().drop("person"), on="question_row")
+        .select("row", "person", "tag", "asked_at")
+        .collect(engine="streaming")
+    )
+    tagged_answers = tagged_answers.with_columns(created_at=times[tagged_answers["row"]])
 
     def count_both(firsts: pl.DataFrame, keys: list[str]) -> np.ndarray:
         """Count the answers, and the opportunities to answer, that follow a person's row in `firsts`."""
@@ -120,25 +133,32 @@ def _count_answers_and_opportunities(
         opportunities = timeline.select(
             (entered.over(keys) if keys else entered).filter(~pl.col("enters")).sum()
         )
-        own_questions = count_after_first_answer(tagged.rename({"author": "person"}))
+        own_questions = count_after_first_answer(tagged)
         return np.array([count_after_first_answer(tagged_answers), opportunities.item() - own_questions])
 
     in_tag = tagged_answers.group_by("person", "tag").agg(_SINCE)
-    return [count_both(in_tag, ["tag"]), count_both(first_answers, [])]
+    return [count_both(in_tag, ["tag"]), count_both(people["person", "since"], [])]
 
 
-def _questions(posts: pl.DataFrame) -> pl.DataFrame:
-    return posts.filter(IS_QUESTION).select(
-        "author",
-        optional_column(posts, "title", pl.String),
-        optional_column(posts, "body", pl.String),
-        optional_column(posts, "tags", pl.List(pl.String)),
-        question="id",
-        asked_at="created_at",
+def _questions(posts: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Yield the questions' row numbers, titles, bodies and tags, in slices."""
+    for start in range(0, posts.height, _POSTS_AT_ONCE):
+        part = posts.slice(start, _POSTS_AT_ONCE).select(
+            optional_column(posts, "title", pl.String),
+            optional_column(posts, "body", pl.String),
+            optional_column(posts, "tags", pl.List(pl.String)),
+            is_question=IS_QUESTION,
+        )
+        yield part.with_row_index("question_row", start).filter("is_question")
+
+
+def _tagged(posts: pl.DataFrame) -> pl.DataFrame:
+    """Return a row for each tag of each question, with `question_row` and a categorical `tag`."""
+    tag = pl.Categorical(pl.Categories.random())
+    return pl.concat(
+        part.select("question_row", tag=pl.col("tags").list.unique())
+        .explode("tag")
+        .drop_nulls("tag")
+        .cast({"tag": tag})
+        for part in _questions(posts)
     )
-
-
-def _tagged(questions: pl.DataFrame) -> pl.DataFrame:
-    """One row for each tag of each question."""
-    tags = questions.select("question", "author", "asked_at", tag=pl.col("tags").list.unique())
-    return tags.explode("tag").drop_nulls("tag")

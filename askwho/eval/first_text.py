@@ -11,6 +11,7 @@ import polars as pl
 from askwho._util.progress import logger
 from askwho.sources import Posts
 from askwho.sources.answers import IS_QUESTION
+from askwho.sources.chunks import aligned, with_values_at
 from askwho.sources.post_history import FIELDS, KEY, first_versions
 
 
@@ -32,12 +33,10 @@ def as_first_asked(table: Posts, cut: datetime) -> Posts:
     """
     if not table.summary.dumps:
         return table
-    asked = (
-        pl.DataFrame(table)
-        .with_row_index("row")
-        .filter(IS_QUESTION, pl.col("created_at") >= cut)
-        .select("row", "created_at", *FIELDS, number=pl.col("id").str.extract(r"([^:]*)$"))
-    )
+    frame = pl.DataFrame(table)
+    is_asked = frame.select(IS_QUESTION & (pl.col("created_at") >= cut)).to_series()
+    asked = frame["id", "created_at", *FIELDS].filter(is_asked)
+    asked = asked.with_columns(row=is_asked.arg_true(), number=pl.col("id").str.extract(r"([^:]*)$"))
     found: list[pl.DataFrame] = []
     for path in dict.fromkeys(table.summary.dumps):
         if path.exists():
@@ -56,9 +55,7 @@ def as_first_asked(table: Posts, cut: datetime) -> Posts:
         ).select("row", pl.col(f"first_{name}").alias(name))
         for name in FIELDS
     }
-    frame = pl.DataFrame(table).with_row_index("row")
-    for values in restored.values():
-        frame = frame.update(values, on="row")
+    frame = frame.with_columns(with_values_at(frame[name], *values) for name, values in restored.items())
     differing = pl.concat(values["row"] for values in restored.values()).n_unique()
     logger.info(
         "Using the text as first asked: %s of %s questions from the cut on were edited later (%s)",
@@ -66,4 +63,4 @@ def as_first_asked(table: Posts, cut: datetime) -> Posts:
         f"{asked.height:,}",
         ", ".join(f"{name} {values.height:,}" for name, values in restored.items()),
     )
-    return Posts.wrap(frame.drop("row"), table.side, table.summary, checked=table.is_checked())
+    return Posts.wrap(aligned(frame), table.side, table.summary, checked=table.is_checked())

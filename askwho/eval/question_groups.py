@@ -1,20 +1,17 @@
 """The kinds of test question that results are broken down by."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import polars as pl
 
+from askwho.eval.answer_rows import is_answered
 from askwho.sources.answers import IS_QUESTION, optional_column
+from askwho.sources.chunks import SLICE_ROWS
 
 WAITING_HOURS = 24
 RARE_TAG_QUESTIONS = 10
 MOST_ACTIVE = 10
-
-
-def by_activity(answers: pl.DataFrame) -> pl.Series:
-    """Return the people who wrote these `counted_answers`, those with the most first."""
-    return answers.group_by("person").len().sort("len", "person", descending=[True, False])["person"]
 
 
 def question_groups(
@@ -22,16 +19,20 @@ def question_groups(
     answers: pl.DataFrame,
     cut: datetime,
     questions: pl.DataFrame,
+    rows: pl.Series,
     answerers: Sequence[Mapping[str, object]],
+    by_activity: pl.Series,
 ) -> pl.DataFrame:
     """Say which groups each test question is in.
 
     Args:
         posts: The posts table.
-        answers: All its `counted_answers`.
+        answers: All its `answer_rows`.
         cut: The time that divides training from testing.
         questions: The test questions.
+        rows: Their row numbers in `posts`.
         answerers: Each one's true answerers.
+        by_activity: The people who answered before the cut, the most active first.
 
     Returns:
         A row for each question, with three flags. `waiting`: its first answer came after more than a day.
@@ -39,18 +40,20 @@ def question_groups(
         `outside_top_ten`: none of its true answerers was among the ten most active before the cut.
     """
     tags = optional_column(posts, "tags", pl.List(pl.String))
-    is_early = pl.col("created_at") < cut
-    early_tags = posts.filter(IS_QUESTION, is_early).select(tags)["tags"].to_list()
-    counts = pl.Series("tag", [tag for its in early_tags for tag in its or ()], pl.String).value_counts()
-    common = set(counts.filter(pl.col("count") >= RARE_TAG_QUESTIONS)["tag"])
-    top = set(by_activity(answers.filter(is_early)).head(MOST_ACTIVE))
-    is_prompt = pl.col("created_at") - pl.col("asked_at") <= timedelta(hours=WAITING_HOURS)
+    is_early = IS_QUESTION & (pl.col("created_at") < cut)
+    counts = pl.concat(
+        part.select(tags.filter(is_early).explode()).to_series().value_counts()
+        for part in posts.iter_slices(SLICE_ROWS)
+    )
+    totals = counts.drop_nulls().group_by("tags").sum()
+    common = set(totals.filter(pl.col("count") >= RARE_TAG_QUESTIONS)["tags"])
     is_rare = [
         not common.issuperset(its) if its else None for its in questions.with_columns(tags)["tags"].to_list()
     ]
+    top = set(by_activity.head(MOST_ACTIVE))
     return pl.DataFrame(
         {
-            "waiting": ~questions["id"].is_in(answers.filter(is_prompt)["question"].implode()),
+            "waiting": ~is_answered(posts, answers, WAITING_HOURS)[rows],
             "rare_topic": pl.Series(is_rare, dtype=pl.Boolean),
             "outside_top_ten": [top.isdisjoint(true) for true in answerers],
         }

@@ -1,16 +1,18 @@
 """The test collection: the questions after a cut date, with their true answerers as relevance judgements."""
 
-from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import date, datetime
 from math import ceil
 
 import numpy as np
 import polars as pl
 
 from askwho.errors import InputError
-from askwho.eval.question_groups import by_activity, question_groups
+from askwho.eval.answer_rows import answer_rows, answerers_of, is_answered
+from askwho.eval.question_groups import question_groups
 from askwho.sources import Posts, parse_moment
-from askwho.sources.answers import IS_QUESTION, counted_answers
+from askwho.sources.answers import IS_QUESTION, optional_column
+from askwho.sources.chunks import copy_of_rows
 
 RELEVANCE_CRITERIA = ("any", "accepted")
 TRAINING_SHARE = 0.8
@@ -73,75 +75,88 @@ class TestSet:
             InputError: An option is out of range, or there is no answer on one side of the cut.
         """
         _check_options(truth, sample, candidates, seed)
-        questions = posts.filter(IS_QUESTION).sort("created_at", maintain_order=True)
-        answers = all_answers = counted_answers(posts)
+        answers = all_answers = answer_rows(posts)
         if answers.is_empty():
             raise InputError(
                 "no question has an answer from a known person other than its asker: "
                 "give a source that holds the answers and their authors"
             )
-        cut = _default_cut(questions) if cut is None else _parse_cut(cut)
-        history = answers.filter(pl.col("created_at") < cut)
-        if history.is_empty() and not _has_documents_before(posts, cut):
+        times = posts["created_at"]
+        rows = posts.select(IS_QUESTION).to_series().arg_true()
+        rows = rows[times[rows].to_physical().to_numpy().argsort(kind="stable")]
+        cut = _default_cut(times[rows]) if cut is None else _parse_cut(cut)
+        people = answerers_of(posts, answers["person", "row"].filter((times < cut)[answers["row"]]))
+        if people.is_empty() and not _has_documents_before(posts, cut):
             raise InputError(
                 f"nothing to learn from before the cut, {_show(cut)}: the first answer is dated "
-                f"{_show(answers['created_at'][0])}, so choose a later --cut"
+                f"{_show(times[answers['row']].sort()[0])}, so choose a later --cut"
             )
         if after is not None:
-            questions = _waiting(posts, answers, cut, after)
+            rows = _waiting(posts, answers, rows, cut, after)
         if truth == "accepted":
             answers = answers.filter("accepted")
             if answers.is_empty():
                 raise InputError("no answer in this source is marked as accepted: use --truth any")
-        answered = questions.filter(pl.col("id").is_in(answers["question"].implode()))
-        questions = answered.filter(pl.col("created_at") >= cut)
-        if questions.is_empty():
+        answered = rows.filter(is_answered(posts, answers)[rows])
+        rows = answered.filter(times[answered] >= cut)
+        if rows.is_empty():
             raise InputError(
                 f"no test questions at or after the cut, {_show(cut)}: the last one with an "
                 f"{'accepted ' if truth == 'accepted' else ''}answer was asked on "
-                f"{_show(answered['created_at'][-1])}, so choose an earlier --cut"
+                f"{_show(times[answered][-1])}, so choose an earlier --cut"
             )
 
         random = np.random.default_rng(seed)
-        if sample is not None and sample < questions.height:
-            questions = questions[np.sort(random.choice(questions.height, sample, replace=False))]
-        by_question: dict[str, dict[str, float | None]] = {question: {} for question in questions["id"]}
-        answers = answers.filter(pl.col("question").is_in(questions["id"].implode()))
-        for question, person, score in answers.select("question", "person", "score").iter_rows():
-            by_question[question][person] = score
-        answerers = list(by_question.values())
+        if sample is not None and sample < len(rows):
+            rows = rows[np.sort(random.choice(len(rows), sample, replace=False))]
+        questions, answerers = copy_of_rows(posts, rows), _true_answerers(posts, answers, rows)
         pools = active = None
         if candidates is not None:
-            ranked = by_activity(history)
             # In a small community a tenth cannot fill a pool. One more leaves room to skip the asker.
-            active = ranked[: max(ceil(len(ranked) / 10), candidates + 1)].to_list()
+            active = people["id"][: max(ceil(people.height / 10), candidates + 1)].to_list()
             pools = _draw_pools(active, questions["author"].to_list(), answerers, candidates, random)
-        groups = question_groups(posts, all_answers, cut, questions, answerers)
-        # Copy the questions: a filtered frame would keep the whole table's text buffers in memory.
-        questions = pl.DataFrame(questions.to_dict(as_series=False), questions.schema)
+        groups = question_groups(posts, all_answers, cut, questions, rows, answerers, people["id"])
         return cls(cut, questions, answerers, pools, truth, candidates, sample, seed, after, active, groups)
+
+    def with_text_from(self, posts: pl.DataFrame) -> "TestSet":
+        """Return the test set with its questions as they stand in another version of the same table."""
+        rows = posts["id"].is_in(self.questions["id"].implode()).arg_true()
+        found = copy_of_rows(posts, rows)
+        return replace(self, questions=self.questions[["id"]].join(found, on="id", maintain_order="left"))
 
 
 def answered_within(posts: pl.DataFrame, hours: float) -> pl.Series:
     """Return the ids of the questions that had an answer that counts within so many hours."""
-    answers = counted_answers(posts).join(posts.select(question="id", asked_at="created_at"), on="question")
-    return answers.filter(pl.col("created_at") - pl.col("asked_at") <= timedelta(hours=hours))["question"]
+    return posts["id"].filter(is_answered(posts, answer_rows(posts), hours))
 
 
-def _waiting(posts: pl.DataFrame, answers: pl.DataFrame, cut: datetime, hours: float) -> pl.DataFrame:
-    """Return the questions whose first answer that counts came more than so many hours after them."""
+def _waiting(
+    posts: pl.DataFrame, answers: pl.DataFrame, rows: pl.Series, cut: datetime, hours: float
+) -> pl.Series:
+    """Keep the rows of the questions whose first answer came more than so many hours after them."""
     if not 0 <= hours < 1e6:
         raise InputError(f"--after is {hours!r}: give a number of hours, such as 24")
-    late = pl.col("id").is_in(answers["question"].implode()) & ~pl.col("id").is_in(
-        answered_within(posts, hours).implode()
-    )
-    waiting = posts.filter(late).sort("created_at", maintain_order=True)
-    if waiting.filter(pl.col("created_at") >= cut).is_empty():
+    is_late = is_answered(posts, answers) & ~is_answered(posts, answers, hours)
+    waiting = rows.filter(is_late[rows])
+    if not (posts["created_at"][waiting] >= cut).any():
         raise InputError(
             f"no question after the cut, {_show(cut)}, waited over {hours:g} hours for an answer: "
             "choose a smaller --after or an earlier --cut"
         )
     return waiting
+
+
+def _true_answerers(
+    posts: pl.DataFrame, answers: pl.DataFrame, rows: pl.Series
+) -> list[dict[str, float | None]]:
+    """Return, for the question at each row, its answerers in time order with the score of their answer."""
+    theirs = answers.filter(answers["question_row"].is_in(rows.implode())).sort("delay", "row")
+    replies = pl.DataFrame([posts[name][theirs["row"]] for name in ("author", "score") if name in posts])
+    replies = replies.select(theirs["question_row"], "author", optional_column(replies, "score", pl.Float64))
+    by_question: dict[int, dict[str, float | None]] = {row: {} for row in rows}
+    for row, person, score in replies.iter_rows():
+        by_question[row][person] = score
+    return list(by_question.values())
 
 
 def _check_options(truth: str, sample: int | None, candidates: int | None, seed: int) -> None:
@@ -156,8 +171,8 @@ def _has_documents_before(posts: pl.DataFrame, cut: datetime) -> bool:
     return isinstance(posts, Posts) and bool((posts.side.documents["created_at"] < cut).fill_null(True).any())
 
 
-def _default_cut(questions: pl.DataFrame) -> datetime:
-    return _parse_cut(questions["created_at"][int(TRAINING_SHARE * questions.height)].date())
+def _default_cut(asked_at: pl.Series) -> datetime:
+    return _parse_cut(asked_at[int(TRAINING_SHARE * len(asked_at))].date())
 
 
 def _parse_cut(cut: date | str) -> datetime:
