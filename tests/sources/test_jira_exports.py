@@ -81,3 +81,41 @@ def test_csv_without_dates_says_how_to_export(tmp_path):
 def test_wiki_markup_becomes_plain_text():
     text = "{quote}old{quote}[~asker] see [this|https://example.org]{code:js}a[~b]{code}"
     assert plain_text(text, keep_quotes=False) == "@asker see this (https://example.org)\n```\na[~b]\n```"
+
+
+def leaf(kind, **attributes):
+    return {"type": kind, "attrs": attributes}
+
+
+LINK = "https://example.org/a"
+LINKED = {"type": "text", "text": "this", "marks": [{"type": "link", "attrs": {"href": LINK}}]}
+
+
+@pytest.mark.parametrize(
+    ("block", "text"),
+    [
+        (leaf("blockCard", url=LINK), LINK),
+        (node("paragraph", "a", {"type": "text", "text": None}), "a"),
+        (leaf("embedCard", url=LINK), LINK),
+        (node("paragraph", leaf("inlineCard", data={"url": LINK})), LINK),
+        (node("paragraph", LINKED), f"this ({LINK})"),
+        (node("paragraph", LINKED | {"text": LINK}), LINK),
+        (node("paragraph", "a", leaf("mention", id="b2"), leaf("emoji", shortName=":ok:")), "a@b2:ok:"),
+        (node("paragraph", leaf("date", timestamp="1709251200000")), "2024-03-01"),
+        (node("paragraph", leaf("date", timestamp="1709251200")), "2024-03-01"),
+        (node("paragraph", "a", leaf("placeholder", text="Type here")), "a"),
+        (node("expand", node("paragraph", "body")) | {"attrs": {"title": "Log"}}, "Log\nbody"),
+    ],
+)
+def test_each_kind_of_document_node_gives_its_text(block, text):
+    assert plain_text(node("doc", block, node("paragraph", "next")), keep_quotes=False) == f"{text}\nnext"
+
+
+@pytest.mark.parametrize("key", ["Issue key", "Work item key"])
+def test_csv_in_jiras_own_date_format(tmp_path, key):
+    row = "Fails,OPS-1,a1,05/Mar/24 2:22 PM,06/Mar/24 12:05 AM;b2;Retry"
+    (tmp_path / "Jira.csv").write_text(f"Summary,{key},Reporter,Created,Comment\n{row}")
+    assert read(tmp_path / "Jira.csv")["created_at"].to_list() == [
+        datetime(2024, 3, 5, 14, 22, tzinfo=UTC),
+        datetime(2024, 3, 6, 0, 5, tzinfo=UTC),
+    ]

@@ -67,3 +67,28 @@ def test_a_lone_day_is_refused_unless_its_columns_are_named(workspace):
     with pytest.raises(InputError, match=r"Slack.*whole zip"):
         read(day)
     assert read(day, columns={"id": "key", "created_at": "ts", "parent_id": "thread_ts"})["id"][0] == "k"
+
+
+def test_edit_records_are_not_posts_and_a_deletion_takes_the_text(workspace):
+    later = "1700100000.000100"
+    records = [
+        message(later, "U1", "Edited", subtype="message_changed", thread_ts=FIRST, reply_count=2),
+        {"type": "message", "subtype": "message_deleted", "ts": later, "deleted_ts": "1700090000.000100"},
+    ]
+    (workspace / "help" / "2023-11-16.json").write_text(json.dumps(records))
+    posts = read(workspace)
+    assert len(posts) == 4
+    deleted = posts.filter(id="C1-1700090000.000100").row(0, named=True)
+    assert (deleted["body"], int(deleted["deleted_at"].timestamp())) == (None, 1700100000)
+
+
+def test_channel_mentions_without_a_label_and_older_uploads(workspace):
+    messages = [
+        message(FIRST, "U2", "See <#C1> and <#C1|>, not <#G1>"),
+        message("1700000009.000100", "U2", "", subtype="file_share", file={"title": "Crash log"}),
+    ]
+    (workspace / "ops" / "2023-11-14.json").write_text(json.dumps(messages))
+    (workspace / "content_flags.json").write_text(json.dumps([message(FIRST, "U1", "flagged")]))
+    posts = read(workspace)
+    assert {"See #help and #help, not #G1", "Crash log"} <= set(posts["body"])
+    assert posts.summary.skipped["files of private channels and direct messages"].count == 2

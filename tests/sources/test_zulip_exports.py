@@ -51,3 +51,20 @@ def test_a_resolved_topics_file_is_not_taken_for_a_hidden_one(tmp_path):
     (tmp_path / ".E2.9C.94.20Login.json").write_text(json.dumps([message(1, "Asker", "Words")]))
     posts = read(tmp_path)
     assert (posts["title"][0], posts["closed_at"][0]) == ("Login", posts["created_at"][0])
+
+
+def test_api_messages_without_a_topic_a_renamed_channel_and_the_mail_gateway(tmp_path):
+    def sent(number, subject, channel="help", address="ann@example.org"):
+        where = {"type": "stream", "stream_id": 7, "display_recipient": channel, "subject": subject}
+        return message(number, "Name", "Words", sender_id=number, sender_email=address) | where
+
+    messages = [
+        sent(1, "Login"),
+        sent(2, "Login", "support"),
+        sent(3, "Login", address="emailgateway@zulip.com"),
+    ]
+    messages += [sent(4, ""), sent(5, "general chat"), sent(6, "(no topic)")]
+    (tmp_path / "1.json").write_text(json.dumps({"result": "success", "messages": messages}))
+    posts = read(tmp_path)
+    assert posts.select("parent_id", "author").rows() == [(None, "1"), ("1", "2"), ("1", None)]
+    assert posts.summary.skipped["messages without a topic"].count == 3

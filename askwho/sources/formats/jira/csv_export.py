@@ -21,7 +21,9 @@ DESCRIPTION = "Jira issues as CSV"
 # The cells of one row that are not empty, by their column's name in lower case.
 Cells = dict[str, list[str]]
 
-_KEY_COLUMN = re.compile(r'([,;\t|]) ?"?issue key\b|\bissue key"?([,;\t|])', re.IGNORECASE)
+_KEY_COLUMN = re.compile(
+    r'([,;\t|]) ?"?(?:issue|work item) key\b|\b(?:issue|work item) key"?([,;\t|])', re.IGNORECASE
+)
 _COMMENT = re.compile(r"(\d[^;\n]{4,30}:\d\d[^;\n]{0,12});([^;\n]*);(.*)", re.DOTALL)
 _EXPORT_AGAIN = 'export it again with "CSV (all fields)"'
 _UNMARKED = "comments from CSV, which does not mark restricted ones; REST JSON does"
@@ -82,7 +84,7 @@ def _records(file: File) -> Iterator[tuple[str, Cells]]:
     place = f"{file.name}, line {above + 1}"
     try:
         header = next(reader)
-        columns = [name.strip().lower() for name in header]
+        columns = [name.strip().lower().replace("work item key", "issue key") for name in header]
         place = f"{file.name}, line {above + reader.line_num + 1}"
         for row in reader:
             if any(row[len(header) :]):

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
+_BLOCK_CARDS = ("blockCard", "embedCard")
 _WIKI = re.compile(
     r"\{(?P<fence>code|noformat)(?::[^{}\n]*)?\}(?P<code>.*?)(?:\{(?P=fence)\}|\Z)"
     r"|\{quote\}(?P<quote>.*?)\{quote\}|^bq\. (?P<line>[^\n]*)"
@@ -45,7 +47,28 @@ def _node_text(node: Mapping[str, Any], keep_quotes: bool) -> str:
     if kind == "blockquote" and not keep_quotes:
         return ""
     if "content" not in node:
-        # Mentions, emoji, statuses and link cards hold their text in attributes.
-        return node.get("text") or attributes.get("text") or attributes.get("url") or ""
+        return _leaf_text(node, attributes) + ("\n" if kind in _BLOCK_CARDS else "")
     text = "".join(_node_text(child, keep_quotes) for child in node["content"])
-    return _fenced(text) if kind == "codeBlock" else text.rstrip("\n") + "\n"
+    if kind == "codeBlock":
+        return _fenced(text)
+    # A section that can be expanded has a title.
+    return (f"{attributes['title']}\n" if attributes.get("title") else "") + text.rstrip("\n") + "\n"
+
+
+def _leaf_text(node: Mapping[str, Any], attributes: Mapping[str, Any]) -> str:
+    """Return the text of a node that has none inside it. All but plain text hold it in their attributes."""
+    match node["type"]:
+        case "text":
+            links = [mark["attrs"]["href"] for mark in node.get("marks") or () if mark["type"] == "link"]
+            text = node.get("text") or ""
+            return text + "".join(f" ({link})" for link in links if link != text)
+        case "mention":
+            return attributes.get("text") or f"@{attributes.get('id', '')}"
+        case "date" if str(attributes.get("timestamp")).isdecimal():
+            # Atlassian documents milliseconds in one place, and shows seconds in another.
+            stamp = int(attributes["timestamp"])
+            return f"{datetime.fromtimestamp(stamp / 1000 if stamp >= 10**11 else stamp, UTC):%Y-%m-%d}"
+        case "placeholder":
+            return ""
+    link = attributes.get("url") or (attributes.get("data") or {}).get("url")
+    return attributes.get("text") or attributes.get("shortName") or link or ""

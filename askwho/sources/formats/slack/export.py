@@ -12,7 +12,7 @@ from askwho.sources.files import json_file
 from askwho.sources.files.file import File
 from askwho.sources.formats import table
 from askwho.sources.formats.builder import ExportBuilder, expecting
-from askwho.sources.formats.slack.posts import Json, message_row, reason_to_skip
+from askwho.sources.formats.slack.posts import Json, deletions_in, message_row, reason_to_skip
 from askwho.sources.options import ReadOptions
 from askwho.sources.rows import Export
 from askwho.sources.summary import Summary
@@ -25,6 +25,7 @@ _CONVERSATION_LISTS = (_PUBLIC_LIST, "groups.json", "dms.json", "mpims.json")
 _UNUSED_FILES = (
     "integration_logs.json",
     "canvases.json",
+    "content_flags.json",
     "file_conversations.json",
     "huddle_transcripts.json",
 )
@@ -68,6 +69,8 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
             users[user["id"]] = user
             teams[file.folder].update([str(user["team_id"])] if user.get("team_id") else [])
 
+    names = {channel["id"]: channel["name"] for channel in channels.values() if "id" in channel}
+    deletions: dict[str, str] = {}
     workspaces: defaultdict[str, ExportBuilder] = defaultdict(ExportBuilder)
     for file in track(days, "Reading Slack files"):
         folder = PurePath(file.folder)
@@ -79,8 +82,13 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
             with expecting("a Slack message", place):
                 if reason := reason_to_skip(message, users):
                     summary.skip(reason, 1, place)
+                    deletions |= deletions_in(message, channel)
                 else:
-                    workspaces[root].add(message_row(message, channel, users), place)
+                    workspaces[root].add(message_row(message, channel, users, names), place)
+    for workspace in workspaces.values():
+        for row in workspace.rows:
+            if row["id"] in deletions:
+                row.update(title=None, body=None, deleted_at=deletions[row["id"]])
     return [workspace.export(root, _site(teams[root])) for root, workspace in workspaces.items()]
 
 

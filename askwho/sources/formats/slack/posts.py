@@ -11,6 +11,8 @@ Json = Mapping[str, Any]
 
 # The other subtypes are notices, such as joins, pins and changes of a channel's topic.
 _POST_SUBTYPES = (None, "thread_broadcast", "file_share", "me_message", "bot_message", "tombstone")
+# These record a change to another message, and may repeat its fields.
+_CHANGE_SUBTYPES = ("message_changed", "message_deleted", "message_replied")
 _SLACKBOT = "USLACKBOT"
 _TITLE_LENGTH = 80
 _THUMBS_UP = ("+1", "thumbsup")
@@ -21,20 +23,29 @@ _CODE_OR_QUOTE = re.compile(r"(```.*?(?:```|\Z))|^&gt;[^\n]*\n?", re.DOTALL | re
 
 def reason_to_skip(message: Json, users: Mapping[str, Json]) -> str | None:
     """Return why a message is not a question or answer, or None if it is one."""
-    if message.get("subtype") not in _POST_SUBTYPES and not message.get("reply_count"):
+    subtype = message.get("subtype")
+    if subtype in _CHANGE_SUBTYPES or (subtype not in _POST_SUBTYPES and not message.get("reply_count")):
         return "joins, edits and other notices"
     if _is_by_bot(message, users) and not message.get("thread_ts"):
         return "messages by bots outside threads"
     return None
 
 
-def message_row(message: Json, channel: Json, users: Mapping[str, Json]) -> Row:
+def deletions_in(message: Json, channel: Json) -> dict[str, str]:
+    """Return the time of the deletion that a message records, by the deleted post's id, if it records one."""
+    if message.get("subtype") != "message_deleted" or not message.get("deleted_ts"):
+        return {}
+    return {f"{channel['id']}-{message['deleted_ts']}": _time(message["ts"])}
+
+
+def message_row(message: Json, channel: Json, users: Mapping[str, Json], channels: Mapping[str, str]) -> Row:
     """Map a message for which `reason_to_skip` is None to a row.
 
     Args:
         message: The message's JSON.
         channel: Its channel's entry in `channels.json`.
         users: The entries of `users.json`, by id.
+        channels: The names of the public channels, by id.
 
     Returns:
         The row. Its id includes the channel's, because a message's `ts` is unique only within a channel.
@@ -45,7 +56,7 @@ def message_row(message: Json, channel: Json, users: Mapping[str, Json]) -> Row:
     user = None if _is_by_bot(message, users) else message.get("user")
     url = f"https://slack.com/archives/{channel['id']}/p{stamp.replace('.', '')}"
     edited = (message.get("edited") or {}).get("ts")
-    body = _own_words(message, users, is_question)
+    body = _own_words(message, users, channels, is_question)
     row = {
         "id": f"{channel['id']}-{stamp}",
         "parent_id": None if is_question else f"{channel['id']}-{thread}",
@@ -95,7 +106,9 @@ def _time(stamp: Any) -> str:
     return datetime.fromtimestamp(float(stamp), UTC).isoformat()
 
 
-def _own_words(message: Json, users: Mapping[str, Json], is_question: bool) -> str:
+def _own_words(
+    message: Json, users: Mapping[str, Json], channels: Mapping[str, str], is_question: bool
+) -> str:
     """Return a message as plain text. A question keeps its quotes, which are mostly error messages."""
 
     def spelled_out(match: re.Match[str]) -> str:
@@ -103,7 +116,7 @@ def _own_words(message: Json, users: Mapping[str, Json], is_question: bool) -> s
         if target.startswith("@"):
             return "@" + (users.get(target[1:], {}).get("name") or label or target[1:])
         if target.startswith("#"):
-            return "#" + (label or target[1:])
+            return "#" + (label or channels.get(target[1:]) or target[1:])
         if target.startswith("!"):
             return label or "@" + target[1:].partition("^")[0]
         return f"{label} ({target})" if label and label not in target else target
@@ -111,7 +124,7 @@ def _own_words(message: Json, users: Mapping[str, Json], is_question: bool) -> s
     # Integrations write in attachments, and an upload may have nothing but its title.
     text = message.get("text") or "\n".join(
         part.get("text") or part.get("fallback") or part.get("title") or ""
-        for part in message.get("attachments") or message.get("files") or ()
+        for part in message.get("attachments") or message.get("files") or [message.get("file") or {}]
     )
     if not is_question:
         text = _CODE_OR_QUOTE.sub(lambda match: match[1] or "", text)

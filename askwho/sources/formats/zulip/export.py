@@ -22,6 +22,8 @@ _STREAM_FOLDER = re.compile(r"(\d+)-(.*)")
 _ESCAPE = re.compile(r"\.(?=[0-9A-F]{2})")
 # Zulip hides a member's address behind one on the organisation's host.
 _HIDDEN_ADDRESS = re.compile(rb'"sender_email"\s*:\s*"user\d+@([\w.-]+)"')
+# All of a stream's messages without a topic share one of these names, but are not one thread.
+_NO_TOPIC = ("", "general chat", "(no topic)")
 _MISSING = "streams with topics that stream_index.json lists but that were not read"
 
 
@@ -50,8 +52,12 @@ def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Expo
                     summary.skip("direct messages", 1, place)
                     continue
                 topic = _topic(message, file, host, listed)
-                # Zulip ignores case in topic names.
-                _, rows, places = topics.setdefault(topic._replace(name=topic.name.lower()), (topic, [], []))
+                if topic.name in _NO_TOPIC:
+                    summary.skip("messages without a topic", 1, place)
+                    continue
+                # Zulip ignores case in topic names, and a stream may be renamed between two pages.
+                key = topic._replace(name=topic.name.lower(), stream=topic.stream_id or topic.stream)
+                _, rows, places = topics.setdefault(key, (topic, [], []))
                 rows.append(message_row(message, topic))
                 places.append(place)
 
@@ -76,7 +82,10 @@ def _listed_streams(indexes: list[File]) -> dict[str, tuple[str, set[str]]]:
                 # A renamed stream is listed under each of its names, and the last one used is current.
                 by_age = sorted(document["streams"].items(), key=lambda item: item[1].get("latest_id", 0))
                 for name, stream in by_age:
-                    streams[str(stream["id"])] = name, set(map(str.lower, stream.get("topic_data", ())))
+                    streams[str(stream["id"])] = (
+                        name,
+                        set(map(str.lower, stream.get("topic_data", ()))) - set(_NO_TOPIC),
+                    )
     return streams
 
 

@@ -16,7 +16,7 @@ _NOTICES = "Notification Bot"
 _BOT_NAME = re.compile(
     r"(?:Notification|Welcome|Email Gateway|Git(?:Hub|Lab)|Jenkins|CI|RSS) Bot|Git(?:Hub|Lab)|.+ bot"
 )
-_BOT_ADDRESS = re.compile(r"-bot@")
+_BOT_ADDRESS = re.compile(r"-bot@|^emailgateway@zulip\.com$")
 _ATTRIBUTION = re.compile(r'<p><span class="user-mention[^<>]*>[^<>]*</span> <a [^<>]*>[^<>]*</a>:</p>')
 _MARKDOWN_QUOTE = re.compile(r"^@_\*\*[^\n]*\):$|^(`{3,})quote$.*?(?:^\1$|\Z)", re.DOTALL | re.MULTILINE)
 
