@@ -4,20 +4,24 @@ Their columns must have askwho's own names, in any letter case and punctuation.
 """
 
 import os
+import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
 import polars as pl
 
+from askwho._util.progress import logger
 from askwho.errors import InputError
 from askwho.sources.files import TABLE_FILES
 from askwho.sources.files.file import File
-from askwho.sources.rows import Naming, Rows, column_key, exact_names, our_name
+from askwho.sources.rows import PLACE, Naming, Rows, column_key, exact_names, our_name
 from askwho.sources.schema import GOLD_SCHEMA, LIMITS_SCHEMA, ROSTER_SCHEMA
 from askwho.sources.tabular.coerce import typed
 
 _CONTACT_COLUMNS = {column_key(name): name for name in ("person", "email", "slack_id")}
+_TOTAL_LABELS = ("total", "totals", "grandtotal", "sum")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 _LABELS = {
     **dict.fromkeys(["1", "1.0", "true", "yes", "poor", "bad"], 1),
     **dict.fromkeys(["0", "0.0", "false", "no", "good"], 0),
@@ -136,4 +140,17 @@ def _read_rows(path: str | os.PathLike[str], contents: str, naming: Naming = exa
     path = Path(path).expanduser()
     if path.suffix.lower() not in TABLE_FILES or not path.is_file():
         raise InputError(f"{path}: give an existing table of {contents} ({', '.join(TABLE_FILES)})")
-    return TABLE_FILES[path.suffix.lower()].read_rows(File(path, str(path)), naming)
+    return _without_totals(TABLE_FILES[path.suffix.lower()].read_rows(File(path, str(path)), naming))
+
+
+def _without_totals(rows: Rows) -> Rows:
+    """Skip a spreadsheet's totals: the last of several rows, with only a label like "Total" and numbers."""
+    if rows.frame.height < 2:
+        return rows
+    last = rows.frame.drop(PLACE).row(-1, named=True)
+    label = last.pop("person" if "person" in last else "id", None)
+    cells = (str(cell).strip() for cell in last.values() if cell is not None)
+    if column_key(label) not in _TOTAL_LABELS or not all(map(_NUMBER.fullmatch, filter(None, cells))):
+        return rows
+    logger.info("%s: skipped as a row of totals; if it is not one, move it up.", rows.place(-1))
+    return rows.with_frame(rows.frame.head(-1))
