@@ -74,3 +74,17 @@ def repliers_and_askers(facts: Facts) -> list[tuple[str, str]]:
         """SELECT DISTINCT reply.author, question.author FROM posts AS reply
         JOIN posts AS question ON question.id = reply.parent_id WHERE reply.author != question.author"""
     )
+
+
+def link_of_each_repository(facts: Facts) -> list[str]:
+    """Return the link of the oldest post of each repository, oldest first. Its ids are REPOSITORY#NUMBER."""
+    query = """SELECT url, min(created_at) AS first FROM posts
+        WHERE id IN (SELECT id FROM posts_versions WHERE instr(id, '#')) AND url NOT NULL
+        GROUP BY substr(id, 1, instr(id, '#')) ORDER BY first, change"""
+    return [url for url, _ in facts.database.run(query)]
+
+
+def posts_of_site(facts: Facts, prefix: str) -> list[str]:
+    """Return the ids of all the posts of the site that has this prefix."""
+    sites, ids = stored_sites(facts), facts.database.run("SELECT id FROM posts")
+    return [id for (id,) in ids if getattr(site_of_post(id, sites), "prefix", "") == prefix]
