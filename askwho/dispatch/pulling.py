@@ -24,7 +24,7 @@ from askwho.store.holds import hold_reason, take_out_threads
 from askwho.store.migrations import open_facts
 from askwho.store.queues import FollowUps
 from askwho.store.schema import HOLDS, POSTS, Hold, milliseconds
-from askwho.store.sites import site_of_post, stored_sites
+from askwho.store.sites import posts_of_site, site_of_post, stored_sites
 
 # A question that is older than this when it is first pulled is history, and is not routed.
 RECENT = 2 * DAY
@@ -148,6 +148,8 @@ def _store_page(facts: Facts, page: Page, seen_at: int) -> Counter[str]:
     gone = [connection.prefix + id for id in page.gone]
     for tag in page.gone_tags:
         gone += questions_tagged(facts, tag, connection.prefix)
+    if page.is_site_gone:
+        gone += posts_of_site(facts, connection.prefix)
     taken_out = take_out_threads(facts, gone, seen_at)
     counts["deleted"] += len(lacking) + len(taken_out.get(POSTS, ()))
     if page.gone_prefix:

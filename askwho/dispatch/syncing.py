@@ -13,6 +13,7 @@ from askwho.dispatch.outbox import Outbox
 from askwho.dispatch.refreshing import Recheck, connector_of, refresh
 from askwho.dispatch.settings import DispatchSettings
 from askwho.dispatch.unsent import Unsent, open_questions, why_unsent
+from askwho.persistence.cached_index import CachedIndex
 from askwho.sources.remote.channel import Message
 from askwho.sources.remote.http import PlatformError
 from askwho.store.directory import Directory
@@ -59,9 +60,13 @@ def sync(directory: Directory, settings: DispatchSettings, dry_run: bool = False
     with directory.locked(wait=dry_run, name="sync") as is_free:
         if not is_free:
             return None
+        before = facts.last_change
         try:
             report = SyncReport(refresh(directory, facts, connector, settings.first_wait), channel)
         except PlatformError as error:
+            if facts.last_change != before:
+                # Opening the cache erases from it the posts of a community that has turned private.
+                CachedIndex.open(directory, finish_rebuild=False)
             raise PlatformError(f"the pull failed, so nothing was sent: {error}") from None
         change = facts.last_change
         is_routing = channel is not None and _is_anything_due(facts, settings)

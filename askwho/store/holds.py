@@ -51,7 +51,10 @@ def take_out_threads(facts: Facts, questions: Collection[str], seen_at: int) -> 
     # Finding replies reads the whole table, so it is done only for questions that are there.
     if not (held := facts.current(POSTS, questions)):
         return {}
-    posts = [*held.values(), *_rows_under(facts, POSTS, "parent_id", held)]
+    posts = [
+        *held.values(),
+        *(row for row in _rows_under(facts, POSTS, "parent_id", held) if row.id not in held),
+    ]
     found = {
         POSTS: posts,
         COMMENTS: _rows_under(facts, COMMENTS, "post_id", {post.id for post in posts}),

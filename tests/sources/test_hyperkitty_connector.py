@@ -9,6 +9,7 @@ import httpx
 import pytest
 from archives import check_whole_loop, exported, list_history, mail, stored
 
+from askwho.cli import main
 from askwho.dispatch.pulling import pull_into
 from askwho.sources.formats.connectors import connector_for
 from askwho.sources.formats.mail import hyperkitty, web_archive
@@ -114,3 +115,24 @@ def test_the_commands_bring_a_new_question_to_the_expert(site, monkeypatch, caps
     site.add(*HISTORY)
     check_whole_loop(site.url, site.index, monkeypatch, capsys, "ana@example.org", ask)
     assert stored(site.index) == site.exported()
+
+
+def test_a_list_that_turns_private_is_taken_out_until_it_is_public_again(site, capsys):
+    site.add(*HISTORY[:12], mail("secret", 100, "Dee", "Zanzibar"), mail("orphan", 99, "Bo", "Re: Lost", "x"))
+    assert main(["connect", site.url, "--out", str(site.index)]) == 0
+    before = stored(site.index)
+    # A proxy's refusal says nothing about the list.
+    site.command("fail", [403])
+    assert main(["sync", str(site.index)]) == 2
+    assert stored(site.index) == before
+
+    site.command("make_private", site.address)
+    assert main(["sync", str(site.index)]) == 2
+    assert "taken out" in capsys.readouterr().err
+    assert not stored(site.index)
+    files = [path for path in site.index.rglob("*") if path.is_file()]
+    assert [path.name for path in files if b"zanzibar" in path.read_bytes().lower()] == []
+
+    site.command("make_public", site.address)
+    assert main(["sync", str(site.index)]) == 0
+    assert stored(site.index) == before

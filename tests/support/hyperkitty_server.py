@@ -98,6 +98,11 @@ class Site:
 
         MailingList.objects.filter(name=address).update(archive_policy=ArchivePolicy.private.value)
 
+    def make_public(self, address):
+        from hyperkitty.models import ArchivePolicy, MailingList
+
+        MailingList.objects.filter(name=address).update(archive_policy=ArchivePolicy.public.value)
+
     def _mail(self, address, message_id):
         from hyperkitty.models import Email
 

@@ -24,6 +24,7 @@ class Page:
         gone: Questions that are deleted, moved away or no longer public. Their threads are taken out.
         gone_tags: Tags of categories that are no longer public. Every question with one of them is gone.
         gone_prefix: Every thread and document whose id begins with this is taken out.
+        is_site_gone: Whether the whole site is no longer public. All its posts are taken out.
         readers: For the questions whose ids begin with a key, the only accounts that may be asked, or None
             for anybody.
         assignees: The accounts that the platform shows as assigned to each question. If askwho asked them
@@ -36,6 +37,7 @@ class Page:
     gone: list[str] = field(default_factory=list)
     gone_tags: list[str] = field(default_factory=list)
     gone_prefix: str | None = None
+    is_site_gone: bool = False
     readers: dict[str, list[str] | None] = field(default_factory=dict)
     assignees: dict[str, list[str]] = field(default_factory=dict)
 

@@ -10,7 +10,13 @@ from urllib.parse import urlencode
 
 from askwho._util.progress import logger, track
 from askwho.sources.files.file import File
-from askwho.sources.formats.mail.web_archive import CutShortError, WebArchive, posts_in
+from askwho.sources.formats.mail.web_archive import (
+    REFUSALS,
+    CutShortError,
+    RefusedError,
+    WebArchive,
+    posts_in,
+)
 from askwho.sources.remote.connector import Connector, Cursor, Page
 from askwho.sources.remote.http import PlatformError
 
@@ -49,6 +55,17 @@ class HyperKittyConnector(Connector):
         today = datetime.now(UTC).date()
         with closing(WebArchive()) as archive:
             mails = _MailingList(archive, self.url)
+            try:
+                mails.require_readable()
+            except RefusedError:
+                if not (cursor and mails.is_private()):
+                    raise
+                # With an empty cursor, everything is read again if the list becomes public.
+                yield Page(cursor={}, is_site_gone=True)
+                raise PlatformError(
+                    f"{self.url}: is private now, so the folder's mail is taken out; "
+                    "a member can download it for `askwho index`"
+                ) from None
             total, newest = mails.listed(0, 1)
             if not newest:
                 return
@@ -77,24 +94,41 @@ class HyperKittyConnector(Connector):
     def reread(self, questions: Sequence[str]) -> Iterator[Page]:
         """Raise `PlatformError` unless the list is still public. Archived mail is not edited."""
         with closing(WebArchive()) as archive:
-            _MailingList(archive, self.url)
+            _MailingList(archive, self.url).require_readable()
         yield from ()
 
 
 class _MailingList:
-    """The requests for one list. Making it raises `PlatformError` if the list is private or unknown."""
+    """The requests for one list."""
 
     def __init__(self, archive: WebArchive, url: str) -> None:
         if not (match := _LIST_URL.fullmatch(url)):
             raise PlatformError(f"{url}: is not a list's page; give one that ends in /list/NAME@HOST/")
         self._archive = archive
         self._api = "{root}/api/list/{address}/".format_map(match.groupdict())
+        self._lists = f"{match['root']}/api/lists/?format=json&limit=1"
         self._export = "{root}/list/{address}/export/mail.mbox.gz?".format_map(match.groupdict())
         self._arrivals: dict[int, list[_Listed]] = {}
-        self._require_readable()
 
-    def _require_readable(self) -> None:
+    def require_readable(self) -> None:
+        """Raise `PlatformError` if the list is private or unknown."""
         self._archive.get(f"{self._api}?format=json")
+
+    def is_private(self) -> bool:
+        """Return whether HyperKitty itself refuses this list, while it still shows which lists are public.
+
+        A firewall or a login for the whole site refuses too, but says nothing about the list.
+        """
+        refusal, lists = map(self._archive.answer, (f"{self._api}?format=json", self._lists))
+        try:
+            return (
+                refusal.status_code in REFUSALS
+                and "detail" in refusal.json()
+                and lists.is_success
+                and "results" in lists.json()
+            )
+        except (ValueError, TypeError):
+            return False
 
     def listed(self, offset: int, limit: int) -> tuple[int, list[_Listed]]:
         """Return the number of the list's mails, and a range of them, the last to arrive first."""
@@ -137,6 +171,6 @@ class _MailingList:
             with suppress(CutShortError):
                 return self._archive.download(url)
             # An outage must stop the pull, rather than pass for a bad mail.
-            self._require_readable()
+            self.require_readable()
         logger.warning("The archive cannot export the mail %s of %s, so it is left out.", mail.hash, mail.day)
         return None

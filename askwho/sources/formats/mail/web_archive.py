@@ -23,11 +23,16 @@ from askwho.sources.summary import Summary
 
 SECONDS_APART = 0.5
 MAX_MBOX_SIZE = 4 * 2**30
+REFUSALS = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 _PIECE_SIZE = 2**20
 
 
 class CutShortError(PlatformError):
     """A response ended before its end, or its gzip stream is damaged."""
+
+
+class RefusedError(PlatformError):
+    """The archive is private, or does not let askwho in."""
 
 
 class NotFoundError(PlatformError):
@@ -48,6 +53,12 @@ class WebArchive:
 
     def get(self, url: str) -> httpx.Response:
         """Return a successful response, with its body read."""
+        response = self.answer(url)
+        _require_success(response, url)
+        return response
+
+    def answer(self, url: str) -> httpx.Response:
+        """Return a response of any status, with its body read."""
         with self._request(url) as response:
             response.read()
         return response
@@ -57,6 +68,7 @@ class WebArchive:
         self._downloads += 1
         path = Path(self._scratch.name, str(self._downloads))
         with self._request(url) as response:
+            _require_success(response, url)
             _save(response.iter_raw(), path, url)
         # Some servers compress a .gz file a second time.
         for _ in range(2):
@@ -71,7 +83,6 @@ class WebArchive:
     def _request(self, url: str) -> Iterator[httpx.Response]:
         try:
             with self._client.stream("GET", url) as response:
-                _require_success(response, url)
                 yield response
         except (httpx.RemoteProtocolError, httpx.ReadError) as error:
             raise CutShortError(f"{url}: was cut short ({one_line(error)}); try again later") from None
@@ -91,12 +102,12 @@ def posts_in(files: list[File]) -> Posts | None:
 
 def private_list(url: str) -> PlatformError:
     """Return the error for an archive that only its members may read."""
-    return PlatformError(f"{url}: is private or refuses askwho; a member can download it for `askwho index`")
+    return RefusedError(f"{url}: is private or refuses askwho; a member can download it for `askwho index`")
 
 
 def _require_success(response: httpx.Response, url: str) -> None:
     status = response.status_code
-    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+    if status in REFUSALS:
         raise private_list(url)
     if status == HTTPStatus.NOT_FOUND:
         raise NotFoundError(f"{url}: not found; check the address, and that the list is public and has mail")
