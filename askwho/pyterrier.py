@@ -3,23 +3,19 @@
 A person is a document, so `docno` holds a person's id. This module needs the `pyterrier` extra, but no Java.
 """
 
-from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyterrier as pt
 
 from askwho._util.text import listed
 from askwho.errors import InputError
 from askwho.eval.evaluation import Evaluation
-from askwho.reading import read
 from askwho.retrieval.base import Method, slots_of
 from askwho.retrieval.query import Query
 from askwho.router import Router
-from askwho.sources import Posts, Source
 
 # The columns of a topics frame that describe the question, with their names in the posts table.
 _QUESTION_COLUMNS = {
@@ -39,7 +35,7 @@ class Retriever(pt.Transformer):
     input's columns, with `docno`, `score` and `rank`. Ranks start at 0.
 
     Args:
-        router: The router to ask. It must hold no post from after a topic's `asked_at`: see `fit_before`.
+        router: The router to ask. It must hold no post from after a topic's `asked_at`: fit it with `until`.
         method: A built-in method's name, or a `Method`. The default is the learned router.
         num_results: The most people to retrieve for a topic. Re-ranking is not limited by it.
         own_scores: Whether `score` is the method's own. If False it counts down to 1, so that an evaluator
@@ -112,7 +108,7 @@ class Retriever(pt.Transformer):
             asked, last = (datetime.fromtimestamp(time, UTC) for time in (query.time, index.last_post_at))
             raise InputError(
                 f"topic {question.get('id')} was asked on {asked:%Y-%m-%d %H:%M}, but the router has posts "
-                f"up to {last:%Y-%m-%d %H:%M}, which may hold its answers: use fit_before(posts, CUT)"
+                f"up to {last:%Y-%m-%d %H:%M}, which may hold its answers: use Router.fit(posts, until=CUT)"
             )
         return query
 
@@ -131,17 +127,6 @@ class Retriever(pt.Transformer):
 def _id(value: Any) -> str:
     """Return an id as text. pandas turns a column of whole numbers into floats if it has a gap."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def fit_before(posts: Source, cut: date | str, **settings: Any) -> Router:
-    """Fit a router on what `evaluate` knows at the cut. `settings` are those of `Router.fit`.
-
-    Unlike `Router.fit` with `until`, this leaves out people's self-descriptions. They are undated, so they
-    may have been written after the cut.
-    """
-    table = read(posts)
-    side = replace(table.side, people=table.side.people.with_columns(about=pl.lit(None, pl.String)))
-    return Router.fit(Posts.wrap(table, side, table.summary, checked=True), cut, **settings)
 
 
 def topics(evaluation: Evaluation) -> pd.DataFrame:

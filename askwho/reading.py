@@ -10,6 +10,7 @@ from askwho.sources.options import Columns
 from askwho.sources.schema import Posts
 from askwho.store.directory import MARKER, Directory
 from askwho.store.frames import posts_in
+from askwho.store.merges_table import with_merges_table
 from askwho.store.migrations import open_facts
 
 
@@ -53,7 +54,8 @@ def is_index(source: object) -> bool:
 def _with_indexes_read(given: Sequence[Any]) -> Iterator[Any]:
     for source in given:
         if is_index(source):
-            yield posts_in(open_facts(Directory(source)), os.fspath(source))
+            facts = open_facts(Directory(source))
+            yield with_merges_table(posts_in(facts, os.fspath(source)), facts)
         elif isinstance(source, list | tuple) and any(map(is_index, source)):
             yield from _with_indexes_read(source)
         else:

@@ -12,7 +12,7 @@ from askwho.sources.simulated import simulate
 
 pt = pytest.importorskip("pyterrier")
 
-from askwho.pyterrier import Retriever, candidates, fit_before, qrels, run, topics  # noqa: E402
+from askwho.pyterrier import Retriever, candidates, qrels, run, topics  # noqa: E402
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def evaluation(posts):
 
 @pytest.fixture(scope="module")
 def router(posts, evaluation):
-    return fit_before(posts, evaluation.tests.cut)
+    return askwho.Router.fit(posts, until=evaluation.tests.cut)
 
 
 @pytest.mark.parametrize("method", ["bm25", "active"])
@@ -81,7 +81,7 @@ def test_a_users_method_sees_the_topic_in_a_pipeline(router, evaluation):
 
 
 def test_a_router_that_knows_the_future_is_refused(posts, evaluation):
-    with pytest.raises(askwho.InputError, match="fit_before"):
+    with pytest.raises(askwho.InputError, match="until=CUT"):
         Retriever(askwho.Router.fit(posts), "active")(topics(evaluation))
 
 

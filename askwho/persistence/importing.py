@@ -5,6 +5,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,7 @@ from askwho.store.ingest import Incoming, IngestCounts, replace_facts, update_fa
 from askwho.store.merges import Merges
 from askwho.store.migrations import open_facts
 from askwho.store.roster import has_other_documents
-from askwho.store.schema import Changes, milliseconds
+from askwho.store.schema import PEOPLE, Changes, milliseconds
 from askwho.store.sites import stored_sites
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ def stage_update(facts: Facts, posts: "Posts", seen_at: int | None = None) -> tu
     from askwho.persistence.mail_threads import with_held_threads
     from askwho.sources.normalise.index_sites import sites_of, with_index_ids
     from askwho.store.frames import HeldPosts, incoming_of, without_future_dates
+    from askwho.store.merges_table import stage_merges
 
     held, known = HeldPosts(facts), facts.state("sites")
     posts, mail = without_future_dates(posts), posts.summary.mail
@@ -54,6 +56,7 @@ def stage_update(facts: Facts, posts: "Posts", seen_at: int | None = None) -> tu
     incoming = incoming_of(posts, sites, named)
     incoming.last_post_at = max(incoming.last_post_at, seen_at or 0)
     counts, changes = update_facts(facts, incoming)
+    stage_merges(facts, posts)
     if counts.missing and seen_at is None:
         logger.info(
             "The index has %s from that period that this source lacks. They stay; if the source is a whole "
@@ -90,6 +93,7 @@ def import_whole(facts: Facts, posts: "Posts", until: date | str | None, setting
     from askwho.persistence.mail_people import with_held_people
     from askwho.sources.normalise.index_sites import is_same_community, sites_of
     from askwho.store.frames import HeldPosts, incoming_of, without_future_dates
+    from askwho.store.merges_table import stage_merges
 
     posts = without_future_dates(posts)
     if posts.is_empty() and posts.side.documents.is_empty():
@@ -97,7 +101,7 @@ def import_whole(facts: Facts, posts: "Posts", until: date | str | None, setting
     covers_until = 0 if posts.is_empty() else milliseconds(posts["created_at"][-1].timestamp())
     had_documents = has_other_documents(facts)
     if until is not None:
-        posts = posts_before(posts, parse_moment(until))
+        posts = _without_descriptions(facts, posts_before(posts, parse_moment(until)))
     if settings.activity == "reputation":
         require_votes(posts)
     if settings.language is not None:
@@ -105,11 +109,26 @@ def import_whole(facts: Facts, posts: "Posts", until: date | str | None, setting
     posts = with_held_people(facts, posts, posts.summary.mail)
     held, known, sites = HeldPosts(facts), facts.state("sites"), list(map(list, sites_of(posts)))
     is_same = known is not None and is_same_community(posts, known, held.posts, held.names)
+    stage_merges(facts, posts)
     replace_and_publish(
         facts, incoming_of(posts), is_same, covers_until, {"settings": vars(settings), "sites": sites}
     )
     if had_documents and posts.side.documents.is_empty():
         logger.info("The index's documents were dropped, as none were given; --documents adds them again.")
+
+
+def _without_descriptions(facts: Facts, posts: "Posts") -> "Posts":
+    """Return the posts without self-descriptions, and stage the removal of those that the store holds.
+
+    They are undated, so they may have been written after a cut.
+    """
+    from askwho.sources import Posts
+
+    facts.start_staging()
+    facts.put(PEOPLE, [person._replace(about=None) for person in facts.scan(PEOPLE, "about NOT NULL")])
+    people = posts.side.people
+    side = replace(posts.side, people=people.with_columns(people["about"].clear(people.height)))
+    return Posts.wrap(posts, side, posts.summary, checked=True)
 
 
 def replace_and_publish(

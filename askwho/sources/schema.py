@@ -60,6 +60,8 @@ SIDE_SCHEMAS: Mapping[str, Schema] = {
     },
     # Questions that are indexed but must not be routed. A null reason lifts a hold.
     "holds": {"id": TEXT, "reason": TEXT},
+    # Accounts with one `merge_id` are one person. An account that is `kept_apart` is never joined unasked.
+    "merges": {"person": TEXT, "merge_id": TEXT, "is_main_id": pl.Boolean(), "kept_apart": pl.Boolean()},
     "sites": dict.fromkeys(("site", "accounts", "prefix", "people_prefix", "answer_prefix"), TEXT),
 }
 # The columns that every row of a side table must have.
@@ -70,6 +72,7 @@ SIDE_KEYS = {
     "friendships": ["person", "friend"],
     "documents": ["id", "author"],
     "holds": ["id"],
+    "merges": ["person"],
     "sites": [],
 }
 LIMITS_SCHEMA: Schema = {
@@ -100,6 +103,7 @@ class SideTables:
     friendships: pl.DataFrame = field(default_factory=_EMPTY["friendships"].clone)
     documents: pl.DataFrame = field(default_factory=_EMPTY["documents"].clone)
     holds: pl.DataFrame = field(default_factory=_EMPTY["holds"].clone)
+    merges: pl.DataFrame = field(default_factory=_EMPTY["merges"].clone)
     sites: pl.DataFrame = field(default_factory=_EMPTY["sites"].clone)
 
     def filled(self) -> dict[str, pl.DataFrame]:

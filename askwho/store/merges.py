@@ -60,9 +60,13 @@ class Merges:
 
     def record(self, groups: Iterable[list[str]], kept_apart: Iterable[str]) -> None:
         """Replace what `recorded` returns."""
+        self.stage(groups, kept_apart)
+        self.refresh()
+
+    def stage(self, groups: Iterable[list[str]], kept_apart: Iterable[str]) -> None:
+        """As `record`, but the main ids stay until `refresh`. It needs no transaction."""
         self.facts.set_state("merges", [group for group in groups if len(group) > 1])
         self.facts.set_state("kept_apart", sorted(set(kept_apart)))
-        self.refresh()
 
     def join(self, accounts: Sequence[str]) -> None:
         """Make one person of these accounts, under the main id of the first."""

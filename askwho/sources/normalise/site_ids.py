@@ -28,6 +28,7 @@ _PEOPLE_COLUMNS = {
     "people": ["id"],
     "comments": ["author"],
     "friendships": ["person", "friend"],
+    "merges": ["person"],
 }
 
 
