@@ -1,8 +1,10 @@
 """Saving an index that is in memory to a folder."""
 
+import json
 from pathlib import Path
 from typing import NamedTuple
 
+from askwho.assignment.limits import Preferences
 from askwho.errors import InputError
 from askwho.persistence.cached_index import CachedIndex
 from askwho.persistence.importing import publish_import, replace_and_publish, writing_index
@@ -13,7 +15,12 @@ from askwho.store.facts import ADDRESS_OWNERS, Facts
 from askwho.store.ingest import Incoming, update_facts
 from askwho.store.merges import Merges
 from askwho.store.migrations import open_facts
+from askwho.store.records import Records
+from askwho.store.roster import RosterLine, confined_tags, replace_roster, roster_lines
 from askwho.store.schema import POSTS, TABLES
+
+# The lines of a roster, and the tags that are confined to a team.
+_Roster = tuple[list[RosterLine], set[str]]
 
 
 class _Checkpoint(NamedTuple):
@@ -25,6 +32,8 @@ class _Checkpoint(NamedTuple):
     imports: int
     # The last change number of the index's own store.
     change: int
+    # The roster of the index's own store.
+    roster: _Roster
 
 
 class Saver:
@@ -38,7 +47,12 @@ class Saver:
 
     def _remember(self, directory: Directory, facts: Facts) -> None:
         store_id, imports = facts.state("store_id"), facts.state("imports", 0)
-        self._checkpoint = _Checkpoint(directory.path.resolve(), store_id, imports, self.cached.change)
+        self._checkpoint = _Checkpoint(
+            directory.path.resolve(), store_id, imports, self.cached.change, self._roster()
+        )
+
+    def _roster(self) -> _Roster:
+        return roster_lines(self.cached.facts), confined_tags(self.cached.facts)
 
     def save(self, directory: Directory) -> None:
         checkpoint = self._checkpoint
@@ -60,15 +74,33 @@ class Saver:
                     publish_import(self.cached.facts)
                 self.cached.maintain()
             else:
-                self._add_changes(directory, facts, checkpoint.change)
+                self._add_changes(directory, facts, checkpoint)
             self._remember(directory, facts)
 
     def _is_own_store(self, facts: Facts) -> bool:
         return bool(facts.state("store_id") == self.cached.facts.state("store_id"))
 
-    def _add_changes(self, directory: Directory, facts: Facts, since: int) -> None:
+    def _add_records(self, facts: Facts, former_roster: _Roster) -> None:
+        """Give another store the merges, limits and records, and the roster if it is not the former one."""
         ours = self.cached.facts
-        written, _ = ours.changes_after(since, TABLES)
+        records, limits, (lines, confined) = Records(ours), Assignments(ours).own_limits(), self._roster()
+        with facts.database.transaction():
+            Merges(facts).add_those_of(ours)
+            records.add_to(facts)
+            theirs = Assignments(facts)
+            held = theirs.own_limits()
+            for person in theirs.not_forgotten(limits):
+                own = Preferences.from_json(limits[person])
+                stricter = own.joined(Preferences.from_json(held.get(person, limits[person])))
+                facts.database.put_checked("limits", person, json.dumps(stricter.as_json()))
+            if (lines, confined) != former_roster:
+                replace_roster(
+                    facts, [line for line in lines if not facts.is_forgotten(line.person)], confined
+                )
+
+    def _add_changes(self, directory: Directory, facts: Facts, checkpoint: _Checkpoint) -> None:
+        ours = self.cached.facts
+        written, _ = ours.changes_after(checkpoint.change, TABLES)
         rows = {
             table: {row.id: row for row in written.get(table, []) + ours.staged(table)} for table in TABLES
         }
@@ -80,7 +112,7 @@ class Saver:
         facts.set_state(ADDRESS_OWNERS, ours.state(ADDRESS_OWNERS, {}) | facts.state(ADDRESS_OWNERS, {}))
         with facts.database.transaction():
             publish_import(facts)
-            Merges(facts).add_those_of(ours)
+            self._add_records(facts, checkpoint.roster)
         cached = CachedIndex(facts, directory)
         cached.load(finish_rebuild=False)
         cached.maintain()
@@ -104,12 +136,11 @@ class Saver:
             incoming = Incoming({table: ours.all_rows(table) for table in TABLES}, 0, last_post_at)
             is_exact = replace_and_publish(facts, incoming, is_same, last_post_at, state)
             change = facts.last_change
-            with facts.database.transaction():
-                Merges(facts).add_those_of(ours)
+            self._add_records(facts, former_roster=([], set()))
             is_exact &= Merges(facts).main_ids() == self.cached.fitted.index.history.main_ids
             is_exact &= not erase_fingerprints(facts, ours.forgotten() - facts.forgotten())
             # The index in memory may have been trained on questions that this folder has assigned.
-            is_exact &= not Assignments(facts).first_times()
+            is_exact &= Assignments(facts).first_times() == Assignments(ours).first_times()
             directory.mark()
             there = CachedIndex(facts, directory)
             if is_exact and not self.cached.is_rebuild_due:
