@@ -12,7 +12,7 @@ from askwho._util.arrays import Array
 from askwho._util.text import People, listed, shortened
 from askwho._util.time import seconds
 from askwho.assignment.accounts import SiteAccounts
-from askwho.assignment.backlog import OpenQuestion, open_questions
+from askwho.assignment.backlog import OpenQuestion, open_questions, past_first_wait
 from askwho.assignment.candidates import day_at
 from askwho.assignment.limits import Limits
 from askwho.assignment.named_limits import resolve_limits
@@ -32,6 +32,7 @@ from askwho.retrieval.query import Query, current_time
 from askwho.retrieval.results import Answerers, Explanations
 from askwho.retrieval.settings import Settings
 from askwho.sources.dates import parse_moment
+from askwho.store.connection import saved_routing
 from askwho.store.directory import Directory
 from askwho.store.ingest import IngestCounts
 
@@ -140,7 +141,8 @@ class Router:
 
         Args:
             posts: A frame, a list of rows, or the path of any export that `askwho.read` takes.
-            until: Use only the posts and documents from before this date or time. Undated documents are kept.
+            until: Use only the posts and documents from before this date or time. Undated documents are kept,
+                and self-descriptions are left out, as in `evaluate`.
             documents: Sources of documents, as for `askwho.read`. With these, `posts` may be left out.
             **settings: The fields of `Settings`: `language`, `truth`, `walk`, `activity`, `shortlist`,
                 `k1`, `b`, `topics`, `restart` and `seed`.
@@ -177,7 +179,8 @@ class Router:
 
         Args:
             path: The folder. If the router was last loaded from it or saved to it, only the changes are
-                written. An index in any other folder is replaced, as by `askwho index`.
+                written. An index in any other folder is replaced, as by `askwho index`. That folder also
+                gets the roster, limits, contacts and assignments, but not the connection or the channel.
 
         Raises:
             InputError: The folder holds something other than an index, or another import has changed it
@@ -331,15 +334,17 @@ class Router:
         method: str | Method | None = None,
         at: date | str | None = None,
         only: People | None = None,
-        holdout: float = 0.0,
+        holdout: float | None = None,
     ) -> AbstractContextManager[dict[str, Answerers]]:
         """Share questions out among people within their limits, in a `with` block.
 
-        The assignments are recorded when the block ends, unless it raises an exception.
+        The assignments are recorded when the block ends, unless it raises an exception. If `connect` has
+        saved routing options in the router's index, they give the defaults of `limits` and `holdout`.
 
         Args:
             folder: The index's folder, which holds the earlier assignments and receives the new ones.
-            questions: The questions to assign. The default is the index's recent open questions.
+            questions: The questions to assign. The default is the index's recent open questions that are
+                past the saved first wait.
             limits: The number of people for a question, and the daily caps. The default is `Limits()`.
             method: A built-in method's name, or a `Method`. The default is the learned router.
             at: The time whose UTC day the caps are counted in. The default is now.
@@ -350,23 +355,22 @@ class Router:
             A context manager that gives the newly assigned people for each question's id.
         """
         now = datetime.now(UTC) if at is None else parse_moment(at)
-        waiting = (
-            open_questions(self.index, time=None if at is None else seconds(now))
-            if questions is None
-            else questions
-        )
+        saved = saved_routing(self.cached.facts)
+        if questions is None:
+            waiting = open_questions(self.index, time=None if at is None else seconds(now))
+            questions = past_first_wait(waiting, self.cached.facts, saved.get("first_wait", 0), seconds(now))
         chosen, slots = self.method(method), self._slots(only)
-        limits = resolve_limits(limits or Limits(), self.people)
+        limits = resolve_limits(limits or Limits.from_options(saved), self.people)
         return assigning(
             Directory(folder),
             self.index,
-            waiting,
+            questions,
             chosen,
             limits,
             seconds(now),
             slots,
             self.site_accounts,
-            holdout,
+            saved.get("holdout", 0) if holdout is None else holdout,
         )
 
     def _excluded(self, query: Query, exclude: People | None) -> Array | None:

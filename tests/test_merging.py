@@ -2,12 +2,14 @@ import json
 import shutil
 from datetime import UTC, datetime, timedelta
 
+import polars as pl
 import pytest
 
 import askwho
 from askwho import InputError, Limits, Preferences, Router
 from askwho.assignment.recording import own_limits
 from askwho.cli import main
+from askwho.community import Model
 from askwho.dispatch.dispatcher import Dispatcher
 from askwho.dispatch.live_index import LiveIndex
 from askwho.retrieval.people.duplicates import Account, likely_pairs
@@ -190,3 +192,75 @@ def test_undo_may_come_before_the_people(folder):
     assert main(["merge", str(folder), ANN, LEE]) == 0
     assert main(["merge", str(folder), "--undo", ANN, LEE]) == 0
     assert LEE in listed(folder).ids
+
+
+def merges_in(folder):
+    merges = Merges(Router.load(folder).cached.facts)
+    return merges.main_ids(), merges.recorded()[1]
+
+
+@pytest.mark.parametrize("name", ["posts.parquet", "posts.csv"])
+def test_convert_keeps_both_the_accounts_and_their_merges(folder, tmp_path, name):
+    askwho.merge(folder, LEE, ANN)
+    askwho.unmerge(folder, "cy")
+    export, again = tmp_path / "export" / name, tmp_path / "again"
+    assert main(["convert", str(folder), "--out", str(export)]) == 0
+    assert {ANN, LEE} <= set(askwho.read(export)["author"])
+    assert main(["index", str(export), "--out", str(again)]) == 0
+    assert merges_in(again) == merges_in(folder)
+    askwho.unmerge(again, LEE, ANN)
+    assert {ANN, LEE} <= set(listed(again).ids)
+
+
+def test_update_takes_merges_but_not_one_that_the_folder_has_undone(folder, tmp_path):
+    other = shutil.copytree(folder, tmp_path / "other")
+    askwho.merge(other, ANN, LEE)
+    askwho.unmerge(folder, "cy")
+    assert main(["update", str(folder), str(other)]) == 0
+    assert merges_in(folder)[0] == {LEE: ANN, ADDRESS: f"forum:{ADDRESS}"}
+
+
+def test_merged_accounts_get_their_sites_prefix(tmp_path):
+    for site, accounts in ("one", "12"), ("two", "23"):
+        rows = [post("q", None, "0", 0), *(post(f"r{n}", "q", n, 1) for n in "123")]
+        Router.fit(askwho.read(rows, site=site)).save(tmp_path / site)
+        askwho.merge(tmp_path / site, *accounts)
+    Router.fit([tmp_path / "one", tmp_path / "two"]).save(tmp_path / "both")
+    assert merges_in(tmp_path / "both")[0] == {"one:2": "one:1", "two:3": "two:2"}
+
+
+@pytest.fixture(scope="module")
+def renamed(tmp_path_factory):
+    """An index in which the one answerer has moved to a new account, which is merged with the old."""
+    rows = []
+    for n in range(30):
+        reply = post(f"r{n}", f"q{n}", ANN if n < 20 else LEE, 24 * n + 1) | {"score": -1}
+        rows += [post(f"q{n}", None, f"asker{n}", 24 * n), reply]
+    Router.fit(rows).save(folder := tmp_path_factory.mktemp("renamed") / "index")
+    askwho.merge(folder, ANN, LEE)
+    return folder
+
+
+def test_eval_measures_people_and_not_accounts(renamed, tmp_path):
+    (tmp_path / "limits.csv").write_text(f"person,opt_out\n{LEE},yes\n")
+    options = ["--methods=active", "--assign=1", f"--limits={tmp_path / 'limits.csv'}"]
+    assert main(["eval", str(renamed), "--out", str(tmp_path), *options]) == 0
+    (qrels,) = tmp_path.glob("*qrels*")
+    assert {line.split()[2] for line in qrels.read_text().splitlines()} == {ANN}
+    assert ANN not in (tmp_path / "active.assignments.csv").read_text()
+
+
+def test_community_lists_a_merged_person_once_and_forgets_all_their_accounts(renamed, tmp_path, capsys):
+    model = tmp_path / "model"
+    assert main(["community", "struggling", str(renamed), "--json", "--model", str(model)]) == 0
+    found = json.loads(capsys.readouterr().out)["findings"]
+    assert [(each["id"], each["name"]) for each in found] == [(ANN, "Ann Lee")]
+    askwho.forget(model, LEE)
+    tables = [pl.read_parquet(path).write_json() for path in model.rglob("*.parquet")]
+    assert not any(ANN in table or LEE in table for table in tables)
+    assert len(json.loads((model / "askwho-model.json").read_text())["forgotten_people"]) == 2
+
+
+def test_a_draft_from_any_account_is_the_merged_persons(renamed):
+    people = Model.fit("answers", askwho.read(renamed)).dataset.person_of
+    assert people[LEE] == people[ANN]

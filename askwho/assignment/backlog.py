@@ -10,7 +10,7 @@ import numpy as np
 from askwho._util.arrays import Array
 from askwho._util.progress import logger, track
 from askwho._util.text import counted
-from askwho._util.time import DAY
+from askwho._util.time import DAY, HOUR
 from askwho.assignment.batch import assign_batch
 from askwho.assignment.policy import HELD, Policy
 from askwho.index.corpus.event_log import ASKED, live_events
@@ -21,6 +21,7 @@ from askwho.retrieval.results import Answerers
 from askwho.store.facts import Facts
 from askwho.store.holds import held_questions
 from askwho.store.rounds import Decision
+from askwho.store.schema import POSTS, milliseconds
 
 MAX_SPARE = 300
 
@@ -58,6 +59,19 @@ def open_questions(index: Index, days: float = 30, time: float | None = None) ->
         )
         if not post["closed"] and not history.has_accepted_reply(row)
     ]
+
+
+def past_first_wait(
+    questions: Sequence[OpenQuestion], facts: Facts, hours: float, time: float
+) -> list[OpenQuestion]:
+    """Leave out the stored questions that are less than `hours` old at `time`, with a note."""
+    posts = facts.current(POSTS, [question.id for question in questions]) if hours else {}
+    young = {id for id, post in posts.items() if post.created_at > milliseconds(time - hours * HOUR)}
+    if young:
+        logger.info(
+            "Not routed yet: %s within the first wait of %g h.", counted(len(young), "question"), hours
+        )
+    return [question for question in questions if question.id not in young]
 
 
 def without_held(questions: Sequence[OpenQuestion], facts: Facts) -> list[OpenQuestion]:

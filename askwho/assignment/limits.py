@@ -11,6 +11,11 @@ from askwho._util.text import listed
 from askwho.errors import InputError
 from askwho.index.analysis.analyser import fold
 
+_FIELD_OF_OPTION = {"assign": "per_question"} | {
+    name: name
+    for name in ("daily_cap", "newcomers", "needs_evidence", "active_days", "min_chance", "per_asker")
+}
+
 
 @dataclass(frozen=True)
 class Preferences:
@@ -115,6 +120,12 @@ class Limits:
                 f"the newcomers' share is {self.newcomers}: give a number from 0 to 1, such as 0.1"
             )
 
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> "Limits":
+        """Return the limits that routing options give, by their names. Other options and None are ignored."""
+        given = {name: options.get(option) for option, name in _FIELD_OF_OPTION.items()}
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
     def with_people(self, people: Mapping[str, Preferences]) -> "Limits":
         """Return a copy with these preferences added. Where a person has two, the stricter holds."""
         joined = {
@@ -129,6 +140,13 @@ class Limits:
             if own := [self.people[account] for account in accounts if account in self.people]:
                 shared |= dict.fromkeys(accounts, reduce(Preferences.joined, own))
         return replace(self, people={**self.people, **shared})
+
+    def under_main_ids(self, main_ids: Mapping[str, str]) -> "Limits":
+        """Return a copy in which the preferences of merged accounts are joined under their main id."""
+        limits = replace(self, people={})
+        for account in self.people.keys() & main_ids.keys():
+            limits = limits.with_people({main_ids[account]: self.people[account]})
+        return limits.with_people({id: own for id, own in self.people.items() if id not in main_ids})
 
     def within(self, other: "Limits") -> "Limits":
         """Return a copy in which nobody's daily cap is above the one that `other` gives them."""

@@ -1,5 +1,6 @@
 """The commands that query an index: ask, run, assignments, experts and person."""
 
+import time
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from askwho.cli.options import (
     Options,
     add_cluster,
     add_command,
+    add_first_wait,
     add_holdout,
     add_index,
     add_json,
@@ -49,6 +51,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--at", metavar="TIME", help="the time to rank and count caps at (default: now)")
     add_limits(parser)
     add_policy(parser.add_argument_group("who may be asked, with --assign"))
+    add_first_wait(parser)
     add_holdout(parser)
     add_cluster(parser)
 
@@ -110,25 +113,35 @@ def ask(options: Options) -> None:
 def run(options: Options) -> None:
     """Route many questions, into a TREC run, CSV or JSON Lines."""
     from askwho import Router
-    from askwho.assignment.backlog import open_questions, without_held
+    from askwho.assignment.backlog import open_questions, past_first_wait, without_held
     from askwho.assignment.limits import Preferences
     from askwho.batch_search.assignment_files import write_assignments
     from askwho.batch_search.lists import questions_from, route_to_file
+    from askwho.dispatch.settings import DispatchSettings
     from askwho.retrieval.query import current_time
     from askwho.retrieval.results import age_note
     from askwho.sources import parse_moment
+    from askwho.store.connection import saved_routing
 
     if options.open == (options.questions is not None):
         raise InputError("give a file of questions or --open, and not both")
     if options.holdout is not None and options.assign is None:
         raise InputError("--holdout needs --assign N, the people for each question")
-    limits, router = limits_of(options), Router.load(options.index)
+    if options.first_wait is not None and not (options.open and options.assign):
+        raise InputError("--first-wait needs --open and --assign N")
+    router = Router.load(options.index)
+    saved = saved_routing(router.cached.facts)
+    limits = limits_of(options, saved)
     only, exclude = _people(router, options.only), _people(router, options.exclude)
     at = current_time(router.index) if options.at is None else parse_moment(options.at).timestamp()
     if options.open:
         questions = open_questions(router.index, options.days, at)
         if limits is None:
             questions = without_held(questions, router.cached.facts)
+        else:
+            hours = saved.get("first_wait", 0) if options.first_wait is None else options.first_wait
+            checked, now = DispatchSettings(first_wait=hours), time.time() if options.at is None else at
+            questions = past_first_wait(questions, router.cached.facts, checked.first_wait, now)
     else:
         questions = questions_from(router, options.questions, at)
     if questions:
@@ -140,7 +153,7 @@ def run(options: Options) -> None:
         return
     limits = limits.with_people(dict.fromkeys(router.people.resolve_all(exclude), Preferences(opt_out=True)))
     with router.assigning(
-        options.index, questions, limits, options.method, options.at, only, options.holdout or 0
+        options.index, questions, limits, options.method, options.at, only, options.holdout
     ) as assigned:
         questions = [question for question in questions if question.id in assigned]
         write_assignments(options.out, questions, assigned, method.name, router.cached.facts)

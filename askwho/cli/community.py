@@ -11,6 +11,7 @@ from askwho.errors import InputError
 
 if TYPE_CHECKING:
     from askwho.community import Findings, Model
+    from askwho.sources import Posts
 
 TASKS = {
     "answers": "answers likely to be deleted or voted down",
@@ -154,9 +155,18 @@ def _evaluate(options: Options) -> None:
     )
 
 
-def _saved_model(options: Options) -> "Model":
+def _saved_model(options: Options, posts: "Posts | None") -> "Model":
+    """Load the model, having erased from its folder what the sources show to be deleted."""
     from askwho.community import Model
+    from askwho.community.storage.deletions import erase_deleted, erase_deleted_in_index
+    from askwho.reading import is_index
+    from askwho.store.directory import Directory
+    from askwho.store.migrations import open_facts
 
+    if posts is not None:
+        erase_deleted(options.model, posts)
+    for index in filter(is_index, options.sources):
+        erase_deleted_in_index(options.model, open_facts(Directory(index)))
     model = Model.load(options.model)
     if model.task.name != options.task:
         raise InputError(f"{options.model}: holds a model for {model.task.name}; name another folder")
@@ -191,7 +201,8 @@ def _list(options: Options) -> None:
     make_task(options.task, settings)
     posts = None
     if options.model and (is_saved(options.model) or not options.sources):
-        model, posts = _saved_model(options), posts_of(options) if options.sources else None
+        posts = posts_of(options) if options.sources else None
+        model = _saved_model(options, posts)
     else:
         if options.model:
             ModelDirectory(options.model).require_free()

@@ -4,6 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from askwho._util.text import MAX_TITLE, harmless
+from askwho.cli.linked_models import erase_deleted_in_models
 from askwho.cli.options import Commands, Options, add_command
 from askwho.cli.routing import add_notify, add_routing_options, given_routing, routing_fields, routing_of
 
@@ -56,7 +57,12 @@ def sync(options: Options) -> None:
     require_finished(Directory(options.index))
     secret = os.environ.get("ASKWHO_NOTIFY_SECRET") or None
     settings = DispatchSettings(**routing_of(options), notify=options.notify, notify_secret=secret)
-    report = syncing.sync(Directory(options.index), settings, options.dry_run)
+    Directory(options.index).require_index()
+    try:
+        report = syncing.sync(Directory(options.index), settings, options.dry_run)
+    finally:
+        # A pull that finds its community private takes the posts out, and then fails.
+        erase_deleted_in_models(options.index)
     if report is None:
         print("Another sync is running on this folder, so this one did nothing.")
         return

@@ -10,6 +10,7 @@ from askwho.cli.options import (
     add_limits,
     add_settings,
     add_sources_and_documents,
+    add_test_questions,
     limits_of,
     positive,
     posts_of,
@@ -27,7 +28,7 @@ def add_commands(commands: Commands) -> None:
     add_sources_and_documents(parser)
     add = parser.add_argument
     add("--out", required=True, metavar="DIR", help="where the runs, metrics and report go")
-    add("--cut", metavar="DATE", help="test on the questions from this date on (default: the last fifth)")
+    add_test_questions(parser)
     add(
         "--protocol",
         choices=("replay", "frozen"),
@@ -42,16 +43,9 @@ def add_commands(commands: Commands) -> None:
     add(
         "--no-retraining", dest="retraining", action="store_false", help="replay without the refresh schedule"
     )
-    add(
-        "--after",
-        type=float,
-        metavar="HOURS",
-        help="test on questions still unanswered by then, ranked as of then",
-    )
     add("--last-edit", action="store_true", help="use the test questions as last edited, not as first asked")
     add("--ablation", action="store_true", help="also run qrec without each of its three signals")
     add("--candidates", type=_candidates, metavar="all|N", help="rank everybody (the default) or N people")
-    add("--sample", type=positive, metavar="N", help="test on N of the questions, drawn at random")
     add("--depth", type=positive, default=1000, metavar="N", help="people in each list (default: 1000)")
     add("--scores", action="store_true", help="write the methods' own scores in the runs, for fusion")
     add_limits(parser)
@@ -70,14 +64,16 @@ def evaluate(options: Options) -> None:
 
     from askwho.eval.experiment import Experiment, resolve_methods
     from askwho.retrieval.settings import Settings
+    from askwho.sources.merged_accounts import main_ids_in, with_merged_accounts
 
     # Check the methods' names first, as reading the sources may take minutes.
     resolve_methods(options.methods, options.ablation, Settings())
     Path(options.out).mkdir(parents=True, exist_ok=True)
     names = ("cut", "protocol", "ablation", "retraining", "candidates", "sample", "depth", "after", "scores")
     chosen = {name: getattr(options, name) for name in (*names, "last_edit")}
-    chosen["limits"] = limits_of(options)
-    evaluation = Experiment(posts_of(options), options.methods, **chosen, **settings_of(options)).run()
+    limits, posts = limits_of(options), with_merged_accounts(posts_of(options))
+    chosen["limits"] = limits and limits.under_main_ids(main_ids_in(posts))
+    evaluation = Experiment(posts, options.methods, **chosen, **settings_of(options)).run()
     evaluation.write(options.out)
     print(evaluation.table())
     logger.info("The report is %s", Path(options.out, "report.html"))

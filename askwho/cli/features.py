@@ -6,7 +6,7 @@ from askwho.cli.options import (
     add_command,
     add_settings,
     add_sources_and_documents,
-    positive,
+    add_test_questions,
     posts_of,
     settings_of,
 )
@@ -17,9 +17,7 @@ def add_commands(commands: Commands) -> None:
     add_sources_and_documents(parser)
     add = parser.add_argument
     add("--out", required=True, metavar="FILE", help="a .parquet or .csv table, or a .letor or .txt file")
-    add("--cut", metavar="DATE", help="use the questions from this date on (default: the last fifth)")
-    add("--sample", type=positive, metavar="N", help="use N of the questions, drawn at random")
-    add("--after", type=float, metavar="HOURS", help="use questions still unanswered by then, as of then")
+    add_test_questions(parser)
     add_settings(parser)
 
 
@@ -28,12 +26,12 @@ def features(options: Options) -> None:
     from askwho._util.text import counted
     from askwho.eval import features as export
     from askwho.retrieval.settings import Settings
+    from askwho.sources.merged_accounts import with_merged_accounts
 
     # Check the options first, as reading the sources may take minutes.
     path, settings = export.features_path(options.out), vars(Settings(**settings_of(options)))
-    frame = export.features(
-        posts_of(options), cut=options.cut, sample=options.sample, after=options.after, **settings
-    )
+    posts = with_merged_accounts(posts_of(options))
+    frame = export.features(posts, cut=options.cut, sample=options.sample, after=options.after, **settings)
     export.write_features(frame, path)
     questions = counted(frame["question"].n_unique(), "question")
     print(f"Wrote {counted(frame.height, 'candidate')} for {questions} to {options.out}")

@@ -1,5 +1,6 @@
 """The commands that bring posts in or take them out: demo, download, convert, index, update and forget."""
 
+from askwho.cli.linked_models import erase_deleted_in_models
 from askwho.cli.options import (
     Commands,
     Options,
@@ -101,6 +102,7 @@ def index(options: Options) -> None:
     Directory(options.out).require_index_or_nothing()
     settings = Settings(**settings_of(options))
     router = Router(index_directory(options.out, posts_of(options), options.until, settings))
+    erase_deleted_in_models(options.out)
     router.warm_up()
     print(f"{options.out}: {router}")
 
@@ -113,6 +115,7 @@ def update(options: Options) -> None:
 
     Directory(options.index).require_index()
     counts, cached = update_directory(options.index, posts_of(options))
+    erase_deleted_in_models(options.index)
     print(f"{counts}\n{options.index}: {Router(cached)}")
 
 

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from askwho.errors import InputError
@@ -78,6 +78,14 @@ def add_sources_and_documents(parser: argparse.ArgumentParser) -> None:
         metavar="SOURCE",
         help="what else people wrote: a table, a git repository or GitHub pull requests; repeat for more",
     )
+
+
+def add_test_questions(parser: argparse.ArgumentParser) -> None:
+    """Add the options that choose an experiment's test questions."""
+    add = parser.add_argument_group("test questions").add_argument
+    add("--cut", metavar="DATE", help="use the questions from this date on (default: the last fifth)")
+    add("--sample", type=positive, metavar="N", help="use N of the questions, drawn at random")
+    add("--after", type=float, metavar="HOURS", help="use questions still unanswered by then, as of then")
 
 
 def add_cluster(parser: argparse.ArgumentParser) -> None:
@@ -188,6 +196,15 @@ def add_policy(parser: argparse.ArgumentParser | ArgumentGroup) -> None:
     )
 
 
+def add_first_wait(parser: argparse.ArgumentParser | ArgumentGroup) -> None:
+    parser.add_argument(
+        "--first-wait",
+        type=float,
+        metavar="HOURS",
+        help="how old a question must be before anybody is asked (default: `connect` chooses; otherwise 0)",
+    )
+
+
 def add_holdout(parser: argparse.ArgumentParser | ArgumentGroup) -> None:
     parser.add_argument(
         "--holdout",
@@ -197,17 +214,13 @@ def add_holdout(parser: argparse.ArgumentParser | ArgumentGroup) -> None:
     )
 
 
-def given_limits(options: Options) -> "Limits":
-    """Return the limits that the workload and policy options give. `Limits` supplies the defaults."""
+def limits_of(options: Options, saved: Mapping[str, Any] | None = None) -> "Limits | None":
+    """Return the limits that the options of `add_limits` give, or None if --assign is absent.
+
+    `saved` has a folder's routing options, which hold where the command line gives none.
+    """
     from askwho.assignment.limits import Limits
 
-    given = {"per_question": options.assign, "daily_cap": options.daily_cap, "newcomers": options.newcomers}
-    given |= {name: getattr(options, name, None) for name in _POLICY}
-    return Limits(**{name: value for name, value in given.items() if value is not None})
-
-
-def limits_of(options: Options) -> "Limits | None":
-    """Return the limits that the options of `add_limits` give, or None if --assign is absent."""
     if options.assign is None:
         if given := [name for name in _POLICY if getattr(options, name, None) is not None]:
             raise InputError(f"--{given[0].replace('_', '-')} needs --assign N, the people for each question")
@@ -216,5 +229,6 @@ def limits_of(options: Options) -> "Limits | None":
                 "--daily-cap, --limits and --newcomers need --assign N, the people for each question"
             )
         return None
-    limits = given_limits(options)
+    given_options = {name: value for name, value in vars(options).items() if value is not None}
+    limits = Limits.from_options({**(saved or {}), **given_options})
     return limits.with_file(options.limits) if options.limits else limits

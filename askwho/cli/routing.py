@@ -8,7 +8,7 @@ import argparse
 from dataclasses import fields
 from typing import Any
 
-from askwho.cli.options import Options, add_daily_limits, add_holdout, add_policy, given_limits, positive
+from askwho.cli.options import Options, add_daily_limits, add_first_wait, add_holdout, add_policy, positive
 from askwho.dispatch import defaults
 
 
@@ -18,12 +18,7 @@ def add_routing_options(parser: argparse.ArgumentParser) -> None:
     add("--assign", type=positive, metavar="N", help="people for each question in a round (default: 3)")
     add_daily_limits(group)
     add_policy(group)
-    add(
-        "--first-wait",
-        type=float,
-        metavar="HOURS",
-        help="how old a question must be before anybody is asked (default: `connect` chooses; otherwise 0)",
-    )
+    add_first_wait(group)
     add(
         "--wait",
         type=float,
@@ -60,10 +55,11 @@ def given_routing(options: Options) -> dict[str, Any]:
 
 def routing_fields(routing: dict[str, Any]) -> dict[str, Any]:
     """Turn routing options into the arguments of `DispatchSettings`."""
+    from askwho.assignment.limits import Limits
     from askwho.dispatch.settings import DispatchSettings
 
     names = {field.name for field in fields(DispatchSettings)}
-    limits = given_limits(Options(**_unset_options() | routing))
+    limits = Limits.from_options(routing)
     return {name: value for name, value in routing.items() if name in names} | {"limits": limits}
 
 

@@ -18,6 +18,7 @@ from askwho.sources import Posts
 from askwho.store.directory import Directory
 from askwho.store.facts import Facts
 from askwho.store.frames import posts_in_passing
+from askwho.store.merges_table import with_merges_table
 from askwho.store.migrations import open_facts
 
 # More than a page shows, so that entries that are closed or deleted later can be replaced.
@@ -40,7 +41,7 @@ def _list_of(task: Task, dataset: Dataset | None) -> dict[str, Any]:
 
 def lists_of(facts: Facts) -> dict[str, dict[str, Any]]:
     """Return each task's `label`, `notes`, `findings`, and why it is `unavailable`, by the task's name."""
-    posts = posts_in_passing(facts)
+    posts = with_merges_table(posts_in_passing(facts), facts)
     # An index keeps no text of a deleted post, so a model would learn only that empty posts get deleted.
     kept = posts.filter(pl.col("deleted_at").is_null())
     dataset = None if kept.is_empty() else Dataset(Posts.wrap(kept, posts.side, posts.summary))

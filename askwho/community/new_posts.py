@@ -57,4 +57,5 @@ def with_new_posts(
         return Dataset(erase(task.scope(given), Forgotten(forgotten.people))[0]), None
     whole = Dataset(erase(_in_scope(task, read(held, given), held), forgotten)[0])
     is_new = ~whole.table["id"].is_in(held["id"].implode()).to_numpy() & ~whole.is_tombstone
+    is_new &= whole.table["deleted_at"].is_null().to_numpy()
     return whole, is_new if is_new.any() else None

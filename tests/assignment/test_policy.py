@@ -15,6 +15,7 @@ from askwho.dispatch.dispatcher import Dispatcher
 from askwho.dispatch.errors import ConflictError
 from askwho.dispatch.live_index import LiveIndex
 from askwho.dispatch.settings import DispatchSettings
+from askwho.store.connection import save_routing
 from askwho.store.roster import RosterLine
 
 NOW = (time.time() // DAY - 50) * DAY + HOUR
@@ -222,3 +223,39 @@ def test_a_bad_roster_names_the_cause_and_keeps_the_old_one(folder, tmp_path, ca
 def test_impossible_conditions_are_refused(bad):
     with pytest.raises(InputError):
         Limits(**bad)
+
+
+def with_saved_routing(folder, asked_at=NOW, **routing):
+    router = askwho.Router.load(folder)
+    router.update([post(f"q{n}", f"by-{n}", asked_at, STOUT) for n in range(4)])
+    router.save(folder)
+    save_routing(router.cached.facts, routing)
+    return router
+
+
+@pytest.mark.parametrize(
+    ("saved_options", "given", "count"),
+    [
+        ({"holdout": 1 - 1e-12}, [], 0),
+        ({"holdout": 1 - 1e-12}, ["--holdout=0"], 3),
+        ({"daily_cap": 1}, [], 1),
+        ({"daily_cap": 1}, ["--daily-cap=4"], 4),
+        ({"needs_evidence": False, "min_chance": 0}, [], 6),
+        ({"needs_evidence": False, "min_chance": 0}, ["--needs-evidence"], 3),
+        ({"first_wait": 2}, [], 0),
+        ({"first_wait": 2}, ["--first-wait=0.5"], 3),
+    ],
+)
+def test_run_assigns_by_the_saved_options_unless_it_is_given_others(folder, saved_options, given, count):
+    with_saved_routing(folder, **saved_options)
+    at = datetime.fromtimestamp(NOW + HOUR, UTC).isoformat()
+    assert len(run(folder, "--assign=3", f"--at={at}", *given)) == count
+
+
+@pytest.mark.parametrize(
+    ("saved_options", "count"), [({"holdout": 1 - 1e-12}, 0), ({"daily_cap": 1}, 1), ({"first_wait": 2}, 0)]
+)
+def test_the_library_assigns_by_the_saved_options(folder, saved_options, count):
+    router = with_saved_routing(folder, **saved_options)
+    with router.assigning(folder, at=datetime.fromtimestamp(NOW + HOUR, UTC)) as assigned:
+        assert sum(map(len, assigned.values())) == count

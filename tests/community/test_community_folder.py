@@ -14,9 +14,11 @@ import pytest
 
 import askwho
 from askwho import InputError
+from askwho.cli import main
 from askwho.community import Model
 from askwho.community.forgetting import forget_in_model
 from askwho.community.storage import store as storage
+from askwho.community.storage.deletions import erase_deleted
 from askwho.community.storage.directory import MANIFEST, ModelDirectory, is_saved
 from askwho.community.tasks import TASKS
 from askwho.community.tasks.base import trainable_positions
@@ -296,7 +298,9 @@ def test_deleted_posts_still_teach_after_the_cache_is_lost(posts, tmp_path):
 # kill at that point would leave. With a number, the process really dies at that point.
 KILLED = """
 import os, shutil, sys
+from askwho.cli import main
 from askwho.community import Model
+from askwho.community import forgetting as community_forgetting
 from askwho.community.forgetting import forget_in_model
 
 action, folder, argument, fatal = sys.argv[1:]
@@ -376,3 +380,48 @@ def test_a_dead_process_leaves_no_lock_and_a_read_only_folder_honours_its_reques
     read_only()
     loaded = Model.load(copy)
     assert loaded.findings() == expected and PERSON not in loaded.dataset.person_of
+
+
+@pytest.fixture
+def exports(judged, tmp_path):
+    """An export with a secret in a question, an answer and a comment, and one in which they are deleted."""
+    early = judged.head(300)
+    ids = [early.filter(IS_QUESTION)["id"][3], early.filter(~IS_QUESTION)["id"][40]]
+    is_secret = pl.col("id").is_in(ids)
+    frame = early.with_columns(body=pl.when(is_secret).then(pl.lit(SECRET)).otherwise("body"))
+    comments = pl.DataFrame([{"id": "c", "post_id": ids[0], "body": SECRET}], SIDE_SCHEMAS["comments"])
+    askwho.write(Posts.wrap(frame, SideTables(comments=comments), Summary()), tmp_path / "first.parquet")
+    deleted = pl.DataFrame(frame).filter(is_secret).with_columns(deleted_at=early["created_at"][-1])
+    askwho.write(deleted, tmp_path / "deleted.parquet")
+    return str(tmp_path / "first.parquet"), str(tmp_path / "deleted.parquet")
+
+
+def test_a_post_that_a_later_source_deletes_leaves_the_folder(exports, tmp_path):
+    folder = tmp_path / "model"
+    assert main(["community", "answers", exports[0], "--model", str(folder)]) == 0
+    assert holds_secret(folder)
+    assert main(["community", "answers", exports[1], "--model", str(folder)]) == 0
+    assert not holds_secret(folder)
+    assert len(Model.load(folder).dataset.table) == 299
+    before = contents(folder)
+    assert main(["community", "answers", exports[1], "--model", str(folder)]) == 0
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize(("lacking", "is_erased"), [(1, True), (200, False)])
+def test_a_post_that_a_whole_dump_lacks_leaves_the_folder(judged, tmp_path, lacking, is_erased):
+    Model.fit("answers", held := judged.head(300)).save(tmp_path)
+    dump = pl.DataFrame(held).slice(lacking)
+    erase_deleted(tmp_path, Posts.wrap(dump, SideTables(), Summary(whole_sites=[""]), checked=True))
+    assert Model.load(tmp_path).dataset.is_tombstone[0] == is_erased
+
+
+def test_a_post_that_is_deleted_in_the_index_leaves_its_models(exports, tmp_path):
+    index, folder = str(tmp_path / "index"), tmp_path / "model"
+    assert main(["index", exports[0], "--out", index]) == 0
+    assert main(["community", "answers", index, "--model", str(folder)]) == 0
+    before, middle = contents(folder), str(askwho.read(index)["created_at"][150])
+    assert main(["index", exports[0], "--out", index, "--until", middle]) == 0
+    assert contents(folder) == before
+    assert main(["update", index, exports[1]]) == 0
+    assert not holds_secret(folder)

@@ -16,6 +16,7 @@ from askwho.community.data.hashed_text import HashedTexts, QuestionPostings
 from askwho.errors import InputError
 from askwho.sources import Posts
 from askwho.sources.answers import IS_QUESTION, eligible_replies
+from askwho.sources.merged_accounts import main_ids_in, with_merged_accounts
 
 _VOTES = ("up", "down", "accept", "favorite", "spam")
 # Stack Exchange used to write this into a question on closing it, so it gives the label away.
@@ -49,7 +50,7 @@ class Dataset:
     seconds since the epoch, and a missing number is NaN.
 
     Attributes:
-        table: The posts table.
+        table: The posts table, with merged accounts under their main id.
         leaky: Whether features may use the export's final scores and counts. Those leak the future, so only
             the paper protocol allows them.
         people: The id of each person.
@@ -66,7 +67,9 @@ class Dataset:
     """
 
     def __init__(self, posts: Posts, leaky: bool = False) -> None:
-        self.table = table = cast(Posts, posts.filter(pl.col("created_at").is_not_null()))
+        self.table = table = cast(
+            Posts, with_merged_accounts(posts).filter(pl.col("created_at").is_not_null())
+        )
         if table.is_empty():
             raise InputError("the source holds no dated post")
         self.leaky = leaky
@@ -118,7 +121,8 @@ class Dataset:
 
     @cached_property
     def person_of(self) -> dict[str, int]:
-        return dict(zip(self.people, count()))
+        numbers, main_ids = dict(zip(self.people, count())), main_ids_in(self.table)
+        return numbers | {account: numbers[main] for account, main in main_ids.items() if main in numbers}
 
     @cached_property
     def names(self) -> pl.Series:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from askwho.sources import Posts, Summary
+from askwho.sources.merged_accounts import merged_groups
 from askwho.sources.schema import POSTS_SCHEMA
 from askwho.store.facts import fingerprint
 
@@ -29,6 +30,7 @@ def people_among(posts: Posts, fingerprints: frozenset[str]) -> list[str]:
         side.people["id"],
         side.comments["author"],
         side.documents["author"],
+        side.merges["person"],
         *side.friendships["person", "friend"],
     )
     return [id for id in pl.concat(columns).drop_nulls().unique() if fingerprint(id) in fingerprints]
@@ -38,11 +40,12 @@ def erase(posts: Posts, forgotten: Forgotten) -> tuple[Posts, Forgotten]:
     """Return the tables without these people, and `forgotten` with the ids of the erased posts added.
 
     Their questions become tombstones. Their answers, comments, profiles and friendships are dropped, and so
-    are the votes on their posts.
+    are the votes on their posts. A merged person loses all their accounts.
     """
-    if not forgotten.people:
+    if not (forgotten.people or forgotten.posts):
         return posts, forgotten
     people, side = people_among(posts, forgotten.people), posts.side
+    people += [account for group in merged_groups(posts) if set(group) & set(people) for account in group]
 
     def is_theirs(column: str) -> pl.Expr:
         return pl.col(column).is_in(people).fill_null(False)
@@ -61,5 +64,14 @@ def erase(posts: Posts, forgotten: Forgotten) -> tuple[Posts, Forgotten]:
         comments=side.comments.filter(~is_theirs("author")),
         documents=side.documents.filter(~is_theirs("author")),
         friendships=side.friendships.filter(~is_theirs("person") & ~is_theirs("friend")),
+        merges=side.merges.filter(~is_theirs("person")),
     )
-    return Posts.wrap(frame, side, Summary(), checked=True), Forgotten(forgotten.people, ids)
+    fingerprints = forgotten.people.union(map(fingerprint, people))
+    return Posts.wrap(frame, side, Summary(), checked=True), Forgotten(fingerprints, ids)
+
+
+def erase_posts(posts: Posts, ids: pl.Series) -> Posts:
+    """Return the tables without these posts, their votes and their comments. Questions become tombstones."""
+    erased, _ = erase(posts, Forgotten(posts=frozenset(ids)))
+    comments = erased.side.comments.filter(~pl.col("post_id").is_in(ids.implode()))
+    return Posts.wrap(erased, replace(erased.side, comments=comments), Summary(), checked=True)

@@ -103,6 +103,13 @@ class ModelStore:
         self.directory.write_manifest(self._manifest)
         self._finish_due_work()
 
+    def replace_posts(self, posts: Posts) -> None:
+        """Replace the posts in one step. The weights are removed, as they were learned from the old ones."""
+        if self.directory.cache.exists():
+            shutil.rmtree(self.directory.cache)
+        self.facts = self.facts._replace(posts=posts)
+        self._manifest = _write_facts(self.directory, self.facts)
+
     def _finish_due_work(self) -> None:
         directory, manifest = self.directory, self._manifest
         if manifest is None:
@@ -118,12 +125,10 @@ class ModelStore:
             manifest = manifest._replace(format_1_removal_due=False)
             directory.write_manifest(manifest)
         if manifest.erasure_due:
-            # The weights go first, because they were learned from the person's words.
-            if directory.cache.exists():
-                shutil.rmtree(directory.cache)
-            manifest = _write_facts(directory, self.facts)
-        directory.remove_unused_tables()
-        self._manifest = manifest
+            self.replace_posts(self.facts.posts)
+        else:
+            directory.remove_unused_tables()
+            self._manifest = manifest
 
 
 @contextmanager
