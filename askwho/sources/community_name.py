@@ -14,7 +14,9 @@ _MOST_NAMED = 3
 
 def name_from(urls: pl.Series, sites: Sequence[str | None], fallbacks: Sequence[str]) -> str:
     """Name a community by its sites and the GitHub repositories in its links, or else by `fallbacks`."""
-    repositories = urls.drop_nulls().str.extract(_REPOSITORY).drop_nulls().unique(maintain_order=True).to_list()
+    repositories = (
+        urls.drop_nulls().str.extract(_REPOSITORY).drop_nulls().unique(maintain_order=True).to_list()
+    )
     names = (
         repositories + [site for site in sites if site and not (repositories and site == "github.com")]
         or fallbacks
