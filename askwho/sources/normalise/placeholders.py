@@ -17,15 +17,16 @@ _ANONYMOUS = re.compile(
 )
 # Forum software files all guests' posts under one of these ids.
 _GUEST_IDS = ("-1", "0", "1")
+_NUMBERED = r"(?:^|:)(?:u|user)?[0-9]{2,}$"
 
 
 def telling_names(*columns: pl.Series) -> list[str]:
-    """Return each column's distinct ids or names, except plain numbers of two digits or more.
+    """Return each column's distinct ids or names, except numbers such as `42` and `user42`.
 
     Those are most of a large site's ids, and none of them is a placeholder or a bot's name.
     """
     filled = [column.unique().drop_nulls() for column in columns if column.count()]
-    return [name for names in filled for name in names.filter(~names.str.contains("^[0-9]{2,}$")).to_list()]
+    return [name for names in filled for name in names.filter(~names.str.contains(_NUMBERED)).to_list()]
 
 
 def by_placeholders(authors: pl.Series, names: pl.Series) -> pl.Series:
