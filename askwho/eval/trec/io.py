@@ -22,7 +22,7 @@ from askwho.sources.rows import one_line
 
 _UNSAFE = re.compile(r"[\s%\x00-\x1f\ufeff]")
 _PIECE_SIZE = 2**20
-_LINES_PER_BLOCK = 1_000_000
+_LINES_PER_BLOCK = 250_000
 
 
 def encode_id(text: str) -> str:
@@ -49,25 +49,27 @@ def write_run(path: str | Path, question_ids: Iterable[str], run: Run, tag: str)
         run: The ranked lists.
         tag: The run's name, for the last field of each line.
     """
-    questions = pl.Series([encode_id(question) for question in question_ids], dtype=pl.String)
+    questions = pl.Series([f"{encode_id(question)} Q0" for question in question_ids], dtype=pl.String)
     people = pl.Series([encode_id(person) for person in run.people], dtype=pl.String)
     if len(questions) != len(run.lists):
         raise InputError(f"{path}: {len(run.lists)} lists for {len(questions)} questions: give one list each")
     step = max(_LINES_PER_BLOCK // max(run.depth, 1), 1)
+    tag = encode_id(tag)
+    # The fields that depend on the rank alone are formatted once.
+    endings = pl.Series([f"{place + 1} {run.depth - place} {tag}" for place in range(run.depth)])
     with open_output(path) as file:
         for start in range(0, len(questions), step):
             block = run.lists[start : start + step]
-            rows, places = np.nonzero(block >= 0)
-            pl.select(
-                question=questions.gather(start + rows),
-                iteration=pl.lit("Q0"),
-                person=people.gather(block[rows, places]),
-                rank=pl.Series(places + 1),
-                score=pl.Series(
-                    run.depth - places if run.scores is None else run.scores[start + rows, places]
-                ),
-                tag=pl.lit(encode_id(tag)),
-            ).write_csv(file, separator=" ", include_header=False, quote_style="never")
+            is_listed = block >= 0
+            grids: Iterable[np.ndarray] = np.indices(block.shape, np.uint32)
+            rows, places = (grid[is_listed] for grid in grids)
+            lines = pl.DataFrame({"question": questions[start + rows], "person": people[block[is_listed]]})
+            if run.scores is None:
+                lines = lines.with_columns(ending=endings[places])
+            else:
+                scores = run.scores[start + rows, places]
+                lines = lines.with_columns(rank=places + 1, score=scores, tag=pl.lit(tag))
+            lines.write_csv(file, separator=" ", include_header=False, quote_style="never")
 
 
 def write_qrels(
