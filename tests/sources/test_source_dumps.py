@@ -250,3 +250,12 @@ def test_an_entry_cannot_choose_where_it_is_written(tmp_path, monkeypatch):
 def test_real_dumps(shared_data, name, questions, answers):
     counts = read(shared_data / "formats" / "stackexchange" / name).summary.counts
     assert (counts["questions"], counts["answers"]) == (questions, answers)
+
+
+def test_every_row_comes_once_with_its_line_however_the_batches_fall(tmp_path, monkeypatch):
+    rows = "".join(f'<row Id="{number}" Unused="x" />\n' for number in range(500))
+    (path := tmp_path / "Posts.xml").write_text(f"<posts>\n{rows}</posts>")
+    monkeypatch.setattr(xml_file, "CHUNK_SIZE", 100)
+    batches = list(xml_file.read_batches(path, "Posts.xml", {"Id": "id"}))
+    assert len(batches) > 5
+    assert [row for batch in batches for row in batch.rows()] == [(str(n), n + 2) for n in range(500)]

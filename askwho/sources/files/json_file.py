@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,21 @@ CHUNK_SIZE = 2**20
 
 _DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"\s*")
-_KEY = re.compile(rb'"(\w+)"\s*:')
+_KEY = re.compile(rb'"(\w++)"\s*+:')
 
 
 def peek(path: Path, size: int = 2**16) -> frozenset[str]:
     """Return the keys, at any depth, in the first `size` bytes. The set is empty if the file is not JSON."""
     with path.open("rb") as file:
-        head = file.read(size)
+        return _keys_in(file.read(size))
+
+
+# One format after another asks for the keys of the same file.
+@lru_cache(maxsize=1)
+def _keys_in(head: bytes) -> frozenset[str]:
     if not re.match(rb"(?:\xef\xbb\xbf)?\s*[\[{]", head):
         return frozenset()
-    return frozenset(map(bytes.decode, _KEY.findall(head)))
+    return frozenset(map(bytes.decode, set(_KEY.findall(head))))
 
 
 def documents(path: Path, name: str) -> Iterator[tuple[int, Any]]:

@@ -14,7 +14,9 @@ from askwho._util.progress import track
 from askwho.errors import InputError
 from askwho.sources.rows import MAX_ROW_SIZE, PLACE
 
-CHUNK_SIZE = 2**21
+# A chunk is passed over several times, so it should fit the processor's cache. A batch has many chunks.
+CHUNK_SIZE = 2**18
+CHUNKS_PER_BATCH = 16
 
 # The first bytes that fix an encoding, from appendix F of the XML specification.
 _SIGNATURES = {
@@ -72,34 +74,36 @@ def read_batches(path: Path, source: str, columns: Mapping[str, str]) -> Iterato
     parser.StartElementHandler = on_root
     bytes_fed = 0
     try:
-        for chunk in _utf8_chunks(path, source):
+        for number, chunk in enumerate(_utf8_chunks(path, source), 1):
             legal = _without_illegal_characters(chunk)
             parser.Parse(legal, False)
             bytes_fed += len(legal)
             # Expat buffers a row until it ends. Its byte index may be only 32 bits wide.
             if (bytes_fed - parser.CurrentByteIndex) % 2**32 > MAX_ROW_SIZE:
                 raise error_here(f"a row of over {MAX_ROW_SIZE:,} bytes; shorten or remove it")
-            yield _frame(rows, lines, columns)
-            rows.clear()
-            lines.clear()
+            if number % CHUNKS_PER_BATCH == 0:
+                yield _frame(rows, lines, columns)
+                rows.clear()
+                lines.clear()
         parser.Parse(b"", True)
     except expat.ExpatError as error:
         raise InputError(
             f"{source}, line {error.lineno}: broken or cut-off XML ({expat.ErrorString(error.code)}); "
             "fix that line or download the dump again"
         ) from None
-    if rows:  # Expat may put off parsing a long row until the input ends.
-        yield _frame(rows, lines, columns)
+    yield _frame(rows, lines, columns)
 
 
 def _frame(rows: list[dict[str, str]], lines: list[int], columns: Mapping[str, str]) -> pl.DataFrame:
-    spellings = sorted(set().union(*rows))
+    wanted = set(map(str.lower, columns))
+    spellings = sorted(name for name in set().union(*rows) if name.lower() in wanted)
+    written = pl.DataFrame(rows, dict.fromkeys(spellings, pl.String))
     series = []
     for attribute, name in columns.items():
         column = pl.Series(name, dtype=pl.String).clear(len(rows))
         for spelling in spellings:
             if spelling.lower() == attribute.lower():
-                values = pl.Series(name, [row.get(spelling) for row in rows], pl.String)
+                values = written[spelling].alias(name)
                 column = column.fill_null(values) if column.count() else values
         series.append(column)
     return pl.DataFrame([*series, pl.Series(PLACE, lines, pl.Int64)])

@@ -30,7 +30,9 @@ def without_attributions(lines: list[str]) -> list[str]:
     """Remove lines such as "On Monday, A wrote:", even where they wrap over two lines."""
     kept: list[str] = []
     for line in lines:
-        if not _ATTRIBUTION_END.search(line.rstrip()[-140:]):
+        end = line.rstrip()[-140:]
+        # The pattern is slow, and few lines end in a colon.
+        if not (end.endswith((":", "\uff1a")) and _ATTRIBUTION_END.search(end)):
             kept.append(line)
         elif kept and not _ATTRIBUTION_START.match(line) and _ATTRIBUTION_START.match(kept[-1]):
             kept.pop()

@@ -26,6 +26,7 @@ DESCRIPTION = "Discourse topics or posts as JSON"
 
 # Only the address of an uploaded avatar tells which forum this is.
 _AVATAR_HOST = re.compile(rb"/user_avatar\\?/([\w.-]+)")
+_CATEGORY_LIST = re.compile(rb'"category_list"\s*:')
 _SUBFOLDER = re.compile(r"((?:/[\w-]+)*)/user_avatar/")
 # What a topic's own file tells of it, and a later page of its posts does not.
 _TOPIC_FIELDS = (
@@ -51,17 +52,16 @@ def claims(file: File) -> bool:
     if file.suffix not in json_file.SUFFIXES:
         return False
     keys = json_file.peek(file.path)
-    return (
-        _lists_categories(keys)
-        or "post_stream" in keys
+    return bool(
+        keys & {"category_list", "post_stream"}
         or {"cooked", "avatar_template"} <= keys
         or {"cooked", "post_number"} <= keys
     )
 
 
-def _lists_categories(keys: frozenset[str]) -> bool:
-    """Whether a file with these keys is a forum's `/categories.json`."""
-    return "category_list" in keys
+def _lists_categories(file: File) -> bool:
+    """Return whether a JSON file is a forum's `/categories.json`."""
+    return bool(_CATEGORY_LIST.search(file.head()))
 
 
 def _categories(files: list[File]) -> tuple[dict[Any, str], set[int]]:
@@ -80,7 +80,7 @@ def _categories(files: list[File]) -> tuple[dict[Any, str], set[int]]:
 
 def load(files: list[File], options: ReadOptions, summary: Summary) -> list[Export]:
     hosts = _hosts(files)
-    lists = [file for file in files if _lists_categories(json_file.peek(file.path))]
+    lists = list(filter(_lists_categories, files))
     categories = {
         host: _categories([file for file in lists if hosts[file] == host]) for host in set(hosts.values())
     }

@@ -14,9 +14,9 @@ _MASK = str.maketrans("as.ilf", "@@@|||")
 _DOMAIN = r"(?:[\w-]{1,63}\.){1,8}(?:com|org|net|edu|gov|mil|int|info|[a-z]{2})\b(?!\.\w)"
 _ADDRESS = re.compile(
     r"(?<![\w.+|@-])(?:mailto:)?"
-    rf"(?:[\w.+|@-]{{1,64}}{_MASKED_AT}[\w|@-]+"
-    r"|[\w.+=%-]{1,64}@@?(?:[\w-]{1,63}\.){1,8}[a-z]{2,}"
-    rf"|[\w.+-]{{1,64}} (?:at|using) {_DOMAIN})",
+    rf"(?:[\w.+|@-]{{1,64}}+{_MASKED_AT}[\w|@-]+"
+    r"|[\w.+=%-]{1,64}+@@?(?:[\w-]{1,63}\.){1,8}[a-z]{2,}"
+    rf"|[\w.+-]{{1,64}}+ (?:at|using) {_DOMAIN})",
     re.IGNORECASE,
 )
 _NAME_FIRST = re.compile(r"([^<>]*)<([^<>]+)>.*")
@@ -111,7 +111,14 @@ def without_addresses(text: str, at: str | None = None) -> str:
     """Remove the addresses from a text. `at` is the archive's own word for @, as `at_word` gives it."""
     if at and at != "at":
         text = re.sub(rf"(?<![\w.+-])(?:mailto:)?[\w.+-]{{1,64}} {re.escape(at)} {_DOMAIN}", "", text)
-    return _ADDRESS.sub("", text)
+    # The pattern is slow, and few lines need it.
+    return "\n".join(_ADDRESS.sub("", line) if _has_at(line) else line for line in text.split("\n"))
+
+
+def _has_at(line: str) -> bool:
+    """Return whether a line has any spelling of @ that `_ADDRESS` knows."""
+    lower = line.lower()
+    return "@" in lower or " at " in lower or " using " in lower
 
 
 def digest(text: str, size: int) -> str:

@@ -113,7 +113,7 @@ def _html_without_quotes(html: str) -> str:
 
 def _without_quotes(text: str) -> str:
     # An mbox escapes a line that begins with "From " so that it looks quoted.
-    lines = re.sub(r"(?m)^>(?=From )", "", text).splitlines()
+    lines = f"\n{text}".replace("\n>From ", "\nFrom ")[1:].splitlines()
     filled = [number for number, line in enumerate(lines) if line.strip()]
     before_quote = {number for number, following in pairwise(filled) if lines[following].startswith(">")}
     lines = without_attributions(
@@ -122,7 +122,7 @@ def _without_quotes(text: str) -> str:
     text = _NOTICE.sub("", "\n".join(lines)) + "\n"
     for end in _END_OF_OWN_WORDS, _QUOTED_HEADERS, _BARE_SIGNATURE:
         text = end.split(text, maxsplit=1)[0]
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(_without_footers(text.split("\n"))))
+    return re.sub(r"\n\n\n+", "\n\n", "\n".join(_without_footers(text.split("\n"))))
 
 
 def _unquoted(lines: list[str], before_quote: set[int]) -> list[str]:
