@@ -7,10 +7,11 @@ only, so a change of the share cannot confuse the effect with a change in the co
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # It imports scipy.stats, which is slow, on first use: only an experiment needs that.
 
 from askwho._util.arrays import Array
 
@@ -18,12 +19,13 @@ DAY_HOURS = 24.0
 # Every question is followed for this long from its draw.
 WEEK_HOURS = 168.0
 ALPHA = 0.05
+_CRITICAL_Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 # The Haybittle-Peto boundary: before the planned size is reached, only a p-value below this decides.
 EARLY_ALPHA = 0.001
 # The experiment is planned to have this chance of finding this hazard ratio.
 POWER, HAZARD_RATIO = 0.8, 1.5
 # Schoenfeld's formula for the variance that the log-rank statistic must reach.
-PLANNED_INFORMATION = float((stats.norm.isf(ALPHA / 2) + stats.norm.ppf(POWER)) / math.log(HAZARD_RATIO)) ** 2
+PLANNED_INFORMATION = ((_CRITICAL_Z + NormalDist().inv_cdf(POWER)) / math.log(HAZARD_RATIO)) ** 2
 # With less information than this, the statistic is too far from normal for an early verdict.
 MIN_INFORMATION = 5.0
 
@@ -56,10 +58,10 @@ class Outcomes(NamedTuple):
         """Whether each question was answered within the week, as far as it has been followed."""
         return self.answered_after <= np.minimum(self.followed, WEEK_HOURS)
 
-    def sample(self) -> stats.CensoredData:
+    def sample(self) -> "scipy.stats.CensoredData":
         """Return the times to the first answer. Those of unanswered questions are right-censored."""
         hours = np.minimum(self.answered_after, np.minimum(self.followed, WEEK_HOURS))
-        return stats.CensoredData.right_censored(hours, ~self.is_answered)
+        return scipy.stats.CensoredData.right_censored(hours, ~self.is_answered)
 
     def strata(self, hours: float = 0) -> list["Outcomes"]:
         """Return the strata in which both arms have a question that has been followed for so long."""
@@ -147,7 +149,7 @@ def _curve(strata: Sequence[Outcomes], held_out: bool, times: Array) -> Curve:
     value, variance = np.clip(weights @ np.array(shares), 0, 1), weights**2 @ np.array(variances)
     plain_size = 1 / (weights**2 @ [1 / len(arm.share) for arm in arms])
     size = np.divide(value * (1 - value), variance, out=np.full(len(times), plain_size), where=variance > 0)
-    z = stats.norm.isf(ALPHA / 2)
+    z = _CRITICAL_Z
     centre = (value * size + z**2 / 2) / (size + z**2)
     margin = z * np.sqrt(size * value * (1 - value) + z**2 / 4) / (size + z**2)
     return Curve(times, value, np.clip(centre - margin, 0, value), np.clip(centre + margin, value, 1))
@@ -155,7 +157,7 @@ def _curve(strata: Sequence[Outcomes], held_out: bool, times: Array) -> Curve:
 
 def _kaplan_meier(arm: Outcomes, times: Array) -> tuple[Array, Array]:
     """Return the share that was answered by each time, and Greenwood's estimate of its variance."""
-    waiting = stats.ecdf(arm.sample()).sf.evaluate(times)
+    waiting = scipy.stats.ecdf(arm.sample()).sf.evaluate(times)
     answered_at, answered = np.unique(arm.answered_after[arm.is_answered], return_counts=True)
     at_risk = len(arm.share) - np.sort(np.minimum(arm.answered_after, arm.followed)).searchsorted(answered_at)
     sums = np.r_[0, np.cumsum(answered / (at_risk * np.maximum(at_risk - answered, 1)))]
@@ -201,7 +203,7 @@ def primary_test(outcomes: Outcomes) -> PrimaryTest:
     for stratum in outcomes.strata():
         # The statistic is NaN if no answer came while both arms had a question waiting.
         with np.errstate(invalid="ignore", divide="ignore"):
-            statistic = stats.logrank(stratum.arm(False).sample(), stratum.arm(True).sample()).statistic
+            statistic = scipy.stats.logrank(stratum.arm(False).sample(), stratum.arm(True).sample()).statistic
         if np.isfinite(statistic):
             own_information = _balance(stratum) * int(stratum.is_answered.sum())
             total += math.sqrt(own_information) * float(statistic)
@@ -209,7 +211,7 @@ def primary_test(outcomes: Outcomes) -> PrimaryTest:
     if not information:
         return PrimaryTest("too_early", questions_needed=_questions_needed(outcomes, 0))
     z = total / math.sqrt(information)
-    p_value, is_complete = float(2 * stats.norm.sf(abs(z))), information >= PLANNED_INFORMATION
+    p_value, is_complete = float(2 * scipy.stats.norm.sf(abs(z))), information >= PLANNED_INFORMATION
     if information >= MIN_INFORMATION and p_value < (ALPHA if is_complete else EARLY_ALPHA):
         return PrimaryTest("faster" if z > 0 else "slower", z, p_value)
     if is_complete:

@@ -1,4 +1,6 @@
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -62,3 +64,15 @@ def test_the_questions_that_it_asks_for_are_about_enough():
 def test_a_handful_of_questions_is_too_early(arms):
     test = primary_test(outcomes(*arms))
     assert test.verdict == "too_early" and test.questions_needed > 100
+
+
+def test_a_community_without_a_holdout_does_not_wait_for_scipy_stats():
+    script = (
+        "import sys, numpy; from askwho.impact import measure, survival; "
+        "print(survival.primary_test(survival.Outcomes(*[numpy.zeros(0)] * 4)).verdict, "
+        "'scipy.stats' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [
+        "no_holdout",
+        "False",
+    ]
