@@ -1,8 +1,9 @@
-"""Computes every task's list from an index's facts. Run as a script, it prints them as JSON."""
+"""Computes every task's list from an index's facts. Run as a script, it prints each as a line of JSON."""
 
 import json
 import os
 import sys
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -39,20 +40,19 @@ def _list_of(task: Task, dataset: Dataset | None) -> dict[str, Any]:
     return {"label": findings.label, "notes": findings.notes, "findings": entries}
 
 
-def lists_of(facts: Facts) -> dict[str, dict[str, Any]]:
-    """Return each task's `label`, `notes`, `findings`, and why it is `unavailable`, by the task's name."""
+def lists_of(facts: Facts) -> Iterator[dict[str, Any]]:
+    """Yield each `task` in turn, with its `label`, `notes`, `findings`, and why it is `unavailable`."""
     posts = with_merges_table(posts_in_passing(facts), facts)
     # An index keeps no text of a deleted post, so a model would learn only that empty posts get deleted.
     kept = posts.filter(pl.col("deleted_at").is_null())
     dataset = None if kept.is_empty() else Dataset(Posts.wrap(kept, posts.side, posts.summary))
     blank: dict[str, Any] = {"label": None, "notes": [], "unavailable": None, "findings": []}
-    return {
-        name: blank | {"about_people": task.about_people} | _list_of(task(), dataset)
-        for name, task in TASKS.items()
-    }
+    for name, task in TASKS.items():
+        yield blank | {"task": name, "about_people": task.about_people} | _list_of(task(), dataset)
 
 
 if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(10)
-    json.dump(lists_of(open_facts(Directory(sys.argv[1]))), sys.stdout)
+    for made in lists_of(open_facts(Directory(sys.argv[1]))):
+        print(json.dumps(made), flush=True)

@@ -20,12 +20,14 @@ SHOWN = 10
 MAX_CHANGES = 100
 MAX_AGE = HOUR
 PAUSE_AFTER_FAILURE = 5 * MINUTE
+# A list arrives as one line, which quotes titles and names of any length.
+_MAX_LINE_SIZE = 2**30
 
 
 class _Made(NamedTuple):
     """The child's output, with the time, edition and change number of the facts when it started."""
 
-    lists: dict[str, dict[str, Any]]
+    lists: list[dict[str, Any]]
     time: float
     edition: str | None
     change: int
@@ -37,6 +39,8 @@ class HealthLists:
     def __init__(self, live: LiveIndex) -> None:
         self.live = live
         self._made: _Made | None = None
+        # The lists that the running child has finished. They are shown while there are no others.
+        self._so_far: _Made | None = None
         self._task: asyncio.Task[None] | None = None
         self._failed_at: float | None = None
 
@@ -47,12 +51,13 @@ class HealthLists:
             self._made = None
         if not self._is_making and self._is_due(now):
             self._task = asyncio.create_task(self._make(now))
-        made = self._made
+        shown = self._made or self._so_far
+        lists = shown.lists if shown and shown.edition == self.live.facts.edition else []
         return {
-            "made_at": made and iso_timestamp(made.time),
+            "made_at": self._made and iso_timestamp(self._made.time),
             "making": self._is_making,
             "failed": self._failed_at is not None and not self._is_making,
-            "lists": [self._shown(task, made.lists[task]) for task in HEADINGS] if made else [],
+            "lists": list(map(self._shown, lists)),
         }
 
     async def stop(self) -> None:
@@ -74,33 +79,37 @@ class HealthLists:
         return changes >= MAX_CHANGES or (changes > 0 and now >= self._made.time + MAX_AGE)
 
     async def _make(self, now: float) -> None:
-        edition, change = self.live.facts.edition, self.live.facts.last_change
+        self._so_far = made = _Made([], now, self.live.facts.edition, self.live.facts.last_change)
         command = sys.executable, "-P", "-m", "askwho.community.index_lists", str(self.live.directory.path)
         # A new session keeps Ctrl-C from reaching the child. The service ends it in `stop`.
         child = await asyncio.create_subprocess_exec(
-            *command, stdin=DEVNULL, stdout=PIPE, start_new_session=True
+            *command, stdin=DEVNULL, stdout=PIPE, start_new_session=True, limit=_MAX_LINE_SIZE
         )
+        assert child.stdout is not None
         try:
-            output, _ = await child.communicate()
+            # A child that is killed may leave an unfinished line.
+            while (line := await child.stdout.readline()).endswith(b"\n"):
+                made.lists.append(json.loads(line))
+            await child.wait()
         except asyncio.CancelledError:
             child.kill()
             await child.wait()
             raise
+        self._so_far = None
         if child.returncode:
             logger.warning("Making the community-health lists failed, with exit status %s.", child.returncode)
             self._failed_at = time.time()
         else:
-            self._made, self._failed_at = _Made(json.loads(output), now, edition, change), None
+            self._made, self._failed_at = made, None
 
-    def _shown(self, task: str, made: dict[str, Any]) -> dict[str, Any]:
+    def _shown(self, made: dict[str, Any]) -> dict[str, Any]:
         look_up = self._person if made["about_people"] else self._post
         findings = [
             {key: finding[key] for key in ("id", "chance", "reasons")} | present
             for finding in made["findings"]
             if (present := look_up(finding))
         ]
-        about = {"task": task, "heading": HEADINGS[task]}
-        return made | about | {"findings": findings[:SHOWN]}
+        return made | {"heading": HEADINGS[made["task"]], "findings": findings[:SHOWN]}
 
     def _person(self, finding: dict[str, Any]) -> dict[str, Any]:
         id = finding["id"]

@@ -55,7 +55,15 @@ def test_the_old_lists_stay_while_many_changes_are_taken_in(community_service):
     assert service.get(ROUTE).json() == before | {"making": True}
 
 
-def test_forgetting_somebody_drops_the_lists(community_service, community_folder):
+def test_forgetting_somebody_drops_the_lists_and_new_ones_come_one_by_one(
+    community_service, community_folder
+):
     askwho.forget(community_folder, lists_of(community_service)["experts"][0]["id"])
     health = community_service.get(ROUTE).json()
     assert (health["lists"], health["made_at"], health["making"]) == ([], None, True)
+    deadline = time.time() + 180
+    while not (health := community_service.get(ROUTE).json())["lists"]:
+        assert time.time() < deadline
+        time.sleep(0.01)
+    assert (health["making"], health["made_at"]) == (True, None)
+    assert health["lists"][0]["findings"] == lists_of(community_service)["answers"] != []

@@ -324,3 +324,12 @@ class Dataset:
         return QuestionPostings(
             HashedTexts.of(self.texts("title", rows), self.texts("body", rows)), self.time[rows], rows
         )
+
+    @cached_property
+    def mean_idf(self) -> Array:
+        """The mean IDF of each answer's terms among earlier questions. NaN for a question or without text."""
+        rows, idf = np.flatnonzero(self.is_answer), np.full(len(self.time), np.nan)
+        words = HashedTexts.of([None] * len(rows), self.texts("body", rows))
+        found = self.question_postings.compare_with_earlier(words, self.time[rows], compare=False)["idf"]
+        idf[rows] = np.where(np.diff(words.ends, prepend=0) > 0, found, np.nan)
+        return idf

@@ -122,10 +122,10 @@ def _compare_with_earlier(postings: Postings, texts: TermCounts, earlier: Array,
     """
     out = np.zeros((len(texts.ends), 4))
     overlap = np.zeros(len(postings.lengths), np.float32)
-    touched = np.empty(len(postings.lengths), np.int64)
+    touched = np.empty(len(postings.lengths) + 1, np.int64)
     start = 0
     for text, end in enumerate(texts.ends):
-        touched_count, total_idf = 0, 1e-9
+        touched_count, total_idf, best = 0, 1e-9, 0.0
         for code in texts.codes[start:end]:
             questions = postings.questions[postings.starts[code] : postings.starts[code + 1]]
             document_frequency = np.searchsorted(questions, earlier[text])
@@ -133,18 +133,19 @@ def _compare_with_earlier(postings: Postings, texts: TermCounts, earlier: Array,
             out[text, 0] += document_frequency < FAMILIAR_AFTER
             total_idf += idf
             for question in questions[max(document_frequency - depth, 0) : document_frequency]:
-                if not overlap[question]:
-                    touched[touched_count] = question
-                    touched_count += 1
+                # The entry is kept only if the question is new. A branch here could not be predicted.
+                touched[touched_count] = question
+                touched_count += overlap[question] == 0
                 overlap[question] += idf
         out[text, 1], out[text, 3] = total_idf / max(end - start, 1), -1
         for question in touched[:touched_count]:
-            length_penalty = min(np.sqrt((end - start) / postings.lengths[question]), 1)
-            similarity = overlap[question] / total_idf * length_penalty
-            if similarity > out[text, 2]:
-                out[text, 2], out[text, 3] = similarity, question
+            # The penalty only lowers a score, so most questions are ruled out without it.
+            if overlap[question] > best:
+                length_penalty = min(np.sqrt((end - start) / postings.lengths[question]), 1)
+                if overlap[question] * length_penalty > best:
+                    best, out[text, 3] = overlap[question] * length_penalty, question
             overlap[question] = 0
-        start = end
+        out[text, 2], start = best / total_idf, end
     return out
 
 

@@ -31,6 +31,7 @@ _PROFANE = frozenset(
     b"arse ass asshole bastard bitch bullshit crap cunt damn dick fuck fucked fucking idiot moron piss "
     b"shit shitty slut stupid whore wtf".split()
 )
+_COUNTED_WORDS = _QUESTION_WORDS | _PROFANE | _FIRST_PERSON
 
 
 def _byte_table(replacements: dict[bytes, bytes]) -> bytes:
@@ -74,6 +75,7 @@ def _measure(source: str) -> tuple[float, ...]:
     digits, capitals = (len(raw) - len(raw.translate(None, kind)) for kind in (_DIGITS, _UPPER))
     alphabetic = len(letters) - letters.count(b" ")
     paragraphs = marked.count("<p>") + marked.count("<li>") or marked.strip().count("\n\n") + 1
+    counted = list(filter(_COUNTED_WORDS.__contains__, tokens))
     per_word = 1 / words if words else np.nan
     return (
         len(text),
@@ -89,7 +91,7 @@ def _measure(source: str) -> tuple[float, ...]:
         paragraphs,
         capitals / max(alphabetic, 1),
         digits > 0,
-        *(sum(map(kind.__contains__, tokens)) for kind in (_QUESTION_WORDS, _PROFANE, _FIRST_PERSON)),
+        *(sum(map(kind.__contains__, counted)) for kind in (_QUESTION_WORDS, _PROFANE, _FIRST_PERSON)),
         bool(tokens) and tokens[0] in _QUESTION_WORDS,
         text[:1].islower(),
         text.endswith("?"),

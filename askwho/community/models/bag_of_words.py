@@ -39,6 +39,8 @@ class BagOfWordsModel(Serialisable):
             (_values(term_counts, model.idf), term_counts.codes, np.r_[0, term_counts.ends]),
             (len(labels), HASH_BUCKETS),
         )[:, used]
+        # Otherwise scikit-learn sorts each fold's copy.
+        matrix.sort_indices()
 
         def weights(chosen: Array) -> Array:
             if not len(used) or len(set(labels[chosen].tolist())) < 2:

@@ -45,6 +45,7 @@ class Ensemble(Serialisable):
     def __init__(self, matrix: FeatureMatrix, words: HashedTexts | None, labels: Array) -> None:
         import lightgbm
         from sklearn.linear_model import LogisticRegression
+        from threadpoolctl import threadpool_limits
 
         matrix = matrix.varying()
         self.names, values, self.text_model = matrix.names, matrix.values, None
@@ -56,9 +57,10 @@ class Ensemble(Serialisable):
         self.units, self.centres, self.scales = scaler = Scaler.fit(values)
         weights = np.geomspace(OLDEST_WEIGHT, 1, len(labels))
         weights /= weights.mean()
-        linear = LogisticRegression(C=PENALTY_C, solver="newton-cholesky").fit(
-            scaler(values), labels, weights
-        )
+        # The Hessian is small, and BLAS threads that wait for a busy core make it many times slower.
+        with threadpool_limits(1):
+            linear = LogisticRegression(C=PENALTY_C, solver="newton-cholesky")
+            linear.fit(scaler(values), labels, weights)
         self.weights, self.base = linear.coef_[0], float(linear.intercept_[0])
         rounds = int(np.clip(10 * np.sqrt(labels.sum()), 100, 400))
         self.trees = lightgbm.train(

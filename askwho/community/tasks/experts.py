@@ -10,7 +10,6 @@ from askwho._util.arrays import Array
 from askwho._util.time import DAY
 from askwho.community.data.dataset import Dataset
 from askwho.community.data.event_counter import NOBODY, EventCounter
-from askwho.community.data.hashed_text import HashedTexts
 from askwho.community.features.matrix import FeatureGroups
 from askwho.community.features.user import PostGroups, ages_of_people, pick, user_features
 from askwho.community.tasks.base import ADDED_FEATURES, Instances, Task, main_tags, require_within, within_tag
@@ -147,7 +146,7 @@ class Experts(Task):
                 / (grouped.total(commented * is_answer) + 1),
             },
             "topic": {
-                "rarity of their words": grouped.mean(_mean_idf(dataset, rows)),
+                "rarity of their words": grouped.mean(dataset.mean_idf[rows]),
                 "difficult questions answered": hard,
             },
         }
@@ -186,13 +185,3 @@ class Experts(Task):
         for tag in main_tags(posts):
             for basis in BASES:
                 yield from ({"tag": tag, "basis": basis, "train_share": share} for share in (None, 0.1))
-
-
-def _mean_idf(dataset: Dataset, rows: Array) -> Array:
-    """Return the mean IDF of each answer's terms among earlier questions, or NaN without its text."""
-    distinct, positions = np.unique(rows, return_inverse=True)
-    words = HashedTexts.of([None] * len(distinct), dataset.texts("body", distinct))
-    idf = dataset.question_postings.compare_with_earlier(words, dataset.time[distinct], compare=False)["idf"]
-    return np.where(dataset.is_answer[distinct] & (np.diff(words.ends, prepend=0) > 0), idf, np.nan)[
-        positions
-    ]

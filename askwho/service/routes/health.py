@@ -28,10 +28,10 @@ class HealthList(BaseModel):
 
 
 class CommunityHealth(BaseModel):
-    made_at: str | None = Field(description="When the facts were read. Null until the first lists are made.")
+    made_at: str | None = Field(description="When the facts were read. Null until all six lists are made.")
     making: bool = Field(description="Whether new lists are being made.")
     failed: bool = Field(description="Whether the latest attempt failed. The log has the cause.")
-    lists: list[HealthList]
+    lists: list[HealthList] = Field(description="While the first ones are being made, those that are ready.")
 
 
 def add_health(app: FastAPI, lists: HealthLists) -> None:

@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { badge, button, card, empty, make, personLink, postLink, problem } from "../dom.js";
 import { refresh } from "../navigation.js";
 
-const POLL_MILLISECONDS = 2000;
+const POLL_MILLISECONDS = 1000;
 const SHOWN_AT_FIRST = 3;
 
 function entry(finding, list) {
@@ -29,7 +29,7 @@ function statusOf({ made_at, making, failed }) {
   const when = made_at && new Date(made_at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
   return [
     made_at && `These lists are from ${when}, your time.`,
-    making && (made_at ? "Newer ones are being made." : "The lists are being made, and will appear here. A large community takes a few minutes."),
+    making && (made_at ? "Newer ones are being made." : "The lists are being made, and will appear here one by one. A large community takes a few minutes."),
     failed && "The last attempt to make lists failed, and the service's log says why. Come back in five minutes to try again.",
   ].filter(Boolean).join(" ");
 }
@@ -41,12 +41,16 @@ export async function render(container) {
   container.append(make("h1", {}, "Health"), make("p", { className: "quiet" }, caveat), status, lists);
 
   let shownFrom = null;
+  const shownTasks = new Set();
   async function update() {
     const health = await get("community/health");
     if (!shownFrom) {
       shownFrom = health.made_at;
-      const emptyLast = health.lists.toSorted((one, other) => !one.findings.length - !other.findings.length);
-      lists.replaceChildren(...emptyLast.map(listCard));
+      // The first lists are added as they are made. Empty ones wait, so that they come last.
+      const added = health.lists.filter((list) => !shownTasks.has(list.task) && (shownFrom || list.findings.length));
+      const emptyLast = added.toSorted((one, other) => !one.findings.length - !other.findings.length);
+      lists.append(...emptyLast.map(listCard));
+      for (const list of added) shownTasks.add(list.task);
     }
     // Lists that somebody is reading are not replaced under them.
     if (health.made_at !== shownFrom && !health.making) {
