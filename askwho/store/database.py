@@ -3,8 +3,9 @@
 import sqlite3
 import weakref
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from askwho.store import schema
 
 # Errors that say nothing about the file's content.
 _ENVIRONMENT_ERRORS = ("FULL", "IOERR", "READONLY", "CANTOPEN", "PERM", "NOMEM")
+_ROWS_PER_INSERT = 100
 
 
 class StoreError(InputError):
@@ -25,9 +27,9 @@ class BusyError(StoreError):
     """Another process is in the middle of a transaction."""
 
 
-def checksum(values: Sequence[Any]) -> int:
-    """The CRC-32 of a row's values, written as a compact JSON array."""
-    return zlib.crc32(orjson.dumps(tuple(values)))
+def checksums(rows: Iterable[tuple[Any, ...]]) -> list[int]:
+    """The CRC-32 of each row's values, written as a compact JSON array."""
+    return list(map(zlib.crc32, map(orjson.dumps, rows)))
 
 
 class Database:
@@ -111,20 +113,29 @@ class Database:
         with self._translating_errors():
             self._connection.executemany(statement, rows)
 
+    def insert(self, table: str, columns: Mapping[str, Sequence[Any]]) -> None:
+        """Insert rows, given by column. A statement takes many at once, which halves the time."""
+        values, width = list(chain.from_iterable(zip(*columns.values(), strict=True))), len(columns)
+        head, marks = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ", f"({','.join('?' * width)})"
+        for start in range(0, len(values), _ROWS_PER_INSERT * width):
+            part = values[start : start + _ROWS_PER_INSERT * width]
+            self.run(head + ",".join([marks] * (len(part) // width)), *part)
+
     def value(self, statement: str, *values: Any) -> Any:
         """The first cell of a query's result, or None."""
         return next((row[0] for row in self.run(statement, *values)), None)
 
     def put_checked(self, table: str, *values: Any) -> None:
         """Insert or replace a row of a table whose last column is the checksum of the others."""
-        self.run(f"INSERT OR REPLACE INTO {table} VALUES ({'?, ' * len(values)}?)", *values, checksum(values))
+        marks = "?, " * len(values)
+        self.run(f"INSERT OR REPLACE INTO {table} VALUES ({marks}?)", *values, *checksums([values]))
 
     def run_checked(self, statement: str, *values: Any) -> list[Any]:
         """Run a query whose last column is the checksum of the others, and return the rows without it."""
         rows = self.run(statement, *values)
         bare = [row[:-1] for row in rows]
         try:
-            if list(map(checksum, bare)) == [row[-1] for row in rows]:
+            if checksums(bare) == [row[-1] for row in rows]:
                 return bare
         except TypeError:
             pass  # A cell has turned into a blob.

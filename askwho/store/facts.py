@@ -5,14 +5,17 @@ import json
 import time
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
-from askwho.store.database import Database, checksum
+from askwho.store.database import Database, checksums
 from askwho.store.rows import latest_believable_time
-from askwho.store.schema import POSTS, TABLES, Changes, Row, Table
+from askwho.store.schema import DOCUMENTS, POSTS, TABLES, Changes, Row, Table
 from askwho.store.versions import Provenance, winning_version
 
 ROWS_PER_QUERY = 10_000
+# Times in milliseconds that lie before and after all others.
+EARLIEST, LATEST = -(2**62), 2**62
 # The state that says which mail address has each id that several addresses could have.
 ADDRESS_OWNERS = "address_owners"
 
@@ -36,6 +39,12 @@ class Facts:
         self._staged_since = 0
         # When the latest post that has been staged was written.
         self._staged_until = 0
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A cluster's worker opens the same file."""
+        if self.database.path is None:
+            raise TypeError("a temporary store cannot be copied: save the router first")
+        return _opened, (self.database.path.resolve(),)
 
     def state(self, name: str, default: Any = None) -> Any:
         """A value of the `state` table."""
@@ -102,7 +111,7 @@ class Facts:
         """The written rows that meet an SQL condition, including those that are marked absent."""
         query = f"SELECT {', '.join(table.columns)}, checksum FROM {table.versions}"
         rows = self.database.run_checked(f"{query} WHERE id NOT NULL AND {condition}", *values)
-        return list(map(table.row._make, rows))
+        return list(table.rows_from(rows))
 
     def get(self, table: Table, ids: Collection[str]) -> dict[str, Row]:
         """The staged or written rows with these ids, including those that are marked absent."""
@@ -142,23 +151,42 @@ class Facts:
     def staged(self, table: Table) -> list[Row]:
         return list(self._staged_rows.get(table, {}).values())
 
-    def scan_by_time(self, table: Table, up_to_change: int) -> Iterator[Row]:
-        """The current dated posts, comments or documents in time order, read in short transactions.
+    def scan_by_time(
+        self, table: Table, up_to_change: int, start: int = EARLIEST, end: int = LATEST
+    ) -> Iterator[Row]:
+        """The current posts, comments or documents from `start` up to `end`, in time order.
 
-        Rows written after `up_to_change` are left out, so `changes_after` gives exactly the rest.
+        They are read in short transactions. Rows written after `up_to_change` are left out, so
+        `changes_after` gives exactly the rest.
         """
-        order = "ORDER BY created_at, change"
-        next_end = f"""SELECT created_at, change FROM {table.versions}
-            WHERE (created_at, change) > (?, ?) {order} LIMIT 1 OFFSET {ROWS_PER_QUERY}"""
-        in_range = "(created_at, change) > (?, ?) AND (created_at, change) <= (?, ?)"
-        start, last = (-(2**62), 0), (2**62, 0)
-        while start != last:
-            end = next(iter(self.database.run(next_end, *start)), last)
-            condition = f"{in_range} AND +change <= ? {order}"
-            yield from (
-                row for row in self.select(table, condition, *start, *end, up_to_change) if not row.absent
-            )
-            start = end
+        following = "(created_at, change) > (?, ?) AND created_at < ? AND +change <= ?"
+        condition, last = f"{following} ORDER BY created_at, change LIMIT {ROWS_PER_QUERY}", (start, 0)
+        while True:
+            with self.database.transaction(writing=False):
+                rows = self.select(table, condition, *last, end, up_to_change)
+                if is_full := len(rows) == ROWS_PER_QUERY:
+                    place = f"SELECT created_at, change FROM {table.versions} WHERE id = ?"
+                    (last,) = self.database.run(place, rows[-1].id)
+            yield from (row for row in rows if not row.absent)
+            if not is_full:
+                return
+
+    def undated_documents(self, up_to_change: int) -> Iterator[Row]:
+        """The current documents that `scan_by_time` leaves out, in order of change."""
+        condition = "created_at IS NULL AND absent = 0 AND change <= ?"
+        return self.scan(DOCUMENTS, condition, up_to_change)
+
+    def time_boundaries(self, tables: Sequence[Table]) -> Iterator[int]:
+        """Yield ascending times from `EARLIEST` to `LATEST`, with about one query's rows between each two."""
+        later = (
+            f"SELECT created_at FROM {{}} WHERE created_at > ? ORDER BY 1 LIMIT 1 OFFSET {ROWS_PER_QUERY - 2}"
+        )
+        time = EARLIEST
+        while time != LATEST:
+            yield time
+            ends = (self.database.value(later.format(table.versions), time) for table in tables)
+            time = min((end for end in ends if end is not None), default=LATEST)
+        yield time
 
     def changes_after(self, change: int, tables: Iterable[Table]) -> tuple[Changes, int]:
         """The rows written after a change number, and the number of the latest change."""
@@ -172,8 +200,8 @@ class Facts:
         if not self._staged_rows:
             self._staged_since = self.last_change
 
-    def put(self, table: Table, rows: Sequence[Row]) -> None:
-        """Make these the current versions of their ids."""
+    def put(self, table: Table, rows: Sequence[Row], are_new: bool = False) -> None:
+        """Make these the current versions of their ids. `are_new` promises that none has a version yet."""
         if not rows:
             return
         if not self.database.in_transaction:
@@ -182,19 +210,17 @@ class Facts:
                 self._staged_until = max(self._staged_until, *(row.created_at for row in rows))
             return
         first = self.last_change + 1
-        self.wipe(table, self._written_among(table, [row.id for row in rows]))
-        columns: dict[str, Iterable[Any]] = {
+        if not are_new:
+            self.wipe(table, self._written_among(table, [row.id for row in rows]))
+        columns: dict[str, Sequence[Any]] = {
             "change": range(first, first + len(rows)),
-            "checksum": map(checksum, rows),
+            "checksum": checksums(map(tuple, rows)),
         }
         # Binding None is several times as slow as binding a value, so empty columns are left out.
         for name, values in zip(table.columns, zip(*rows, strict=True), strict=True):
             if values.count(None) < len(values):
                 columns[name] = values
-        self.database.run_many(
-            f"INSERT INTO {table.versions} ({', '.join(columns)}) VALUES ({','.join('?' * len(columns))})",
-            zip(*columns.values(), strict=True),
-        )
+        self.database.insert(table.versions, columns)
         self.set_state("last_change", first + len(rows) - 1)
 
     def _written_among(self, table: Table, ids: list[str]) -> list[str]:
@@ -258,3 +284,7 @@ class Facts:
     def post(self, id: str) -> Row | None:
         """The current version of one post, which may be a deleted one."""
         return self.current(POSTS, [id]).get(id)
+
+
+def _opened(path: Path) -> Facts:
+    return Facts(Database(path))

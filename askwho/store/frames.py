@@ -3,7 +3,8 @@
 import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, starmap
+from functools import partial
+from itertools import chain, islice, repeat
 
 import orjson
 import polars as pl
@@ -37,12 +38,16 @@ _SIDE_TABLES = (PEOPLE, COMMENTS, VOTES, FRIENDSHIPS, HOLDS)
 
 def rows_of(table: Table, frame: pl.DataFrame) -> Iterator[Row]:
     """The rows of a frame whose columns are the first ones of a table."""
-    for part in frame.iter_slices(ROWS_PER_QUERY):
-        numbers = part.with_columns(pl.col(pl.Datetime).dt.epoch("ms"), pl.col(pl.Boolean).cast(pl.Int8))
-        columns = {name: numbers[name].to_list() for name in table.columns[: part.width]}
-        if "tags" in columns:
-            columns["tags"] = [orjson.dumps(tags).decode() if tags else None for tags in columns["tags"]]
-        yield from starmap(table.row, zip(*columns.values(), strict=True))
+    return chain.from_iterable(map(partial(_rows_of_slice, table), frame.iter_slices(ROWS_PER_QUERY)))
+
+
+def _rows_of_slice(table: Table, frame: pl.DataFrame) -> Iterator[Row]:
+    numbers = frame.with_columns(pl.col(pl.Datetime).dt.epoch("ms"), pl.col(pl.Boolean).cast(pl.Int8))
+    columns = {name: numbers[name].to_list() for name in table.columns[: frame.width]}
+    if "tags" in columns:
+        columns["tags"] = [orjson.dumps(tags).decode() if tags else None for tags in columns["tags"]]
+    defaults = (repeat(table.row._field_defaults[name]) for name in table.columns[frame.width :])
+    return table.rows_from(zip(*columns.values(), *defaults, strict=False))
 
 
 def tables_of(posts: Posts, named: Collection[str] = ()) -> dict[Table, Iterator[Row]]:

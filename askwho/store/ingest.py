@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
+from operator import itemgetter
 
 from askwho.store.facts import ROWS_PER_QUERY, Facts, fingerprint
 from askwho.store.own_posts import is_own_reply, own_accounts
@@ -29,6 +30,7 @@ from askwho.store.versions import Provenance, edited_at, forgotten_version, winn
 # A post is edited when one of these changes. A new score or a closing leaves the postings as they are.
 _CONTENT = ("parent_id", "author", "created_at", "title", "body", "tags", "word_counts")
 _COLUMNS_OF_A_SOURCE = Post._fields.index("word_counts")
+_without_as_of = itemgetter(slice(-1))
 
 
 @dataclass
@@ -210,21 +212,25 @@ class _Writer:
                 if table is DOCUMENTS and not self.source.is_truth:
                     for row in part:
                         self._rows_of_document.setdefault(row.document_id, set()).add(row.id)
-                winners = [self._winner(table, held.get(row.id), row) for row in part]
-                self._put(table, [row for row in winners if row is not held.get(row.id)])
+                self._put(table, self._changed_rows(table, held, part), are_new=not held)
 
-    def _winner(self, table: Table, held: Row | None, given: Row) -> Row:
+    def _changed_rows(self, table: Table, held: dict[str, Row], given: list[Row]) -> list[Row]:
+        """Decide between each given row and the held one of its id. Returns the winners that are not held."""
         # Another community's rows merely share an id with ours.
-        if not self.same_community and not getattr(held, "forgotten", 0):
-            held = None
-        winner = winning_version(table, held, given, self.source)
-        self.is_exact &= winner[:-1] == given[:-1]
+        rivals = {
+            id: row for id, row in held.items() if self.same_community or getattr(row, "forgotten", False)
+        }
+        winners = [winning_version(table, rivals.get(row.id), row, self.source) for row in given]
+        self.is_exact = self.is_exact and list(map(_without_as_of, winners)) == list(
+            map(_without_as_of, given)
+        )
         if table is POSTS:
-            self.counts.add(held, winner)
-        return winner
+            for winner in winners:
+                self.counts.add(rivals.get(winner.id), winner)
+        return [row for row in winners if row is not held.get(row.id)]
 
-    def _put(self, table: Table, rows: list[Row]) -> None:
-        self.facts.put(table, rows)
+    def _put(self, table: Table, rows: list[Row], are_new: bool = False) -> None:
+        self.facts.put(table, rows, are_new)
         if self.changes is not None:
             self.changes.setdefault(table, []).extend(rows)
 
@@ -237,13 +243,13 @@ class _Writer:
             else:
                 yield post
 
-    def _without_forgotten(self, table: Table, rows: Iterable[Row]) -> Iterator[Row]:
-        if self._is_forgotten is None:
-            yield from rows
-            return
+    def _without_forgotten(self, table: Table, rows: Iterable[Row]) -> Iterable[Row]:
+        return rows if self._is_forgotten is None else self._anonymised(table, rows, self._is_forgotten)
+
+    def _anonymised(self, table: Table, rows: Iterable[Row], is_forgotten: Callable) -> Iterator[Row]:
         for row in rows:
             people = filter(None, (getattr(row, column) for column in table.people))
-            if not any(map(self._is_forgotten, people)):
+            if not any(map(is_forgotten, people)):
                 yield row
                 continue
             self.is_exact = False

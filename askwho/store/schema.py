@@ -5,6 +5,8 @@ every column of the row that it replaces to NULL. So the rows after a change num
 lacks, and SQLite never moves a row between pages, which could leave a copy of text that is deleted later.
 """
 
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 FORMAT = 2
@@ -140,6 +142,10 @@ class Table(NamedTuple):
     @property
     def versions(self) -> str:
         return f"{self.name}_versions"
+
+    def rows_from(self, values: Iterable[Iterable[Any]]) -> Iterator[Row]:
+        """Make a row of each sequence of values, one for every column. This runs no Python code for a row."""
+        return map(partial(tuple.__new__, self.row), values)
 
     def without_text(self, row: Row) -> Row:
         return row._replace(**dict.fromkeys(self.text))

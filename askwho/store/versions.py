@@ -46,11 +46,18 @@ def edited_at(post: Post) -> int:
     return max(post.created_at, post.updated_at or post.created_at, post.deleted_at or post.created_at)
 
 
+def _as_kept(table: Table, row: Row) -> Row:
+    """A deleted post keeps no text, and a hold without a reason is lifted."""
+    if table is POSTS and row.deleted_at is not None:
+        return POSTS.without_text(row)
+    return row._replace(absent=1) if table is HOLDS and row.reason is None else row
+
+
 def winning_version(table: Table, held: Row | None, given: Row, source: Provenance) -> Row:
     """The row to keep, given the one held under the same id: `held` itself if nothing changes."""
-    if table is HOLDS and given.reason is None:
-        given = given._replace(absent=1)
-    if held is None or table in (DOCUMENTS, HOLDS):
+    if held is None:
+        return tuple.__new__(table.row, (*_as_kept(table, given)[:-1], source.as_of))
+    if table in (DOCUMENTS, HOLDS):
         winner = given
     elif held.absent:
         # A whole export has shown that it is gone, and an older source cannot know better.
@@ -62,14 +69,12 @@ def winning_version(table: Table, held: Row | None, given: Row, source: Provenan
         winner = _winning_post(held, given, source)
     else:
         winner = held if source.is_older_than(held) else given
-    if table is POSTS and winner.deleted_at is not None:
-        winner = POSTS.without_text(winner)
-    if held is not None:
-        if table in (POSTS, COMMENTS) and held.created_at == winner.created_at:
-            winner = _with_authorship(table, held, winner)
-        if winner[:-1] == held[:-1]:
-            return held
-    return table.row(*winner[:-1], max(source.as_of, 0 if held is None or source.is_truth else held.as_of))
+    winner = _as_kept(table, winner)
+    if table in (POSTS, COMMENTS) and held.created_at == winner.created_at:
+        winner = _with_authorship(table, held, winner)
+    if winner[:-1] == held[:-1]:
+        return held
+    return table.row(*winner[:-1], max(source.as_of, 0 if source.is_truth else held.as_of))
 
 
 def _winning_post(held: Post, given: Post, source: Provenance) -> Post:
