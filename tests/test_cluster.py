@@ -9,9 +9,11 @@ import pytest
 from distributed import LocalCluster, WorkerPlugin
 
 import askwho
+from askwho._util import parallel
 from askwho.cli import main
 from askwho.index.corpus import batch
 from askwho.sources.files import xml_file
+from askwho.store import facts
 
 
 class DieOnce(WorkerPlugin):
@@ -64,6 +66,27 @@ def test_batch_routing_writes_the_same_file(scheduler, router, posts, tmp_path):
     assert tasks_done(scheduler) >= before + 3
     assert main([*command, str(tmp_path / "here.csv")]) == 0
     assert (tmp_path / "there.csv").read_bytes() == (tmp_path / "here.csv").read_bytes()
+
+
+@pytest.mark.parametrize("shares_disk", [True, False])
+def test_workers_read_their_own_periods_of_the_store_if_they_can(
+    scheduler, posts, tmp_path, monkeypatch, shares_disk
+):
+    askwho.write(posts.head(900), tmp_path / "posts.parquet")
+    command = ["index", str(tmp_path / "posts.parquet"), "--out"]
+    assert main([*command, str(tmp_path / "here")]) == 0
+    monkeypatch.setattr(facts, "ROWS_PER_QUERY", 100)
+    if not shares_disk:
+        monkeypatch.setattr(parallel, "_identity", lambda path: os.getpid())
+    read_here, scan = [], facts.Facts.scan_by_time
+    monkeypatch.setattr(facts.Facts, "scan_by_time", lambda *given: read_here.append(1) or scan(*given))
+    before = tasks_done(scheduler)
+    assert main([*command, str(tmp_path / "there"), "--cluster", scheduler.scheduler_address]) == 0
+    assert tasks_done(scheduler) >= before + 9 and bool(read_here) != shares_disk
+    here, there = (askwho.Router.load(tmp_path / name).index.history for name in ("here", "there"))
+    assert here.ids.take(here.posts.array["id"]) == there.ids.take(there.posts.array["id"])
+    np.testing.assert_array_equal(here.texts.keys.array, there.texts.keys.array)
+    np.testing.assert_array_equal(here.event_log.array, there.event_log.array)
 
 
 def test_analysis_and_evaluation_give_the_same_lists_though_a_worker_is_killed(

@@ -1,13 +1,13 @@
 """Runs independent pieces of work on this machine's threads, or on a Dask cluster."""
 
-import ctypes
 import os
-import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar
+from contextlib import AbstractContextManager
+from contextvars import ContextVar, copy_context
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -22,6 +22,19 @@ def workers() -> int:
     return 1 if (client := dask_client.get()) is None else max(len(client.nthreads()), 1)
 
 
+def workers_share(path: Path | None) -> bool:
+    """Return whether there is a cluster, and all its workers see this very file under the same path."""
+    if path is None or (client := dask_client.get()) is None:
+        return False
+    path = path.resolve()
+    return set(client.run(_identity, path).values()) == {_identity(path)}
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """Return what tells a file from a copy of it, or None if it cannot be read."""
+    return (path.stat().st_ino, path.stat().st_size) if os.access(path, os.R_OK) else None
+
+
 def spread(work: Callable[..., Result], pieces: Iterable[Any], *shared: Any) -> Iterator[Result]:
     """Yield `work(*shared, piece)` for each piece, in order, using the Dask cluster if there is one.
 
@@ -33,6 +46,15 @@ def spread(work: Callable[..., Result], pieces: Iterable[Any], *shared: Any) -> 
 def on_threads(work: Callable[..., Result], pieces: Iterable[Any], *shared: Any) -> Iterator[Result]:
     """Do as `spread` does, but always on this machine's threads."""
     return _spread(None, work, iter(pieces), shared)
+
+
+def together(tasks: Sequence[Callable[[], object]]) -> None:
+    """Run the tasks on a thread each, and wait for all of them. The first runs on the calling thread."""
+    with ThreadPoolExecutor(len(tasks)) as pool:
+        others = [pool.submit(copy_context().run, task) for task in tasks[1:]]
+        tasks[0]()
+        for other in others:
+            other.result()
 
 
 def _spread(
@@ -75,7 +97,9 @@ def _unwrap(work: Callable[..., Result], shared: _Parcel, piece: _Parcel) -> Res
     return work(*shared.content, piece.content)
 
 
-def release_memory() -> None:
-    """Return freed memory to the system. On a large site, glibc would keep a gigabyte of it."""
-    if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
-        library.malloc_trim(0)
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Keep BLAS to the calling thread. Our matrices are small, and its threads would compete with ours."""
+    import scipy.linalg  # noqa: F401 (loaded first, so that its BLAS is limited too)
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, user_api="blas")

@@ -1,6 +1,6 @@
 """Builds an index from a posts table or from the stored facts, and applies later changes to it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from itertools import chain, islice
@@ -8,6 +8,8 @@ from math import inf
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from askwho._util.arrays import UInt8Array
+from askwho._util.parallel import spread, workers_share
 from askwho._util.time import seconds
 from askwho.errors import InputError
 from askwho.index.analysis.analyser import Analyser
@@ -20,7 +22,8 @@ from askwho.index.corpus.batch import (
     with_explanations,
 )
 from askwho.index.corpus.event_log import ANSWERED, DOCUMENTED, NEWEST, live_events
-from askwho.index.corpus.history import TOPICS, History
+from askwho.index.corpus.history import TOPICS, AnalysedBatch, History, analysed
+from askwho.index.corpus.periods import Period, periods_of, under_main_ids
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT, pack
 from askwho.store.assignments import Assignments
@@ -43,6 +46,7 @@ if TYPE_CHECKING:
     from askwho.sources import Posts
 
 _POSTS_FOR_LANGUAGE = 500
+_POSTS_FREED_AT_ONCE = 50_000
 
 
 def posts_before(posts: "Posts", timestamp: datetime) -> "Posts":
@@ -70,6 +74,7 @@ def build_index(
     votes: bool = False,
     topics: int = TOPICS,
     seed: int = 0,
+    drain: bool = False,
 ) -> Index:
     """Build an index of a posts table for evaluation. Self-descriptions are undated, so it has none.
 
@@ -81,6 +86,7 @@ def build_index(
         votes: Whether to compute reputation from the dated votes.
         topics: The number of LDA topics.
         seed: The seed of the LDA model.
+        drain: Whether to free the table's text as it is indexed, which leaves the table empty.
 
     Raises:
         InputError: If no answer or document is before `start`, or `votes` is set without dated votes.
@@ -90,7 +96,7 @@ def build_index(
     end = inf if start is None else milliseconds(seconds(start))
     tables = tables_of(posts)
     documents = sorted(document_events(tables.get(DOCUMENTS, ())), key=attrgetter("created_at"))
-    first = chain(rows_of(POSTS, posts.head(_POSTS_FOR_LANGUAGE)), documents)
+    first = [*rows_of(POSTS, posts.head(_POSTS_FOR_LANGUAGE)), *documents[:_POSTS_FOR_LANGUAGE]]
     early = list(islice((post for post in first if post.created_at < end), _POSTS_FOR_LANGUAGE))
     history = History(Analyser(language or _language_of(early)), topics, seed)
     comments = sorted(comment_events(tables[COMMENTS]), key=attrgetter("created_at"))
@@ -98,6 +104,10 @@ def build_index(
     if votes:
         require_votes(posts)
         reputation = vote_events(tables[VOTES], {post.id: post for post in rows_of(POSTS, posts)})
+    if drain:
+        tables[POSTS] = chain.from_iterable(
+            rows_of(POSTS, part) for part in posts.drain(_POSTS_FREED_AT_ONCE)
+        )
     history.append(batches_of(with_explanations(tables[POSTS]), comments, reputation, documents))
     history.set_names({row.id: row.name for row in tables[NAMES]})
     position = len(history.event_log) if start is None else history.position_before(seconds(start))
@@ -114,17 +124,15 @@ def index_of_facts(
     The refresh schedule starts at the last `askwho index`, so a rebuilt index gives the same lists as one
     that received the later posts through updates. The other arguments are as for `build_index`.
     """
-    posts = (post for post in facts.scan_by_time(POSTS, up_to_change) if post.deleted_at is None)
-    early = list(islice(posts, _POSTS_FOR_LANGUAGE))
-    undated = facts.scan(DOCUMENTS, "created_at IS NULL AND absent = 0 AND change <= ?", up_to_change)
-    documents = document_events(chain(undated, facts.scan_by_time(DOCUMENTS, up_to_change)))
-    early_documents = list(islice(documents, _POSTS_FOR_LANGUAGE - len(early)))
-    history = History(Analyser(language or _language_of(early + early_documents)), topics, seed)
-    comments = comment_events(facts.scan_by_time(COMMENTS, up_to_change))
-    reputation = _reputation_events(facts, facts.current_rows(VOTES)) if votes else []
+    history = History(Analyser(language or _language_of(_earliest_texts(facts, up_to_change))), topics, seed)
     history.main_ids = Merges(facts).main_ids()
-    streams = with_explanations(chain(early, posts)), comments, reputation, chain(early_documents, documents)
-    history.append(batches_of(*(_under_main_ids(history, events) for events in streams)))
+    reputation = _reputation_events(facts, facts.current_rows(VOTES)) if votes else []
+    periods = periods_of(facts, up_to_change, reputation, history.main_ids)
+    if workers_share(facts.database.path):
+        batches = spread(_read_and_analysed, periods, history.analyser.classes)
+        history.append_analysed(chain.from_iterable(batches))
+    else:
+        history.append(chain.from_iterable(periods))
     history.set_names(_by_person(history, {row.id: row.name for row in facts.current_rows(NAMES)}))
     descriptions = {row.id: row.about for row in facts.scan(PEOPLE, "about NOT NULL")}
     history.set_descriptions(_by_person(history, descriptions))
@@ -137,6 +145,18 @@ def index_of_facts(
     index = Index(history, position if _has_somebody_to_ask(history, position) else end)
     index.advance(end)
     return index
+
+
+def _read_and_analysed(classes: UInt8Array, period: Period) -> list[AnalysedBatch]:
+    return [analysed(classes, batch) for batch in period]
+
+
+def _earliest_texts(facts: Facts, up_to_change: int) -> list[Post]:
+    """Return the posts that the language is detected from, filled up with documents if they are few."""
+    earliest = "absent = 0 AND +change <= ? ORDER BY created_at, change LIMIT ?"
+    posts = facts.select(POSTS, f"deleted_at IS NULL AND {earliest}", up_to_change, _POSTS_FOR_LANGUAGE)
+    documents = facts.select(DOCUMENTS, earliest, up_to_change, _POSTS_FOR_LANGUAGE - len(posts))
+    return [*posts, *document_events(documents)]
 
 
 def apply_changes(index: Index, facts: Facts, changes: Changes, votes: bool) -> int:
@@ -152,7 +172,7 @@ def apply_changes(index: Index, facts: Facts, changes: Changes, votes: bool) -> 
         list(document_events(changes.get(DOCUMENTS, []))),
     ]
     in_order = [sorted(_worth_applying(history, events), key=attrgetter("created_at")) for events in streams]
-    replaced = history.append(batches_of(*(_under_main_ids(history, events) for events in in_order)))
+    replaced = history.append(batches_of(*(under_main_ids(history.main_ids, events) for events in in_order)))
     history.erase_rows(replaced)
     index.advance(len(history.event_log), refresh=False)
 
@@ -170,15 +190,6 @@ def apply_changes(index: Index, facts: Facts, changes: Changes, votes: bool) -> 
         descriptions = _by_person(history, {id: row.about for id, row in people.items()})
         index.replace_descriptions(*history.set_descriptions(descriptions))
     return len(replaced)
-
-
-def _under_main_ids(history: History, events: Iterable[Post]) -> Iterator[Post]:
-    """Yield the events, each with its author's main id."""
-    main_ids = history.main_ids
-    return (
-        event._replace(author=main_ids[event.author]) if event.author in main_ids else event
-        for event in events
-    )
 
 
 def _by_person(history: History, texts: Mapping[str, str | None]) -> dict[str, str | None]:

@@ -34,7 +34,7 @@ class _ViewAttribute(Generic[ViewType]):
         self.kind = kind
 
     def __get__(self, index: IndexState, owner: type) -> ViewType:
-        return self if index is None else index.view(self.kind)
+        return self if index is None else index.views.get(self.kind.__name__) or index.view(self.kind)
 
 
 class Index(IndexState):
@@ -53,28 +53,34 @@ class Index(IndexState):
     activity = _ViewAttribute(Activity)
     graph = _ViewAttribute(Graph)
     answerers = _ViewAttribute(QuestionAnswerers)
-    topics = _ViewAttribute(Topics)
     question_index = _ViewAttribute(QuestionIndex)
     passage_index = _ViewAttribute(PassageIndex)
     question_profiles = _ViewAttribute(QuestionProfiles)
     answer_profiles = _ViewAttribute(AnswerProfiles)
-    topic_profiles = _ViewAttribute(TopicProfiles)
     _question_times = _ViewAttribute(QuestionTimes)
     _tombstones = _ViewAttribute(Tombstones)
+    # These come last, so that `complete` builds the others while another thread trains the topic model.
+    topics = _ViewAttribute(Topics)
+    topic_profiles = _ViewAttribute(TopicProfiles)
 
-    def __init__(self, history: History, position: int, topics: Topics | None = None) -> None:
+    # For a training replay, the index whose topic model it uses.
+    _original: "Index | None" = None
+
+    def __init__(self, history: History, position: int, replay_of: "Index | None" = None) -> None:
         """Make an index of the first `position` events of the history, with a refresh at that position.
 
-        With `topics`, the index is a training replay. It keeps this topic model through every refresh, and
-        leaves out self-descriptions, because they are undated.
+        With `replay_of`, the index is a training replay. It uses that index's topic model throughout, is
+        refreshed only when it has doubled, and leaves out self-descriptions, because they are undated.
         """
-        super().__init__(history, is_replay=topics is not None)
+        super().__init__(history, is_replay=replay_of is not None)
         self.clock = -np.inf
-        if topics is not None:
-            self.views[Topics.__name__] = topics
+        self._original = replay_of
         # The positions of the retractions among `events`, in ascending order.
         self.retractions: Int64Array = np.flatnonzero(history.event_log.array["sign"][:position] < 0)
         self._refresh_at(position)
+
+    def view(self, kind: type[ViewType]) -> ViewType:
+        return self._original.view(kind) if kind is Topics and self._original else super().view(kind)
 
     @property
     def asked_at(self) -> GrowableArray:
@@ -141,7 +147,7 @@ class Index(IndexState):
         time = self.history.ingested_at.array[position - 1]
         return min(
             max(self.history.position_before(time + wait) + 1, self._grown(position, growth), position + 1)
-            for wait, growth in SCHEDULE
+            for wait, growth in (SCHEDULE[:1] if self.is_replay else SCHEDULE)
         )
 
     def _grown(self, start: int, growth: float) -> int:
@@ -154,7 +160,7 @@ class Index(IndexState):
         return end
 
     def _refresh_at(self, position: int) -> None:
-        self.views = {Topics.__name__: self.topics} if self.is_replay else {}
+        self.views = {}
         self._apply_until(position)
         # The index may be past `position` already, if it was advanced without refreshing.
         events = self.events[:position]

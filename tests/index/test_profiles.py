@@ -65,6 +65,46 @@ def test_topic_inference_repeats_and_agrees_with_gensim(router):
     assert np.mean(differences) < 0.1
 
 
+def test_the_topic_model_fits_the_questions_as_well_as_gensims(router):
+    topics, history = router.index.topics, router.index.history
+    bags = [
+        [
+            (topics.word_of[term], n)
+            for term, n in zip(*history.texts[row], strict=True)
+            if term in topics.terms
+        ]
+        for row in history.question_rows.array
+    ]
+
+    def mean_log_likelihood(weights):
+        """Give each text its best mixture of the topics, by EM. `weights` is P(word | topic)."""
+        total = 0.0
+        for words, counts in (np.array(bag).T for bag in bags[:200] if bag):
+            rows, shares = weights[words.astype(int)], np.full(TOPICS, 1 / TOPICS)
+            for _ in range(30):
+                shares *= (counts / (rows @ shares)) @ rows / counts.sum()
+            total += counts @ np.log(rows @ shares)
+        return total / sum(n for bag in bags[:200] for _, n in bag)
+
+    oracle = LdaModel(bags, TOPICS, FakeDict(len(topics.terms)), passes=10, eval_every=None, random_state=0)
+    # Our rows are scaled to a maximum of 1, so both models are compared through the words' frequencies.
+    frequencies = corpus2dense(bags, len(topics.terms)).sum(axis=1, keepdims=True)
+
+    def as_probabilities(by_word):
+        joint = frequencies * by_word / by_word.sum(axis=1, keepdims=True)
+        return joint / joint.sum(axis=0)
+
+    ours, theirs, untrained = (
+        mean_log_likelihood(as_probabilities(by_word.astype(float)))
+        for by_word in (
+            topics.exp_elog_beta,
+            oracle.expElogbeta.T + 1e-30,
+            np.ones_like(topics.exp_elog_beta),
+        )
+    )
+    assert ours - untrained > 0.95 * (theirs - untrained) > 0.3
+
+
 def test_a_self_description_joins_the_profile():
     plain = askwho.read(FIVE_THREADS)
     people = pl.DataFrame({"id": ["a"], "about": ["<p>I keep bees and make mead.</p>"]})

@@ -52,7 +52,7 @@ def is_explanation(title: str | None, body: str | None) -> bool:
     title = (title or "").lower()
     text = f"{title}\n{body[:_END_LENGTH]}\n{body[_END_LENGTH:][-_END_LENGTH:]}".lower()
     text = text.replace("’", "'").replace("&#39;", "'")
-    if not (any(map(title.__contains__, _TITLE_OFFERS)) or any(map(text.__contains__, _OFFERS))):
-        return False
     asks = "?" in title or any(mark in title or mark in body for mark in _OTHER_QUESTION_MARKS)
-    return not asks and not any(map(text.__contains__, _TROUBLES))
+    if asks or any(map(text.__contains__, _TROUBLES)):
+        return False
+    return any(map(title.__contains__, _TITLE_OFFERS)) or any(map(text.__contains__, _OFFERS))

@@ -60,12 +60,13 @@ def screen(body: str | None) -> bool | Features:
     if not body or len(body) > MAX_BODY_LENGTH:
         return False
     text = _plain_text(body)
-    if not 0 < len(text) <= MAX_TEXT_LENGTH or _CODE_OR_LINK.search(text):
+    if not 0 < len(text) <= MAX_TEXT_LENGTH:
         return False
     if _WORDLESS.fullmatch(text):
         return True
-    text = fold([text])[0]
-    return _screen_tokens(_TOKEN.findall(_PLUS_ONE.sub("+1", text) if "+" in text else text))
+    folded = fold([text])[0]
+    found = _screen_tokens(_TOKEN.findall(_PLUS_ONE.sub("+1", folded) if "+" in folded else folded))
+    return False if found is False or _CODE_OR_LINK.search(text) else found
 
 
 def _plain_text(body: str) -> str:
@@ -80,6 +81,8 @@ def _plain_text(body: str) -> str:
 def _screen_tokens(tokens: list[str]) -> bool | Features:
     """Count the stock phrases and the other words, clause by clause. The result is as for `screen`."""
     kinds, prefixes = _phrases()
+    if _cue_words().isdisjoint(tokens):
+        return False
     counts = [0] * 4  # of phrases, by kind
     other_words = [0.0] * 3  # in the order of `Features`
     in_clause, has_cue, place = 0.0, False, 0
@@ -128,3 +131,10 @@ def _phrases() -> tuple[dict[str, int], frozenset[str]]:
                 kinds[" ".join(_TOKEN.findall(" ".join(words)))] = kind
     prefixes = (phrase[:end] for phrase in kinds for end, letter in enumerate(phrase) if letter == " ")
     return kinds, frozenset(prefixes)
+
+
+@cache
+def _cue_words() -> frozenset[str]:
+    """Return the longest token of each cue. Most replies have none of these, and so are answers."""
+    cues = (phrase for phrase, kind in _phrases()[0].items() if kind in (_CUE, _LONE_CUE))
+    return frozenset(max(phrase.split(" "), key=len) for phrase in cues)

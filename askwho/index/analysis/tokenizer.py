@@ -11,7 +11,7 @@ from html.entities import name2codepoint
 import numpy as np
 
 from askwho._util.arrays import Array, Float32Array, Int32Array, Int64Array, UInt8Array
-from askwho._util.jit import i64, inlined, kernel
+from askwho._util.jit import i64, inlined, kernel, subroutine
 from askwho.index.structures.sparse import seek
 
 # Character classes: a separator, a part of a word, and a letter of a script that is written without spaces.
@@ -75,7 +75,7 @@ def character_classes() -> Array:
     return classes
 
 
-@kernel
+@subroutine
 def _read_name(text: UInt8Array, at: int, classes: UInt8Array, case_bit: int) -> tuple[int, int]:
     """Return the `_name_code` of the ASCII name at offset `at`, and the offset of its end."""
     code, start = 0, at
@@ -86,7 +86,7 @@ def _read_name(text: UInt8Array, at: int, classes: UInt8Array, case_bit: int) ->
     return code, at
 
 
-@kernel
+@subroutine
 def _read_element(text: UInt8Array, start: int, classes: UInt8Array) -> tuple[int, int]:
     """Read the HTML tag or comment at `start`, and return its name's code and the offset after it.
 
@@ -113,7 +113,7 @@ def _read_element(text: UInt8Array, start: int, classes: UInt8Array) -> tuple[in
     return -code if closes else code, at + 1
 
 
-@kernel
+@subroutine
 def _read_entity(text: UInt8Array, start: int, classes: UInt8Array) -> tuple[int, int]:
     """Return the code point of the HTML entity at `start`, or of a lone "&", and the offset after it."""
     if text[start + 1] == _HASH:
@@ -135,7 +135,7 @@ def _read_entity(text: UInt8Array, start: int, classes: UInt8Array) -> tuple[int
     return _AMP, start + 1
 
 
-@kernel
+@subroutine
 def _read_utf8(text: UInt8Array, start: int) -> tuple[int, int]:
     """Return the code point of the multi-byte character at `start`, and the offset after it."""
     size = 2 if text[start] < 0xE0 else 3 if text[start] < 0xF0 else 4
@@ -145,7 +145,7 @@ def _read_utf8(text: UInt8Array, start: int) -> tuple[int, int]:
     return point, start + size
 
 
-@kernel
+@subroutine
 def _write_utf8(out: UInt8Array, start: int, point: int) -> int:
     """Write a code point of 128 or more at `start`, and return the offset after it."""
     size = 2 if point < 0x800 else 3 if point < 0x10000 else 4

@@ -18,6 +18,7 @@ import numpy as np
 import xxhash
 
 from askwho._util.arrays import Array
+from askwho._util.memory import limit_memory
 from askwho._util.parallel import on_threads
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.serialisable import Serialisable
@@ -200,7 +201,10 @@ def remove_unused_files(folder: Path) -> None:
 def _write_array(file: BinaryIO, array: Array, spare_rows: int) -> dict[str, Any]:
     offset = file.seek(-file.tell() % _ALIGNMENT, os.SEEK_CUR)
     shape = (len(array) + spare_rows, *array.shape[1:])
-    file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    content = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    for start in range(0, len(content), BLOCK_BYTES):
+        file.write(content[start : start + BLOCK_BYTES].data)
+        limit_memory()
     file.seek(offset + int(np.prod(shape)) * array.itemsize)
     return {"offset": offset, "shape": shape, "dtype": np.lib.format.dtype_to_descr(array.dtype)}
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askwho._util.arrays import Array, Float64Array, Int8Array, Int32Array, Int64Array, StructArray
-from askwho._util.jit import i64, kernel
+from askwho._util.jit import i64, kernel, subroutine
 from askwho.index.corpus.batch import DOCUMENT, QUESTION, REPLY, VOTE
 from askwho.index.structures.string_pool import ABSENT
 
@@ -118,7 +118,7 @@ def _resolve_threads(posts: StructArray, links: Int32Array, changes: Changes) ->
     return threads
 
 
-@kernel
+@subroutine
 def _is_eligible(posts: StructArray, row: int, question_row: int) -> bool:
     """Whether a post is a live reply, by a known person other than the asker, and not before the question."""
     reply, question = posts[row], posts[question_row]
@@ -132,7 +132,7 @@ def _is_eligible(posts: StructArray, row: int, question_row: int) -> bool:
     )
 
 
-@kernel
+@subroutine
 def _count_reply(posts: StructArray, row: int, first: int, scratch: _Scratch) -> tuple[int, bool]:
     """Count an eligible reply for its author. `first` is the row of the thread's first answer, or `ABSENT`.
 
@@ -148,7 +148,7 @@ def _count_reply(posts: StructArray, row: int, first: int, scratch: _Scratch) ->
     return first, displaces
 
 
-@kernel
+@subroutine
 def _clear_counts(posts: StructArray, size: int, scratch: _Scratch) -> None:
     """Zero the counts of the authors of the first `size` of `scratch.replies`."""
     for place in range(size):
@@ -157,7 +157,7 @@ def _clear_counts(posts: StructArray, size: int, scratch: _Scratch) -> None:
             scratch.eligible[author] = 0
 
 
-@kernel
+@subroutine
 def _count_thread(posts: StructArray, size: int, question_row: int, scratch: _Scratch) -> int:
     """Count the first `size` of `scratch.replies` anew. Returns the row of the first answer, or `ABSENT`."""
     _clear_counts(posts, size, scratch)
@@ -169,7 +169,7 @@ def _count_thread(posts: StructArray, size: int, question_row: int, scratch: _Sc
     return first
 
 
-@kernel
+@subroutine
 def _order_of(posts: StructArray, row: int, question_row: int, first: int, scratch: _Scratch) -> int:
     """Return the `order` of a reply, in a thread that `_count_thread` has counted."""
     if not _is_eligible(posts, row, question_row) or scratch.earliest[posts[row]["author"]] != row:
@@ -177,7 +177,7 @@ def _order_of(posts: StructArray, row: int, question_row: int, first: int, scrat
     return FIRST_ANSWERER if row == first else LATER_ANSWERER
 
 
-@kernel
+@subroutine
 def _toggle(posts: StructArray, row: int, cause: int, drafts: Int32Array, written: int) -> int:
     """Draft a post's event at `drafts[written]`, or its retraction if it is logged. Returns `written + 1`."""
     post = posts[row]
@@ -188,7 +188,7 @@ def _toggle(posts: StructArray, row: int, cause: int, drafts: Int32Array, writte
     return written + 1
 
 
-@kernel
+@subroutine
 def _load_thread(posts: StructArray, last_reply: int, replies: Int32Array) -> int:
     """Write the chain that ends at `last_reply` to `replies`, in order of arrival. Returns its length."""
     size = 0
@@ -200,7 +200,7 @@ def _load_thread(posts: StructArray, last_reply: int, replies: Int32Array) -> in
     return size
 
 
-@kernel
+@subroutine
 def _store_thread(posts: StructArray, size: int, replies: Int32Array) -> int:
     """Chain the live posts among the first `size` of `replies`. Returns the last one's row, or `ABSENT`."""
     last_reply = i64(ABSENT)
@@ -212,7 +212,7 @@ def _store_thread(posts: StructArray, size: int, replies: Int32Array) -> int:
     return last_reply
 
 
-@kernel
+@subroutine
 def _with_room(drafts: Int32Array, needed: int) -> Array:
     """A copy of the drafts with room for twice `needed` rows."""
     larger = np.empty((2 * needed, drafts.shape[1]), np.int32)
@@ -346,16 +346,22 @@ def give_slots(events: StructArray, slot_of: Int32Array, slots: int) -> Array:
     return newcomers[:count]
 
 
-def live_events(events: StructArray, role: int, *fields: str) -> Array:
-    """Return the events with this role that have not been retracted, in the order of the log.
-
-    If `fields` are named, the result has only those fields, which saves memory.
-    """
+def live_places(events: StructArray, role: int) -> Int64Array:
+    """Return the ascending positions of the events with this role that have not been retracted."""
     places = np.flatnonzero(events["role"] == role)
     if (events["sign"] < 0).any():
         _, from_end = np.unique(events["row"][places[::-1]], return_index=True)
         places = places[np.sort(len(places) - 1 - from_end)]
         places = places[events["sign"][places] > 0]
+    return places
+
+
+def live_events(events: StructArray, role: int, *fields: str) -> Array:
+    """Return the events with this role that have not been retracted, in the order of the log.
+
+    If `fields` are named, the result has only those fields, which saves memory.
+    """
+    places = live_places(events, role)
     if not fields:
         return events.take(places)
     chosen = np.empty(len(places), [(name, EVENT[name]) for name in fields])

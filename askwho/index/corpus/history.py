@@ -1,25 +1,27 @@
 """A community's posts as term counts, with its people and its event log. Rows are only ever added."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import orjson
 
 from askwho._util.arrays import Array, BoolArray, Float64Array, Int8Array, Int32Array, UInt8Array, UInt64Array
+from askwho._util.memory import limit_memory
 from askwho._util.parallel import spread
 from askwho.index.analysis.analyser import Analyser, TokenCounts, count_tokens, with_given_counts
 from askwho.index.corpus.batch import DOCUMENT, QUESTION, Batch, document_id
 from askwho.index.corpus.event_log import EVENT, LAST_REPLY, NEWEST, POST, Changes, give_slots, log_changes
 from askwho.index.corpus.text_uses import TextUses
-from askwho.index.structures.growable import GrowableArray
+from askwho.index.structures.growable import GrowableArray, move_to_files
 from askwho.index.structures.serialisable import Serialisable
 from askwho.index.structures.sparse import ForwardIndex
 from askwho.index.structures.string_pool import ABSENT, ByteRange, StringPool, digests, pack, select
 
 # On a larger site ids are decoded as they are needed, so that opening it reads little.
 _IDS_DECODED_AT_ONCE = 100_000
+# With more rows than this, a history and its views are kept in temporary files.
+LARGE_ROWS = 1_500_000
 # Changes are logged in chunks of this many, which bounds the working memory.
 CHANGES_AT_ONCE = 1_000_000
 # A change to one of these fields is made in place, and is not a new version of the post.
@@ -30,22 +32,23 @@ _NOTHING = np.zeros(0, np.int32)
 TOPICS = 50
 
 
-class _Texts(NamedTuple):
-    """The part of a batch that is sent to be analysed."""
+class AnalysedBatch(NamedTuple):
+    """A batch whose text has been replaced by its token counts."""
 
-    text: UInt8Array
-    posts: int
-    word_counts: Mapping[int, str]
+    batch: Batch
+    tokens: TokenCounts
+    digests: UInt64Array  # one for each post, which changes with its text
 
 
-def _analysed(classes: UInt8Array, texts: _Texts) -> tuple[TokenCounts, Array]:
-    """Return the posts' token counts, and for each post a uint64 digest that changes with its text."""
-    title, body, tags = digests(texts.text, 3 * texts.posts).reshape(texts.posts, 3).T
-    tokens, digest = count_tokens(classes, texts.text, texts.posts), title + 3 * body + 5 * tags
-    if given := texts.word_counts:
+def analysed(classes: UInt8Array, batch: Batch) -> AnalysedBatch:
+    """Tokenize a batch. This needs no vocabulary, so any thread or worker can do it."""
+    posts = len(batch.metadata)
+    title, body, tags = digests(batch.text, 3 * posts).reshape(posts, 3).T
+    tokens, digest = count_tokens(classes, batch.text, posts), title + 3 * body + 5 * tags
+    if given := batch.word_counts:
         tokens = with_given_counts(tokens, {place: orjson.loads(json) for place, json in given.items()})
         digest[list(given)] = digests(pack(given.values()), len(given))
-    return tokens, digest
+    return AnalysedBatch(batch._replace(text=pack([]), word_counts={}), tokens, digest)
 
 
 class History(Serialisable):
@@ -64,6 +67,7 @@ class History(Serialisable):
         people: The authors' public ids, by person number.
         main_ids: The main id of each account that is merged into another. `people` has only main ids.
         name_of: Each person's name, as a number in `labels`.
+        name_changes: How often `name_of` has been changed.
         description_of: Each person's row in `descriptions`.
         descriptions: The term counts of self-descriptions.
         slot_of: Each person's slot.
@@ -98,9 +102,21 @@ class History(Serialisable):
         self.assigned_ids: Array = np.empty(0, np.int32)
         self.assigned_at: Array = np.empty(0, np.float64)
         self.uses = TextUses()
+        self.name_changes = 0
         self.after_load()
 
+    @property
+    def people_version(self) -> int:
+        """A number that grows whenever a person is added or names are set."""
+        return len(self.people) + self.name_changes
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it is so large that memory matters more than time."""
+        return len(self.posts) > LARGE_ROWS
+
     def after_load(self) -> None:
+        self._is_being_built = False
         self._id_of_slot = np.empty(0, object)
         self._slots_decoded = 0
 
@@ -187,15 +203,12 @@ class History(Serialisable):
 
     def append(self, batches: Iterable[Batch]) -> Array:
         """Ingest the latest versions of some posts, and return the rows that they replace or delete."""
-        waiting: deque[Batch] = deque()
+        return self.append_analysed(spread(analysed, batches, self.analyser.classes))
 
-        def texts() -> Iterator[_Texts]:
-            for batch in batches:
-                waiting.append(batch)
-                yield _Texts(batch.text, len(batch.metadata), batch.word_counts)
-
-        analysed = spread(_analysed, texts(), self.analyser.classes)
-        parts = [self._store(waiting.popleft(), *words) for words in analysed]
+    def append_analysed(self, batches: Iterable[AnalysedBatch]) -> Array:
+        """Do as `append` does, with batches that have been analysed."""
+        self._is_being_built = not len(self.posts)
+        parts = [self._store(*batch) for batch in batches]
         if not parts:
             return np.zeros(0, np.int32)
         rows, signs, times = map(np.concatenate, zip(*parts, strict=True))
@@ -204,8 +217,15 @@ class History(Serialisable):
         self._log(rows, signs, times)
         return replaced
 
+    def _limit_memory(self) -> None:
+        """Keep a large history in files while it is first built. Later it is mapped from a snapshot."""
+        if self.is_large and self._is_being_built:
+            move_to_files(self)
+        limit_memory()
+
     def _store(self, batch: Batch, tokens: TokenCounts, digest: UInt64Array) -> Changes:
         """Add a row for each post that is new or edited, and amend the rows of the others."""
+        self._limit_memory()
         rows = self._rows_of(batch, digest)
         old_rows = self.links.array[rows["id"], NEWEST]
         seen = old_rows != ABSENT
@@ -287,6 +307,7 @@ class History(Serialisable):
         self.uses.add(_NOTHING, labels)
         self._release(_NOTHING, self.name_of.array[persons])
         self.name_of.array[persons] = labels
+        self.name_changes += 1
 
     def set_descriptions(self, texts: Mapping[str, str | None]) -> tuple[Array, Array]:
         """Set self-descriptions, by people's public ids. Ids that have written nothing are ignored.
@@ -318,10 +339,8 @@ class History(Serialisable):
         # Ingestion time never decreases, and only a new post moves it on. A deletion does not.
         clock = self.ingested_at.array[-1] if len(self.ingested_at) else -np.inf
         ingested_at = np.clip(times, clock, times.max(initial=clock, where=signs > 0), out=times)
-        if not len(self.event_log):
-            self.event_log.reserve(len(rows) * 9 // 8)
-            self.ingested_at.reserve(len(rows) * 9 // 8)
         for start in range(0, len(rows), CHANGES_AT_ONCE):
+            self._limit_memory()
             part = slice(start, start + CHANGES_AT_ONCE)
             changes = Changes(rows[part].astype(np.int32), signs[part].astype(np.int8), ingested_at[part])
             events = log_changes(self.posts.array, self.links.array, len(self.people), changes)

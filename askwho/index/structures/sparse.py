@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from askwho._util.arrays import Array, Float32Array, Int8Array, Int64Array, UInt32Array
-from askwho._util.jit import inlined, kernel, prefetch, u64
+from askwho._util.jit import inlined, kernel, prefetch, subroutine, u64
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.serialisable import Serialisable
 
@@ -21,6 +21,7 @@ START, SIZE, ROOM, TAIL = range(4)
 _LONG_SHIFT = 1024
 # Rows of a forward index are read in chunks of this many, which bounds the working memory.
 ROWS_AT_ONCE = 5_000
+_NO_VALUES = np.zeros(0, np.float32)
 
 
 class Vector(NamedTuple):
@@ -196,7 +197,7 @@ def find_cell(spans: Int64Array, keys: UInt32Array, row: int, key: int) -> int:
     return place if place < end and keys[place] == key else -1
 
 
-@kernel
+@subroutine
 def _move(keys: UInt32Array, values: Array, source: int, target: int, count: int) -> None:
     """Move `count` postings within the pool. The source and the target may overlap."""
     old, new = np.uint64(source), np.uint64(target)
@@ -205,7 +206,7 @@ def _move(keys: UInt32Array, values: Array, source: int, target: int, count: int
         keys[new + offset], values[new + offset] = keys[old + offset], values[old + offset]
 
 
-@kernel
+@subroutine
 def _merge_tail(keys: UInt32Array, values: Array, start: int, tail: int, end: int) -> None:
     """Merge the sorted runs `start:tail` and `tail:end` of the pool in place."""
     tail_keys, tail_values = keys[tail:end].copy(), values[tail:end].copy()
@@ -213,17 +214,6 @@ def _merge_tail(keys: UInt32Array, values: Array, start: int, tail: int, end: in
         place = seek(keys, start, tail, tail_keys[last])
         _move(keys, values, place, place + last + 1, tail - place)
         keys[place + last], values[place + last], tail = tail_keys[last], tail_values[last], place
-
-
-@kernel
-def _merge_tails(postings: PostingArrays, rows: Array) -> None:
-    """Merge the tail of each of these rows into the rest of the row. Rows may repeat."""
-    spans, keys, values = postings
-    for row in rows:
-        if spans[row, TAIL]:
-            end = spans[row, START] + spans[row, SIZE]
-            _merge_tail(keys, values, spans[row, START], end - spans[row, TAIL], end)
-            spans[row, TAIL] = 0
 
 
 @kernel
@@ -245,18 +235,28 @@ def _drop_zeros(postings: PostingArrays, rows: Array) -> None:
 
 @kernel
 def _add(
-    postings: PostingArrays, used: int, rows: Array, at: UInt32Array, amounts: Array, before: Float32Array
-) -> tuple[int, int]:
+    spans: Int64Array,
+    keys: UInt32Array,
+    values: Float32Array,
+    used: int,
+    keeps_tails: bool,
+    rows: UInt32Array,
+    at: UInt32Array,
+    amounts: Float32Array,
+    before: Float32Array,
+    first: int,
+) -> tuple[int, int, int, int]:
     """Add `amounts` to the postings with keys `at` in `rows`, and write their former values to `before`.
 
-    Those four arrays have one element for each change. `used` is the size of the pool's occupied part.
-    Postings that reach zero stay, and a long row may gain a tail.
+    Those four arrays have one element for each change, and the changes up to `first` have been made. The
+    first three arguments are those of `PostingArrays`, and `used` is the size of the pool's occupied part.
+    Postings that reach zero stay.
 
     Returns:
-        The number of changes that were made before the pool ran out of room, and the new `used`.
+        The number of changes that were made before the pool ran out of room, and the new `used`. Once all
+        are made, also the net number of postings gained, and the number of changes that left a zero.
     """
-    spans, keys, values = postings
-    for cell in range(len(rows)):
+    for cell in range(first, len(rows)):
         if cell + 16 < len(rows):
             prefetch(spans, spans.shape[1] * rows[cell + 16])
             coming = spans[rows[cell + 8], START] + spans[rows[cell + 8], SIZE]
@@ -280,7 +280,7 @@ def _add(
             # The row is full, so it moves to the end of the pool.
             room = size + min(size // 2, size // 8 + 64) + 2
             if used + room > len(keys):
-                return cell, used
+                return cell, used, 0, 0
             _move(keys, values, start, used, size)
             spans[row, START], spans[row, ROOM] = used, room
             start, end, used = used, used + size, used + room
@@ -296,7 +296,16 @@ def _add(
         if tail_size * tail_size > 4 * size:
             _merge_tail(keys, values, start, end + 1 - tail_size, end + 1)
             spans[row, TAIL] = 0
-    return len(rows), used
+    gained = emptied = 0
+    for cell in range(len(rows)):
+        row, is_empty = rows[cell], before[cell] + amounts[cell] == 0
+        gained, emptied = gained + (before[cell] == 0) - is_empty, emptied + is_empty
+        # Tails are merged once a call, since shifting a long row for each of its cells takes quadratic time.
+        if not keeps_tails and spans[row, TAIL]:
+            end = spans[row, START] + spans[row, SIZE]
+            _merge_tail(keys, values, spans[row, START], end - spans[row, TAIL], end)
+            spans[row, TAIL] = 0
+    return len(rows), used, gained, emptied
 
 
 class MutablePostings(Serialisable):
@@ -321,7 +330,7 @@ class MutablePostings(Serialisable):
             self.used = int(room.sum())
             for pool in (self.keys, self.values):
                 # Memory that is never written costs nothing, and spares a copy of the pool later.
-                pool.reserve(2 * self.used)
+                pool.reserve(3 * self.used)
                 pool.grow_to(self.used)
 
     @property
@@ -346,27 +355,24 @@ class MutablePostings(Serialisable):
 
     def add(self, rows: Array, keys: UInt32Array, amounts: Array) -> Array:
         """Add amounts to the postings (row, key) in order, and return the value that each had before."""
+        if not len(rows):
+            return _NO_VALUES
         rows, keys = np.ascontiguousarray(rows, np.uint32), np.ascontiguousarray(keys, np.uint32)
         amounts = np.ascontiguousarray(amounts, np.float32)
         before = np.empty(len(rows), np.float32)
         done = 0
         while True:
-            changed, self.used = _add(
-                self.arrays, self.used, rows[done:], keys[done:], amounts[done:], before[done:]
+            matrix = self.spans.array, self.keys.array, self.values.array
+            done, self.used, gained, emptied = _add(
+                *matrix, self.used, self.tails, rows, keys, amounts, before, done
             )
-            done += changed
             if done == len(rows):
                 break
             for pool in (self.keys, self.values):
                 pool.grow_to(len(pool) * 33 // 32 + 1024)
-        # Rows are tidied once a call, since shifting a long row for each of its cells takes quadratic time.
-        after = before + amounts
-        filled = np.count_nonzero(after)
-        if filled < len(after):
-            _drop_zeros(self.arrays, np.unique(rows[after == 0]))
-        if not self.tails:
-            _merge_tails(self.arrays, rows)
-        self.count += int(filled - np.count_nonzero(before))
+        if emptied:
+            _drop_zeros(self.arrays, np.unique(rows[before + amounts == 0]))
+        self.count += gained
         return before
 
 

@@ -27,11 +27,8 @@ _AHEAD = 32
 
 def pack(texts: Iterable[str]) -> Array:
     """Return the strings in packed form. A NUL character within a string becomes a space."""
-    listed = [*texts, ""]
-    joined = "\0".join(listed)
-    if joined.count("\0") >= len(listed):
-        joined = "\0".join([text.replace("\0", " ") for text in listed])
-    return np.frombuffer(bytearray(joined, "utf-8", "replace"), np.uint8)
+    encoded = [text.encode("utf-8", "replace").replace(b"\0", b" ") for text in texts]
+    return np.frombuffer(bytearray(b"\0").join([*encoded, b""]), np.uint8)
 
 
 def unpack(packed: UInt8Array) -> list[str]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askwho._util.arrays import Array, Float32Array, Float64Array, Int32Array, StructArray, StructRow
-from askwho._util.jit import i64, inlined, kernel
+from askwho._util.jit import i64, inlined, kernel, subroutine
 from askwho._util.time import DAY, HOUR, MINUTE
 from askwho.index.corpus.batch import UNDATED
 from askwho.index.corpus.event_log import ANSWERED, ASKED, COMMENTED, DOCUMENTED, FIRST_ANSWERER, VOTED
@@ -93,7 +93,7 @@ def traits_of(
     return traits
 
 
-@kernel
+@subroutine
 def _decay(sums: Array, half_lives: Float64Array, elapsed: float) -> None:
     """Decay `sums` (rows, columns) in place by `elapsed` seconds. Each column has its own half-life."""
     factors = np.exp2(-elapsed / half_lives)
@@ -102,14 +102,14 @@ def _decay(sums: Array, half_lives: Float64Array, elapsed: float) -> None:
             sums[row, column] *= factors[column]
 
 
-@kernel
+@subroutine
 def _add_decayed(counts: Float64Array, sign: int, since_epoch: float) -> None:
     """Add an event to one row of counts with the `ANSWER_HALF_LIVES`, or subtract it if `sign` is -1."""
     for column in range(len(ANSWER_HALF_LIVES)):
         counts[column] = max(counts[column] + sign * np.exp2(since_epoch / ANSWER_HALF_LIVES[column]), 0)
 
 
-@kernel
+@subroutine
 def _add_habits(
     habits: Float32Array, weight: float, time: float, question: StructRow, traits: Float32Array
 ) -> None:
@@ -257,9 +257,7 @@ class Activity(View):
         self.time_of.array[events["row"]] = events["time"]
         if len(documents := batch.documented):
             self.document_rows.add(documents["author"], documents["row"], documents["sign"])
-        posts = events[
-            (events["author"] != ABSENT) & (events["role"] != VOTED) & (events["role"] != DOCUMENTED)
-        ]
+        posts = events.compress((events["author"] != ABSENT) & (events["role"] <= COMMENTED))
         self.timeline.add(posts["author"], posts["row"], posts["sign"] * (posts["role"] + 1))
         if len(retracted := posts["author"][posts["sign"] < 0]):
             self._recompute_times(np.unique(retracted))

@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from threading import Lock
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
 from askwho._util.arrays import Int32Array, Int64Array, StructArray
-from askwho._util.parallel import release_memory
-from askwho.index.corpus.event_log import ANSWERED, ASKED, DOCUMENTED, live_events
+from askwho._util.memory import MAPPED_WHILE_BUILDING, limit_memory, release_memory, reuse_freed_memory
+from askwho.index.corpus.event_log import ANSWERED, ASKED, DOCUMENTED, live_events, live_places
 from askwho.index.corpus.history import History
+from askwho.index.structures.growable import move_to_files
 from askwho.index.structures.serialisable import Serialisable
 
 # Events are applied in batches of at most this many, which bounds the working memory.
@@ -66,17 +68,34 @@ class IndexState(Serialisable):
         self.position = self.slots = self.asked = 0
         self.refreshed = self.slots_at_refresh = 0
         self.views: dict[str, Any] = {}  # by class name, in the order of building
+        self.after_load()
+
+    def after_load(self) -> None:
+        self._locks: dict[type, Lock] = {}
+        reuse_freed_memory()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_locks": {}}
 
     def view(self, kind: type[ViewType]) -> ViewType:
-        """Return the view of this class, which is built if this is its first use."""
+        """Return the view of this class. The first thread that asks for it builds it, and others wait."""
         view: ViewType | None = self.views.get(kind.__name__)
         if view is None:
-            view = kind(self)
-            for batch in self.batches(self.refreshed if kind.built_at_refresh else 0, self.position):
-                view.apply(self, batch)
-            self.views[kind.__name__] = view
-            if self.position > EVENTS_AT_ONCE:
-                release_memory()
+            with self._locks.setdefault(kind, Lock()):
+                view = self.views.get(kind.__name__)
+                if view is None:
+                    view = self.views[kind.__name__] = self._build(kind)
+        return view
+
+    def _build(self, kind: type[ViewType]) -> ViewType:
+        limit_memory(MAPPED_WHILE_BUILDING)
+        view = kind(self)
+        for batch in self.batches(self.refreshed if kind.built_at_refresh else 0, self.position):
+            view.apply(self, batch)
+        if self.history.is_large:
+            release_memory()
+            move_to_files(view)
+            release_memory()
         return view
 
     @property
@@ -96,15 +115,29 @@ class IndexState(Serialisable):
     def batches(self, start: int, end: int) -> Iterator[EventBatch]:
         """Yield the events between two positions. An empty range gives one empty batch, so views can grow."""
         for first in range(start, max(end, start + 1), EVENTS_AT_ONCE):
+            if end - start > EVENTS_AT_ONCE:
+                limit_memory(MAPPED_WHILE_BUILDING)
             events = self.history.event_log.array[first : min(first + EVENTS_AT_ONCE, end)]
             roles = events["role"]
             yield EventBatch(
-                events, *(events.compress(roles == role) for role in (ASKED, ANSWERED, DOCUMENTED))
+                events, *[events.compress(roles == role) for role in (ASKED, ANSWERED, DOCUMENTED)]
             )
+
+    def places_at_refresh(self, role: int) -> Int64Array:
+        """Return the positions of the events with this role that were live at the last refresh."""
+        return live_places(self.events[: self.refreshed], role)
 
     def live_at_refresh(self, role: int, *fields: str) -> StructArray:
         """Return these fields of the events with this role that were live at the last refresh."""
-        return live_events(self.events[: self.refreshed], role, *fields)
+        live = live_events(self.events[: self.refreshed], role, *fields)
+        limit_memory(MAPPED_WHILE_BUILDING)
+        return live
+
+    def events_at(self, places: Int64Array) -> Iterator[StructArray]:
+        """Yield the events at these positions, a batch at a time."""
+        for first in range(0, len(places), EVENTS_AT_ONCE):
+            limit_memory(MAPPED_WHILE_BUILDING)
+            yield self.events.take(places[first : first + EVENTS_AT_ONCE])
 
     def count_values(self, roles: tuple[int, ...], *fields: str) -> Int64Array:
         """Count how often each number occurs in these fields of the events with these roles.

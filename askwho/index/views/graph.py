@@ -14,6 +14,7 @@ class Graph(MutablePostings, View):
 
     def apply(self, index: IndexState, batch: EventBatch) -> None:
         self.spans.grow_to(len(index.history.people))
-        edges = batch.answered.compress(batch.answered["asker"] != ABSENT)
-        self.add(edges["asker"], edges["author"], edges["sign"])
-        self.add(edges["author"], edges["asker"], edges["sign"])
+        if len(batch.answered):
+            edges = batch.answered.compress(batch.answered["asker"] != ABSENT)
+            self.add(edges["asker"], edges["author"], edges["sign"])
+            self.add(edges["author"], edges["asker"], edges["sign"])

@@ -11,7 +11,7 @@ import numpy as np
 
 from askwho._util.arrays import Array, Int32Array, Int64Array, StructArray, UInt32Array
 from askwho._util.jit import inlined, kernel
-from askwho.index.corpus.event_log import ANSWERED, DOCUMENTED, live_events
+from askwho.index.corpus.event_log import ANSWERED, DOCUMENTED
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.sparse import ROWS_AT_ONCE, MutablePostings
 from askwho.index.structures.string_pool import ABSENT
@@ -39,7 +39,6 @@ TERM = np.dtype(
         ("count", "f4"),  # working space, which is 0 between passages
     ]
 )
-_FIELDS = ("time", "row", "slot", "question", "question_row", "role", "sign")
 
 
 class _Texts(NamedTuple):
@@ -135,20 +134,23 @@ class PassageIndex(View):
     built_at_refresh = True
 
     def __init__(self, index: IndexState) -> None:
-        events = index.events[: index.refreshed]
-        live = np.concatenate([live_events(events, role, *_FIELDS) for role in (DOCUMENTED, ANSWERED)])
-        live = live.take(live["time"].argsort(kind="stable"))
-        rows = _rows_of(live).ravel()
-        present = np.flatnonzero(rows != ABSENT)
-        doc_freq = index.history.texts.doc_freq(rows[present], present // 2, index.vocabulary_size)
+        places = np.concatenate([index.places_at_refresh(role) for role in (DOCUMENTED, ANSWERED)])
+        places = places[index.events["time"][places].argsort(kind="stable")]
+        doc_freq = np.zeros(index.vocabulary_size, np.int64)
+        for events in index.events_at(places):
+            rows = _rows_of(events).ravel()
+            present = np.flatnonzero(rows != ABSENT)
+            doc_freq += index.history.texts.doc_freq(rows[present], present // 2, len(doc_freq))
         self.postings = MutablePostings(np.minimum(doc_freq, POSTINGS_KEPT))
         self.passages = GrowableArray(PASSAGE)
         self.passage_of = GrowableArray(np.int32)
         self.terms = GrowableArray(TERM)
         self.terms.grow_to(len(doc_freq))
         self.terms.array["doc_freq_at_refresh"] = doc_freq
-        self.passages_at_refresh = len(live)
-        self._add(index, live)
+        self.passages_at_refresh = len(places)
+        self.passages.reserve(len(places))
+        for events in index.events_at(places):
+            self._add(index, events)
 
     def apply(self, index: IndexState, batch: EventBatch) -> None:
         self.terms.grow_to(index.vocabulary_size)

@@ -5,8 +5,17 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from askwho._util.arrays import Array, Float32Array, Float64Array, Int8Array, Int32Array, UInt32Array
+from askwho._util.arrays import (
+    Array,
+    Float32Array,
+    Float64Array,
+    Int8Array,
+    Int32Array,
+    Int64Array,
+    UInt32Array,
+)
 from askwho._util.jit import f32, inlined, kernel
+from askwho._util.memory import MAPPED_WHILE_BUILDING, limit_memory
 from askwho.index.corpus.event_log import ANSWERED, DOCUMENTED
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.sparse import (
@@ -18,7 +27,7 @@ from askwho.index.structures.sparse import (
     row_of,
 )
 from askwho.index.structures.string_pool import ABSENT
-from askwho.index.views.base import EventBatch, IndexState, View
+from askwho.index.views.base import EVENTS_AT_ONCE, EventBatch, IndexState, View
 from askwho.index.views.topics import Topics
 from askwho.index.views.weighting import (
     K1,
@@ -58,12 +67,24 @@ _Source = tuple[ForwardIndex, Int32Array, Array]
 
 
 @kernel
-def bm25_scores(
-    profiles: ProfileArrays, terms: UInt32Array, counts: Float32Array, k1: float, b: float
+def _bm25(
+    spans: Int64Array,
+    keys: UInt32Array,
+    values: Float32Array,
+    lengths: Float32Array,
+    doc_freq: Int32Array,
+    people: int,
+    total: float,
+    terms: UInt32Array,
+    counts: Float32Array,
+    k1: float,
+    b: float,
 ) -> Array:
-    """Return the float32 BM25 score of each slot, for a query's distinct `terms` and their `counts`."""
-    postings, sums, doc_freq, people, total = profiles
-    lengths = sums.lengths
+    """Return the float32 BM25 score of each slot, for a query's distinct `terms` and their `counts`.
+
+    The other arguments are fields of `ProfileArrays`. Passing that tuple would cost a fifth of a search.
+    """
+    postings = PostingArrays(spans, keys, values)
     scores = np.zeros(len(lengths), np.float32)
     per_length = bm25_length_factor(len(lengths), total, k1, b)
     gains = np.empty(len(lengths), np.float32)
@@ -152,8 +173,13 @@ def sum_by_slot(width: int, *sources: _Source, spare: float = 0) -> MutablePosti
     sizes = sum(vectors.doc_freq(rows, slots, width) for vectors, rows, slots in by_slot)
     postings = MutablePostings((np.asarray(sizes) * (1 + spare)).astype(int), tails=True)
     for vectors, rows, slots in by_slot:
-        for chunk in vectors.postings_in_chunks(rows, slots, np.ones(len(rows), np.int8)):
-            postings.add(*chunk)
+        for start in range(0, len(rows), EVENTS_AT_ONCE):
+            limit_memory(MAPPED_WHILE_BUILDING)
+            part = slice(start, start + EVENTS_AT_ONCE)
+            for chunk in vectors.postings_in_chunks(
+                rows[part], slots[part], np.ones(EVENTS_AT_ONCE, np.int8)
+            ):
+                postings.add(*chunk)
     return postings
 
 
@@ -199,8 +225,8 @@ class Profiles(View):
 
     def apply(self, index: IndexState, batch: EventBatch) -> None:
         self._grow_to(self._width(index), index.slots)
-        answers = batch.answered
-        self._add(self._vectors(index), answers[self.row_field], answers["slot"], answers["sign"])
+        if len(answers := batch.answered):
+            self._add(self._vectors(index), answers[self.row_field], answers["slot"], answers["sign"])
 
     @property
     def arrays(self) -> ProfileArrays:
@@ -208,7 +234,16 @@ class Profiles(View):
 
     def bm25(self, query: Vector, k1: float = K1, b: float = B) -> Float32Array:
         """Return the BM25 score of each slot's profile for a query's term counts."""
-        return bm25_scores(self.arrays, *query, k1, b)
+        return _bm25(
+            *self.postings.arrays,
+            self.lengths.array,
+            self.doc_freq.array,
+            self.people,
+            self.total,
+            *query,
+            k1,
+            b,
+        )
 
     def cosine(self, query: Vector) -> Float32Array:
         """Return the TF-IDF cosine similarity of each slot's profile with a query's term counts."""

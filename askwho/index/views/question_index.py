@@ -3,7 +3,7 @@
 import numpy as np
 
 from askwho._util.arrays import Array, Float32Array, Int32Array, StructArray, UInt32Array
-from askwho._util.jit import f32, inlined, kernel
+from askwho._util.jit import f32, inlined, kernel, u64
 from askwho.index.corpus.event_log import ASKED
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.sparse import (
@@ -64,11 +64,9 @@ def _similarities(
             square += weights[place] ** 2
     for place, term in enumerate(terms):
         questions, unit_weights = row_of(postings, term)
-        questions, unit_weights = questions[-depth:], unit_weights[-depth:]
         weight = f32(weights[place] / np.sqrt(square))
-        for posting in range(len(questions)):
-            if questions[posting] >= first:
-                scores[np.uint64(questions[posting] - first)] += weight * unit_weights[posting]
+        for posting in range(u64(max(len(questions) - depth, 0)), u64(len(questions))):
+            scores[u64(questions[posting] - first)] += weight * unit_weights[posting]
     return scores
 
 

@@ -16,8 +16,8 @@ class QuestionAnswerers(MutablePostings, View):
 
     def apply(self, index: IndexState, batch: EventBatch) -> None:
         self.spans.grow_to(index.asked)
-        answers = batch.answered
-        self.add(answers["question"], answers["slot"], answers["sign"] * answers["order"])
+        if len(answers := batch.answered):
+            self.add(answers["question"], answers["slot"], answers["sign"] * answers["order"])
 
 
 class QuestionTimes(View):

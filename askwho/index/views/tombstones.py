@@ -15,10 +15,11 @@ class Tombstones(View):
 
     def apply(self, index: IndexState, batch: EventBatch) -> None:
         activity = index.view(Activity)
+        if not len(self.slots) and batch.events["sign"].min(initial=0) >= 0:
+            return
         answers, documents = activity.answers.array, activity.documents.array
         retracted = np.concatenate(
             [each["slot"][each["sign"] < 0] for each in (batch.answered, batch.documented)]
         )
-        if len(self.slots) or len(retracted):
-            candidates = np.union1d(self.slots, retracted)
-            self.slots = candidates[answers[candidates, EVER] + documents[candidates, EVER] == 0]
+        candidates = np.union1d(self.slots, retracted)
+        self.slots = candidates[answers[candidates, EVER] + documents[candidates, EVER] == 0]

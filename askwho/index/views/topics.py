@@ -1,15 +1,13 @@
 """A latent Dirichlet allocation (LDA) topic model of the questions.
 
-gensim's online variational Bayes trains it. Inference is a kernel that starts from a uniform distribution
-instead of a random one, so the same text always gets the same topics.
+It is trained by the online variational Bayes of Hoffman, Blei and Bach, with gensim's default settings.
+Inference starts from a uniform distribution instead of a random one, so a text always gets the same topics.
 """
-
-from typing import Any
 
 import numpy as np
 
 from askwho._util.arrays import Array, Float32Array, Int32Array, Int64Array, UInt32Array
-from askwho._util.jit import f32, inlined, kernel
+from askwho._util.jit import f32, fastmath_kernel, inlined, kernel, subroutine
 from askwho._util.parallel import spread
 from askwho.index.corpus.event_log import ASKED
 from askwho.index.structures.sparse import ROWS_AT_ONCE, ForwardIndex, Vector
@@ -21,8 +19,10 @@ SMALLEST_SHARE = 0.03
 SHARE_STEP = 1 / 256
 MAX_TRAINING_TEXTS = 60_000
 MAX_WORDS = 20_000
+MINIBATCH = 2000
 _MAX_ITERATIONS = 30
 _TOLERANCE = 0.002
+_NO_SHARE = 1e-8
 
 
 @inlined
@@ -34,7 +34,7 @@ def _exp_digamma(x: float) -> float:
     return (y + f32(1 / 24) / y) * np.exp(f32(-1) / x - f32(1) / (x + f32(1)))
 
 
-@kernel
+@subroutine
 def _e_step(
     exp_elog_beta: Float32Array, words: UInt32Array, counts: Float32Array, sufficient_stats: Float32Array
 ) -> Array:
@@ -47,51 +47,54 @@ def _e_step(
         sufficient_stats: In training, an array like `exp_elog_beta`, to which the expected counts are added.
             Otherwise it is empty.
     """
-    topics = exp_elog_beta.shape[1]
+    topics, size = exp_elog_beta.shape[1], len(words)
     prior = f32(1 / topics)
-    by_topic = np.empty((topics, len(words)), np.float32)
-    for place in range(len(words)):
+    # The words are padded to fill whole vector registers, which is faster than handling a remainder.
+    padded = -(-size // 32) * 32
+    by_topic = np.zeros((topics, padded), np.float32)
+    weights, ratios = np.zeros(padded, np.float32), np.empty(padded, np.float32)
+    for place in range(size):
+        weights[place], word = counts[place], words[place]
         for topic in range(topics):
-            by_topic[topic, place] = exp_elog_beta[words[place], topic]
-    gamma = np.ones(topics, np.float32)
-    theta = np.ones(topics, np.float32)
-    gathered = np.empty(topics, np.float32)
-    ratios = np.empty(len(words), np.float32)
-    for _ in range(_MAX_ITERATIONS):
-        ratios[:] = 1e-30
+            by_topic[topic, place] = exp_elog_beta[word, topic]
+    gamma, theta = np.empty(topics, np.float32), np.empty(topics, np.float32)
+    for topic in range(topics):
+        gamma[topic] = theta[topic] = 1
+    # Most topics soon have no share of the text. They never regain one, so they are skipped from then on.
+    for iteration in range(_MAX_ITERATIONS):
+        for place in range(padded):
+            ratios[place] = 1e-30
         for topic in range(topics):
             share = theta[topic]
-            if share > 1e-8:
-                for place in range(len(words)):
+            if share > _NO_SHARE:
+                for place in range(padded):
                     ratios[place] += share * by_topic[topic, place]
-        gathered[:] = 0
-        for place in range(len(words)):
-            ratios[place] = ratio = counts[place] / ratios[place]
-            word = words[place]
-            for topic in range(topics):
-                gathered[topic] += ratio * exp_elog_beta[word, topic]
-        change = total = 0.0
+        for place in range(padded):
+            ratios[place] = weights[place] / ratios[place]
+        change = total = f32(0)
         for topic in range(topics):
-            updated = prior + (theta[topic] * gathered[topic] if theta[topic] > 1e-8 else f32(0))
+            gathered = f32(0)
+            if theta[topic] > _NO_SHARE:
+                for place in range(padded):
+                    gathered += ratios[place] * by_topic[topic, place]
+            updated = prior + theta[topic] * gathered
             change, total = change + abs(updated - gamma[topic]), total + updated
             gamma[topic] = updated
-        if change < _TOLERANCE * total:
+        if change < _TOLERANCE * total or iteration + 1 == _MAX_ITERATIONS:
             break
         for topic in range(topics):
             theta[topic] = _exp_digamma(gamma[topic])
     if len(sufficient_stats):
-        for place in range(len(words)):
-            norm = f32(1e-30)
-            for topic in range(topics):
-                norm += theta[topic] * by_topic[topic, place]
-            for topic in range(topics):
-                sufficient_stats[words[place], topic] += (
-                    counts[place] * theta[topic] * by_topic[topic, place] / norm
-                )
+        for topic in range(topics):
+            if theta[topic] > _NO_SHARE:
+                for place in range(size):
+                    sufficient_stats[words[place], topic] += (
+                        theta[topic] * by_topic[topic, place] * ratios[place]
+                    )
     return gamma
 
 
-@kernel
+@fastmath_kernel
 def _infer(
     exp_elog_beta: Float32Array,
     word_of: Int32Array,
@@ -145,42 +148,49 @@ def _as_csr(texts: ForwardIndex, rows: Int32Array) -> tuple[Array, Array, Array]
     return np.cumsum(np.bincount(owners, minlength=len(rows))), terms, counts
 
 
-def _by_word(by_topic: Float32Array) -> Array:
-    """Transpose gensim's (topics, words) matrix, and scale each word's row to a maximum of 1.
+@kernel
+def _m_step(expected: Float32Array, found: Float32Array, kept: float, weight: float) -> Array:
+    """Blend a minibatch into the model, and return exp(E[log beta]).
 
-    The scale cancels in inference, and this one keeps 32-bit floats from underflowing.
+    The topics' `expected` word counts become `kept` times themselves plus `weight` times those `found` in the
+    minibatch. These arrays and the result have the shape (model words, topics). Each row of the result has
+    a maximum of 1: the scale cancels in inference, and this one keeps 32-bit floats from underflowing.
     """
-    by_word = np.ascontiguousarray(by_topic.T, np.float32)
-    return np.maximum(by_word / np.maximum(by_word.max(axis=1, keepdims=True), 1e-30), f32(1e-12))
+    words, topics = expected.shape
+    prior, totals = f32(1 / topics), np.zeros(topics)
+    for word in range(words):
+        for topic in range(topics):
+            expected[word, topic] = f32(kept) * expected[word, topic] + f32(weight) * found[word, topic]
+            totals[topic] += prior + expected[word, topic]
+    for topic in range(topics):
+        totals[topic] = _exp_digamma(f32(totals[topic]))
+    beta = np.empty((words, topics), np.float32)
+    for word in range(words):
+        highest = f32(0)
+        for topic in range(topics):
+            beta[word, topic] = _exp_digamma(prior + expected[word, topic]) / f32(totals[topic])
+            highest = max(highest, beta[word, topic])
+        for topic in range(topics):
+            beta[word, topic] = max(beta[word, topic] / highest, f32(1e-12))
+    return beta
 
 
 def _train(
     texts: ForwardIndex, rows: Int32Array, word_of: Int32Array, words: int, topics: int, seed: int
 ) -> Array:
     """Train a model of `words` words on these rows of `texts`, and return its `exp_elog_beta`."""
-    import logging
-
-    from gensim.models import LdaModel
-    from gensim.utils import FakeDict
-
-    class CompiledLda(LdaModel):
-        """gensim's online LDA over row numbers, with our inference as its expectation step."""
-
-        def inference(self, chunk: Any, collect_sstats: bool = False) -> tuple[Array, Array]:
-            sufficient_stats = np.zeros((words, topics), np.float32)
-            _infer(_by_word(self.expElogbeta), word_of, *_as_csr(texts, np.array(chunk)), sufficient_stats)
-            return np.zeros((len(chunk), topics), np.float32), sufficient_stats.T
-
-    logging.getLogger("gensim").setLevel(logging.ERROR)
-    model = CompiledLda(
-        np.random.default_rng(seed).permutation(rows).tolist(),
-        num_topics=topics,
-        id2word=FakeDict(words),
-        passes=int(np.clip(MAX_TRAINING_TEXTS // len(rows), 1, 10)),
-        eval_every=None,
-        random_state=seed % 2**32,
-    )
-    return _by_word(model.expElogbeta)
+    random = np.random.default_rng(seed)
+    rows = random.permutation(rows)
+    minibatches = np.split(rows, range(MINIBATCH, len(rows), MINIBATCH))
+    expected = 1 + random.standard_normal((words, topics), np.float32) / 10
+    exp_elog_beta = _m_step(expected, expected, 1.0, 0.0)
+    for epoch in range(np.clip(MAX_TRAINING_TEXTS // len(rows), 1, 10)):
+        for number, minibatch in enumerate(minibatches):
+            found = np.zeros((words, topics), np.float32)
+            _infer(exp_elog_beta, word_of, *_as_csr(texts, minibatch), found)
+            rate = (1 + (epoch + len(minibatches) if epoch else number)) ** -0.5
+            exp_elog_beta = _m_step(expected, found, 1 - rate, rate * len(rows) / len(minibatch))
+    return exp_elog_beta
 
 
 class Topics(View):
