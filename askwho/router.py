@@ -266,8 +266,8 @@ class Router:
                 people, or somebody in `exclude` fits nobody.
         """
         timestamp = current_time(self.index) if at is None else seconds(parse_moment(at))
-        (asker_id,) = self.people.askers([asker])
-        query = Query.from_text(self.index, title or "", body or "", listed(tags), asker_id, timestamp)
+        query = Query.from_text(self.index, title or "", body or "", listed(tags), None, timestamp)
+        (query.asker,) = self.people.persons_asking([asker])
         return self.answerers(query, k, method, only, exclude)
 
     def ask_many(
@@ -289,9 +289,9 @@ class Router:
         chosen, history = self.method(method), self.index.history
         k, lists = _checked_k(k), []
         rows = _checked_rows(questions)
-        askers = self.people.askers([row.get("author") for row in rows])
-        rows = [{**row, "author": asker} for row, asker in zip(rows, askers, strict=True)]
-        for query in Query.many(self.index, rows):
+        askers = self.people.persons_asking([row.get("author") for row in rows])
+        for query, asker in zip(Query.many(self.index, rows), askers, strict=True):
+            query.asker = asker
             # Ranking and reasons each use a copy, so that the lists do not keep every query's signals alive.
             slots, scores = rank(chosen, query.copy(), k, self._excluded(query, None))
             reasons = partial(_reasons, chosen, query)
@@ -408,10 +408,9 @@ class Router:
             The people, best first, without those who have opted out.
         """
         opted_out = [person for person, own in self.preferences.items() if own.opt_out]
-        people = experts_on(self.index, topic, _checked_k(k), slots_of(self.index, opted_out))
-        return people.about(
-            Query.from_text(self.index, topic, time=current_time(self.index)), self.cached.facts
-        )
+        query = Query.from_text(self.index, "", topic, time=current_time(self.index))
+        people = experts_on(query, _checked_k(k), slots_of(self.index, opted_out))
+        return people.about(query, self.cached.facts)
 
     def thin_topics(self) -> list[TopicCoverage]:
         """Find the topics that depend on one person, or on nobody who is still active.

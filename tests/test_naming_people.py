@@ -63,6 +63,14 @@ def test_namesakes_and_unknown_exclusions_are_errors(named):
         named.ask("stout", exclude="Jose Dias")
 
 
+def test_a_new_asker_costs_no_query_of_the_store_unless_it_is_noted(named, monkeypatch, caplog):
+    caplog.set_level(logging.WARNING, "askwho")
+    named.ask("stout", asker="a first newcomer")
+    statements = []
+    monkeypatch.setattr(named.cached.facts.database, "run", lambda *given: statements.append(given) or [])
+    assert named.ask("stout", asker="another newcomer").ids == named.ask("stout").ids and not statements
+
+
 def test_a_new_asker_is_noted(named, caplog):
     with caplog.at_level(logging.INFO, "askwho"):
         assert named.ask("stout", asker="Zed", only="Zed,1").ids == ["1"]

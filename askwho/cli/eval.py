@@ -64,16 +64,14 @@ def evaluate(options: Options) -> None:
 
     from askwho.eval.experiment import Experiment, resolve_methods
     from askwho.retrieval.settings import Settings
-    from askwho.sources.merged_accounts import main_ids_in, with_merged_accounts
 
     # Check the methods' names first, as reading the sources may take minutes.
     resolve_methods(options.methods, options.ablation, Settings())
     Path(options.out).mkdir(parents=True, exist_ok=True)
     names = ("cut", "protocol", "ablation", "retraining", "candidates", "sample", "depth", "after", "scores")
     chosen = {name: getattr(options, name) for name in (*names, "last_edit")}
-    limits, posts = limits_of(options), with_merged_accounts(posts_of(options))
-    chosen["limits"] = limits and limits.under_main_ids(main_ids_in(posts))
-    evaluation = Experiment(posts, options.methods, **chosen, **settings_of(options)).run()
+    chosen |= {"limits": limits_of(options), **settings_of(options)}
+    evaluation = Experiment(lambda: posts_of(options), options.methods, **chosen).run()
     evaluation.write(options.out)
     print(evaluation.table())
     logger.info("The report is %s", Path(options.out, "report.html"))

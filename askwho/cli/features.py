@@ -26,11 +26,10 @@ def features(options: Options) -> None:
     from askwho._util.text import counted
     from askwho.eval import features as export
     from askwho.retrieval.settings import Settings
-    from askwho.sources.merged_accounts import with_merged_accounts
 
     # Check the options first, as reading the sources may take minutes.
     path, settings = export.features_path(options.out), vars(Settings(**settings_of(options)))
-    posts = with_merged_accounts(posts_of(options))
+    posts = posts_of(options)
     frame = export.features(posts, cut=options.cut, sample=options.sample, after=options.after, **settings)
     export.write_features(frame, path)
     questions = counted(frame["question"].n_unique(), "question")

@@ -1,9 +1,10 @@
 """Runs an evaluation: each method ranks people for each test question, on the index that serves users."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
-from datetime import date
+from datetime import date, datetime
 from math import ceil
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,7 +12,8 @@ import numpy as np
 import polars as pl
 
 from askwho._util.arrays import Array
-from askwho._util.parallel import spread, workers
+from askwho._util.memory import limit_memory
+from askwho._util.parallel import one_blas_thread, spread, workers
 from askwho._util.progress import track
 from askwho._util.text import listed
 from askwho._util.time import HOUR
@@ -39,6 +41,7 @@ from askwho.retrieval.people.resolver import PersonResolver
 from askwho.retrieval.query import Query
 from askwho.retrieval.settings import Settings
 from askwho.sources import Posts, read
+from askwho.sources.merged_accounts import main_ids_in, with_merged_accounts
 from askwho.sources.normalise.index_sites import sites_of
 
 if TYPE_CHECKING:
@@ -82,11 +85,12 @@ class Experiment:
     """An evaluation that is ready to run. The arguments are described under `evaluate`.
 
     For built-in methods it keeps only the test questions' text, so the posts table can be freed before `run`.
+    If `posts` is a function that returns the table, nobody else holds it, and it is freed as it is indexed.
     """
 
     def __init__(
         self,
-        posts: "Source",
+        posts: "Source | Callable[[], Source]",
         methods: str | Sequence[str | Method] | None = None,
         *,
         documents: "Source | None" = None,
@@ -112,29 +116,33 @@ class Experiment:
             raise InputError(
                 "--after ranks a question knowing the posts up to that hour: use --protocol replay"
             )
-        systems, table = resolve_methods(methods, ablation, chosen), read(posts, documents=documents)
+        systems = resolve_methods(methods, ablation, chosen)
+        table = with_merged_accounts(read(posts() if callable(posts) else posts, documents=documents))
+        # A copy shares the caller's buffers, and can be drained without emptying the caller's table.
+        table = Posts.wrap(table.clone(), table.side, table.summary, checked=True)
         self.protocol = protocol
         tests = TestSet.build(table, cut, chosen.truth, sample, candidates, chosen.seed, after)
         self.community = CommunityStatistics.of(table)
         if not last_edit:
             table = as_first_asked(table, tests.cut)
-            questions = tests.questions.select("id").join(table, on="id", maintain_order="left")
-            tests = replace(tests, questions=questions)
+            tests = tests.with_text_from(table)
         self.tests = tests
+        ids = tests.questions["id"] if limits is None else _questions_to_assign(table, tests.cut, after)
+        sites, keeps_text = sites_of(table), any(map(is_users_own, systems.values()))
         votes = chosen.activity == "reputation"
-        index = build_index(table, tests.cut, chosen.language, votes, chosen.topics, chosen.seed)
+        index = build_index(
+            table, tests.cut, chosen.language, votes, chosen.topics, chosen.seed, not keeps_text
+        )
         self.history = history = index.history
         if limits is not None:
             # A member who has never posted is never assigned anything, so their limits can go.
-            members = set(table.side.people["id"])
+            members, limits = set(table.side.people["id"]), limits.under_main_ids(main_ids_in(table))
             people = {
                 id: own
                 for id, own in limits.people.items()
                 if id not in members or index.person(id) != ABSENT
             }
-            limits = resolve_limits(
-                replace(limits, people=people), PersonResolver(index, None, sites_of(table))
-            )
+            limits = resolve_limits(replace(limits, people=people), PersonResolver(index, None, sites))
         self.plan = Plan(
             index.position,
             protocol == "replay",
@@ -145,23 +153,18 @@ class Experiment:
             limits,
             (after or 0) * HOUR,
             scores,
-            table if any(map(is_users_own, systems.values())) else None,
+            table if keeps_text else None,
         )
 
-        ids = tests.questions["id"]
         # The truth counts every reply, so a pool can hold someone whom the index knows only by remarks.
         history.reserve_slots({person for pool in tests.pools or () for person in pool})
         if tests.most_active is not None:
             slots = history.slot_of.array[history.people.find(pack(tests.most_active))]
             systems.setdefault(NotMostActive.name, NotMostActive(slots[slots != ABSENT]))
-        pools = dict.fromkeys(ids) | {
+        pools = dict.fromkeys(tests.questions["id"]) | {
             question: history.slot_of.array[history.people.find(pack(pool))]
-            for question, pool in zip(ids, tests.pools or (), strict=False)
+            for question, pool in zip(tests.questions["id"], tests.pools or (), strict=False)
         }
-        if limits is not None:
-            ids = table.filter(pl.col("parent_id").is_null(), pl.col("created_at") >= tests.cut)["id"]
-            if after is not None:
-                ids = ids.filter(~ids.is_in(answered_within(table, after).implode()))
         rows = history.links.array[history.ids.find(pack(ids)), NEWEST].tolist()
         self.stream = [
             StreamQuestion(id, row, id in pools, pools.get(id)) for id, row in zip(ids, rows, strict=True)
@@ -173,7 +176,10 @@ class Experiment:
         # Under limits each assignment depends on all the earlier ones, so the stream stays in one piece.
         size = ceil(len(self.stream) / (workers() if self.plan.limits is None else 1))
         shards = (self.stream[start : start + size] for start in range(0, len(self.stream), size))
-        lists, scores, simulations = zip(*spread(_rank_shard, shards, self.history, self.plan), strict=True)
+        # A user's own method may have a use for more threads.
+        with one_blas_thread() if self.plan.posts is None else nullcontext():
+            ranked = list(spread(_rank_shard, shards, self.history, self.plan))
+        lists, scores, simulations = zip(*ranked, strict=True)
         people = self.history.ids_of(np.arange(len(self.history.person_of)))
         runs = {
             name: Run(
@@ -184,6 +190,14 @@ class Experiment:
             for name in self.plan.methods
         }
         return Evaluation(self.community, self.tests, runs, self.protocol, simulations[0])
+
+
+def _questions_to_assign(table: Posts, cut: datetime, after: float | None) -> list[str]:
+    """Return the ids of the questions from the cut on, without those answered within `after` hours."""
+    ids = table.filter(pl.col("parent_id").is_null(), pl.col("created_at") >= cut)["id"]
+    return (
+        ids if after is None else ids.filter(~ids.is_in(answered_within(table, after).implode()))
+    ).to_list()
 
 
 def evaluate(
@@ -241,14 +255,19 @@ def _rank_shard(
     scores = {name: np.full(lists[name].shape, np.nan) for name in methods if plan.keeps_scores}
     posts = None if (table := plan.posts) is None else lambda: table
     simulations = {} if plan.limits is None else {name: CappedSimulation(plan.limits) for name in methods}
-    number = 0
+    number, fitted_at = 0, None
     for asked in track(stream, "ranking test questions"):
         time = history.posts.array["time"].item(asked.row) + plan.wait
         if plan.replay:
+            # This writes all over the posting lists, so any memory that was released would be needed at once.
             index.advance(history.position_before(time), plan.retraining)
-        # Fit every method before querying any. Training builds a second index, which is freed before
-        # the first query builds this one's views.
-        fitted = {name: fitted_index.method(method, posts) for name, method in methods.items()}
+        else:
+            limit_memory()
+        if fitted_at != index.refreshed:
+            # Fit every method before querying any. Training builds a second index, which is freed before
+            # the first query builds this one's views.
+            fitted = dict(zip(methods, fitted_index.methods(list(methods.values()), posts), strict=True))
+            fitted_at = index.refreshed
         query = Query.from_row(index, asked.row, time)
         for name, simulation in simulations.items():
             simulation.assign(asked.id, query, fitted[name])

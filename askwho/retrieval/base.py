@@ -54,6 +54,8 @@ class Ranking(NamedTuple):
 
 def slots_of(index: Index, people: Collection[str]) -> Array:
     """Return the slots of the people with these ids, leaving out those who have never answered."""
+    if not people:
+        return np.zeros(0, np.int32)
     persons = index.history.people.find(pack(map(index.history.main_id, people)))
     slots = index.history.slot_of.array[persons[persons != ABSENT]]
     return slots[(slots != ABSENT) & (slots < index.slots)]

@@ -1,10 +1,14 @@
 """An index together with the methods that are fitted to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
+from askwho._util.parallel import one_blas_thread, together
 from askwho.index.index import Index
+from askwho.index.views.topics import Topics
 from askwho.retrieval.base import Method
+from askwho.retrieval.ltr.pipeline import LearningToRank
 from askwho.retrieval.methods.registry import DEFAULT, SAVED, make_method
 from askwho.retrieval.own_method import OwnMethod, is_users_own
 from askwho.retrieval.settings import Settings
@@ -48,12 +52,46 @@ class FittedIndex:
             self._fitted_at[key] = self.index.refreshed
         return self._methods[key]
 
+    def methods(
+        self, wanted: Sequence[str | Method], posts: Callable[[], "Posts"] | None = None
+    ) -> list[Method]:
+        """Do as `method` does for each of these. The router is trained on a thread beside the others."""
+        built_in = [each for each in wanted if isinstance(each, str) or not is_users_own(each)]
+        routers = [each for each in built_in if each == DEFAULT or isinstance(each, LearningToRank)]
+        others = [each for each in built_in if each not in routers]
+
+        def fit(chosen: Sequence[str | Method]) -> list[Method]:
+            return [self.method(each, posts) for each in chosen]
+
+        with one_blas_thread():
+            if self._can_use_threads:
+                together([partial(fit, others), partial(fit, routers)])
+            else:
+                fit(built_in)
+        # A user's own methods come last, as they may ask for the others' scores while they are fitted.
+        return fit(wanted)
+
     def prepare(self) -> dict[str, Method]:
         """Fit the methods that are saved with an index, and build all of its views. Returns those methods."""
-        # Training comes first, since it holds a second index in memory.
-        methods = {name: self.method(name) for name in SAVED}
-        self.index.complete()
-        return methods
+        index = self.index
+
+        def build_views() -> None:
+            # The router's training waits for the topic model, so that comes first.
+            index.view(Topics)
+            index.complete()
+
+        if any(self._fitted_at.get(name) != index.refreshed for name in SAVED):
+            if self._can_use_threads:
+                together([partial(self.methods, SAVED), build_views])
+            else:
+                self.methods(SAVED)
+        index.complete()
+        return {name: self._methods[name] for name in SAVED}
+
+    @property
+    def _can_use_threads(self) -> bool:
+        """Training holds a second index. A large one is freed before anything else is built."""
+        return not self.index.history.is_large
 
     def refresh(self) -> bool:
         """Refresh the slow statistics and retrain, if the schedule says so. Returns whether it did."""

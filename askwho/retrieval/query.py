@@ -1,7 +1,7 @@
 """A question as one index sees it. Each signal is computed once, however many methods use it."""
 
+import time
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
@@ -33,7 +33,7 @@ def current_time(index: Index) -> float:
     It is rounded down so that two calls in a row give the same list: to ten minutes, or to the hour once the
     index is more than a day old.
     """
-    now = datetime.now(UTC).timestamp()
+    now = time.time()
     step = HOUR if now - index.clock > DAY else 10 * MINUTE
     return max(now // step * step, index.clock)
 
@@ -86,6 +86,8 @@ class Query:
         self.text = text
         self.only: Array | None = None
         self.cache: dict[Any, Any] = {}
+        # Its number among the history's questions, which the index may not have reached.
+        self._number = ABSENT
 
     @classmethod
     def from_text(
@@ -109,7 +111,9 @@ class Query:
         time = float(post["time"]) if time is None else time
         own, words = int(post["question"]), index.history.texts[row]
         own, id = own if own < index.asked else ABSENT, index.history.ids[post["id"]]
-        return cls(index, words, len(words.keys), int(post["author"]), time, own, id=id)
+        query = cls(index, words, len(words.keys), int(post["author"]), time, own, id=id)
+        query._number = int(post["question"])
+        return query
 
     @classmethod
     def many(cls, index: Index, rows: Sequence[Mapping[str, Any]]) -> list["Query"]:
@@ -177,7 +181,9 @@ class Query:
     @cached_property
     def topics(self) -> Vector:
         """The question's LDA topics, and the share of each."""
-        return self.index.topics.infer(self.words)
+        topics = self.index.topics
+        is_inferred = 0 <= self._number < len(topics.of_questions)
+        return topics.of_questions[self._number] if is_inferred else topics.infer(self.words)
 
     @cached_property
     def content(self) -> Array:

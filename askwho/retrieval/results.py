@@ -81,9 +81,6 @@ class Answerers(Sequence[Answerer]):
     """A sequence of `Answerer`, best first.
 
     `ids`, `slots`, `scores`, `chances` and `note` are cheap. Names and reasons are computed on first reading.
-
-    Attributes:
-        age_note: A warning that the index is old, or None.
     """
 
     def __init__(
@@ -102,13 +99,19 @@ class Answerers(Sequence[Answerer]):
         self.slots = slots
         self.scores = scores
         self.chances = chances
-        self.age_note: str | None = None
+        # The times of the index's last post and of the question.
+        self._times = 0.0, 0.0
 
     def about(self, query: Query, facts: Facts) -> "Answerers":
         """Set the question and the store that passages and the index's age come from, and return the list."""
         self._citations = Citations(query, facts)
-        self.age_note = age_note(query.index.clock, query.time)
+        self._times = query.index.clock, query.time
         return self
+
+    @property
+    def age_note(self) -> str | None:
+        """A warning that the index is old, or None."""
+        return age_note(*self._times)
 
     @property
     def ids(self) -> list[str]:
@@ -137,7 +140,7 @@ class Answerers(Sequence[Answerer]):
         chances = None if self.chances is None else self.chances[places]
         reasons = [self.explanations[place] for place in places]
         chosen = Answerers(self._history, self.slots[places], self.scores[places], reasons, chances)
-        chosen._citations, chosen.age_note = self._citations, self.age_note
+        chosen._citations, chosen._times = self._citations, self._times
         return chosen
 
     def as_json(self, evidence: bool = True) -> dict[str, Any]:

@@ -7,7 +7,7 @@ threshold that at least k scores reach, and only the scores that reach it are so
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho._util.jit import i32, i64, inlined, kernel, prefetch
+from askwho._util.jit import i32, i64, inlined, kernel, prefetch, subroutine
 from askwho.index.views.activity import EVER
 
 _POSITION_BITS = 25
@@ -23,7 +23,7 @@ def _sortable(bits: int) -> int:
     return bits ^ ((bits >> 31) & 0x7FFFFFFF)
 
 
-@kernel
+@subroutine
 def _lane_maxima(bits: Array, lanes: int) -> Array:
     """Return the highest sortable score in each lane. `bits` are the scores, viewed as int32."""
     maxima = np.full(lanes, -(2**31), np.int32)
@@ -34,7 +34,7 @@ def _lane_maxima(bits: Array, lanes: int) -> Array:
     return maxima
 
 
-@kernel
+@subroutine
 def _threshold(maxima: Array, k: int) -> int:
     """Find, bit by bit, a threshold that at least k of the maxima reach, and not many more."""
     threshold = -(2**31)
@@ -50,7 +50,7 @@ def _threshold(maxima: Array, k: int) -> int:
     return threshold
 
 
-@kernel
+@subroutine
 def _largest(keys: Array, k: int) -> Array:
     """Return the k largest of distinct int64 keys, in descending order. This overwrites `keys`.
 

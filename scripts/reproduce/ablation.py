@@ -8,7 +8,6 @@ from functools import cache
 
 import numpy as np
 from communities import cut_and_posts, markdown, parser
-from starting_ranker import train
 from threadpoolctl import threadpool_limits
 
 import askwho
@@ -18,8 +17,9 @@ from askwho.retrieval.ltr.features.extract import extract_features
 from askwho.retrieval.ltr.features.schema import WIDTH, group_columns
 from askwho.retrieval.ltr.first_stage import select_candidates
 from askwho.retrieval.ltr.pipeline import LearningToRank, Reranked
+from askwho.retrieval.ltr.reranker import Reranker
 from askwho.retrieval.ltr.situation import FRESH, STALE, WAITING
-from askwho.retrieval.ltr.training import replay_history
+from askwho.retrieval.ltr.training import FROM_SCRATCH, replay_history
 
 TREES = 80
 
@@ -27,7 +27,7 @@ TREES = 80
 @cache
 def replay_once(index):
     """All variants train on the same examples."""
-    return replay_history(index, max_questions={FRESH: 8000, WAITING: 0, STALE: 0})
+    return replay_history(index, FROM_SCRATCH._replace(answered={FRESH: 8000, WAITING: 0, STALE: 0}))
 
 
 class Without(LearningToRank):
@@ -43,7 +43,7 @@ class Without(LearningToRank):
     def fit(self, index) -> None:
         self.staleness, splits = replay_once(index)
         masked = (part._replace(features=part.features * self.mask) for part in splits[FRESH])
-        self.reranker = train([Split(*masked)], TREES)
+        self.reranker = Reranker.trained(Split(*masked), TREES)
 
     def rerank(self, query) -> Reranked:
         if Without not in query.cache:

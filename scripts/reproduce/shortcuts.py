@@ -18,7 +18,6 @@ def variants(questions: int) -> dict[str, dict[str, int]]:
         "as shipped": {},
         "every posting of a term is read": {"askwho.retrieval.query.POSTINGS_READ": questions},
         "candidates come from a pool": {f"{LTR}.first_stage.MAX_POOL": 0},
-        "a quarter of the training questions": {f"{LTR}.training.MAX_POOL": 0},
         "only the latest questions are compared": {
             "askwho.index.views.question_index.QUESTIONS_KEPT": int(SHARE_KEPT * questions)
         },

@@ -25,12 +25,12 @@ from askwho.retrieval.ltr.examples import Examples, Split, examples_of
 from askwho.retrieval.ltr.reranker import Reranker
 from askwho.retrieval.ltr.situation import FRESH, SITUATIONS, STALE, WAITING, Staleness
 from askwho.retrieval.ltr.starting_ranker import save_rerankers
-from askwho.retrieval.ltr.training import HOLD_OUT_ONE_IN, replay_history
+from askwho.retrieval.ltr.training import FROM_SCRATCH, HOLD_OUT_ONE_IN, replay_history
 from askwho.retrieval.query import Query
 from askwho.sources import parse_moment
 from askwho.sources.answers import IS_QUESTION, counted_answers
 
-MAX_QUESTIONS = {FRESH: 7000, WAITING: 3500, STALE: 2000}
+BUDGET = FROM_SCRATCH._replace(answered={FRESH: 7000, WAITING: 3500, STALE: 2000})
 FIRST_QUESTIONS, SAMPLED_QUESTIONS = 900, 1100
 # From each fifth of a community's history on, one thread in so many is taken.
 THINNINGS, QUESTIONS_OF_A_PERIOD = (1, 4, 12, 1), 700
@@ -53,10 +53,7 @@ def examples_from(folder: Path, name: str) -> dict[str, dict[str, Split]]:
     for fifth, thinning in enumerate(THINNINGS, 1):
         period = questions.slice(len(questions) * fifth // 5, thinning * QUESTIONS_OF_A_PERIOD)
         tables[f"{name}, period {fifth}"] = threads(posts, period.sample(QUESTIONS_OF_A_PERIOD, seed=fifth))
-    found = {
-        label: replay_history(build_index(table), max_questions=MAX_QUESTIONS)[1]
-        for label, table in tables.items()
-    }
+    found = {label: replay_history(build_index(table), BUDGET)[1] for label, table in tables.items()}
     if commits.exists():
         documents = posts.side.documents
         found[f"{name}, commits"] = from_documents_alone(posts, documents, (FRESH, STALE))
@@ -84,7 +81,7 @@ def from_documents_alone(
         past = None
         for number, (index_time, asked) in enumerate(_asked_at(questions, situation, situations, random)):
             position = max(history.position_before(index_time), 1)
-            past = past or Index(history, position, whole.topics)
+            past = past or Index(history, position, replay_of=whole)
             past.advance(position)
             time = asked["created_at"].timestamp()
             query = Query.from_text(

@@ -34,7 +34,7 @@ def index_of(posts, documents=None, start=None):
 def site():
     """An index, and its passages as (author, hour, own text, question's text or None)."""
     rng, posts, documents, plain = random.Random(0), [], [], []
-    for number in range(2300):
+    for number in range(4000):
         asked = text(rng, 6)
         posts.append(question(f"q{number}", "asker", 5 * number, None, body=asked))
         for author in rng.sample(range(30), 2):
@@ -93,7 +93,7 @@ def test_expertise_equals_the_oracle(site, asked, monkeypatch):
     monkeypatch.setattr(expertise, "POSTINGS_READ", len(plain))
     found, expected = Query.from_text(index, "", asked).expertise, oracle(plain, asked)
     rows = np.array([expected[person] for person in index.history.ids_of(np.arange(index.slots))])
-    ours = np.column_stack([found.scores, found.recent_scores, found.document_scores, found.best_match])
+    ours = found.sums_of(np.arange(index.slots))
     np.testing.assert_allclose(ours, rows, rtol=1e-3, atol=1e-9)
     assert (
         found.has_evidence.tolist()
@@ -128,7 +128,7 @@ def test_only_the_past_counts_however_the_index_advanced(site):
         stepped.advance(position, refresh=False)
     jumped.advance(4200, refresh=False)
     one, other = (Query.from_text(index, "w3 w150").expertise for index in (stepped, jumped))
-    assert one.scores.any() and one.scores.tolist() == other.scores.tolist()
+    assert one.sums.any() and one.by_slot(expertise.SCORE).tolist() == other.by_slot(expertise.SCORE).tolist()
     rows = np.concatenate(one.best_rows(np.arange(stepped.slots), 1000))
     assert set(rows) <= set(stepped.events["row"])
 

@@ -6,14 +6,14 @@ from threads import answer, question
 import askwho
 from askwho import Router
 from askwho.retrieval.ltr.lambdamart import QuickScorer, train_lambdamart
-from askwho.retrieval.ltr.training import replay_history
+from askwho.retrieval.ltr.training import FROM_SCRATCH, replay_history
 from askwho.sources.simulated import EXAMPLE_QUESTIONS, simulate
 
 SIMPLE = ["active", "recent", "bm25", "qrec"]
 
 
 def test_quickscorer_predicts_as_lightgbm_does(router):
-    split = replay_history(router.index)[1]["fresh"]
+    split = replay_history(router.index, FROM_SCRATCH)[1]["fresh"]
     booster = train_lambdamart(split.training, split.training.offsets, rounds=20)
     features = split.held_out.features
     assert np.isfinite(features).all()
@@ -48,22 +48,24 @@ def test_it_learns_a_pattern_that_the_first_stage_cannot_see():
     assert evaluation["router"]["mrr"] > 0.85
 
 
-def test_chances_match_how_often_people_answer():
-    posts = askwho.read(simulate(1500))
+def chances_and_outcomes(seed):
+    posts = askwho.read(simulate(1500, seed))
     known = len(posts) * 3 // 4
     router, later = Router.fit(posts.head(known)), posts.tail(-known)
     answered = set(later.select("parent_id", "author").iter_rows())
-    chances, outcomes = [], []
     for place, post in enumerate(later.iter_rows(named=True)):
         if post["parent_id"] is None:
             router.update(later.slice(max(place - 40, 0), min(place, 40)))
             found = router.ask(post["title"], post["body"], post["tags"], post["author"], post["created_at"])
-            chances += found.chances.tolist()
-            outcomes += [(post["id"], person) in answered for person in found.ids]
+            yield from zip(
+                found.chances, [(post["id"], person) in answered for person in found.ids], strict=True
+            )
+
+
+def test_chances_match_how_often_people_answer():
+    chances, outcomes = np.array([pair for seed in range(3) for pair in chances_and_outcomes(seed)]).T
     for part in np.array_split(np.argsort(chances), 3):
-        assert np.take(chances, part).mean() == pytest.approx(
-            np.take(outcomes, part).mean(), rel=0.3, abs=0.01
-        )
+        assert chances[part].mean() == pytest.approx(outcomes[part].mean(), rel=0.25)
 
 
 def test_it_says_when_nobody_is_likely_to_answer(router, posts):

@@ -102,13 +102,11 @@ def test_the_features_of_expert_search_and_documents():
     query = Query.from_text(router.index, "gluten cider", time=START.timestamp() + 9 * HOUR)
     rows, found = features_by_person(router, query), query.expertise
     chemist, slot = rows["chemist"], router.index.slot(router.index.person("chemist"))
-    expected = [found.scores[slot], found.recent_scores[slot], found.document_scores[slot]]
+    *expected, best_match = found.sums_of(slot).tolist()
     assert chemist["expert_scores"].tolist() == expected and min(expected) > 0
     assert chemist["expert_shares"].tolist() == [1, 1, 1] and not rows["brewer"]["expert_shares"].any()
     assert (chemist["has_evidence"], rows["brewer"]["has_evidence"]) == (1, 0)
-    assert (chemist["best_match"], chemist["specificity"]) == pytest.approx(
-        (found.best_match[slot], found.specificity)
-    )
+    assert (chemist["best_match"], chemist["specificity"]) == pytest.approx((best_match, found.specificity))
     assert chemist["evidence_prior"] == pytest.approx(0.1 + 0.1 + 0.105)
     assert (chemist["document_shares"][-1], chemist["document_weight"]) == pytest.approx((1 / 1.3, 1 / 6))
 

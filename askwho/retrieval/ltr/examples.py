@@ -53,6 +53,8 @@ def examples_of(
         answerers: The slots of the people who went on to answer it.
         random: Samples the negatives for training. None keeps every candidate, as for a held-out question.
     """
+    if random is not None and not (answerers < query.index.slots).any():
+        return []
     candidates = select_candidates(query, now)
     labels = (candidates.slots[:, None] == answerers).any(axis=1)
     offsets = np.zeros(len(labels), np.float32)

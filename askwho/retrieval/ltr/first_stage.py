@@ -24,6 +24,7 @@ from askwho.retrieval.ltr.voting import (
     collect_votes,
 )
 from askwho.retrieval.query import Query
+from askwho.retrieval.signals.expertise import DOCUMENT_SCORE, SCORE
 from askwho.retrieval.topk import NO_TIE_BREAK, top
 
 DEPTH = 100
@@ -37,6 +38,7 @@ VOTE_SHRINKAGE = 500
 # The mixture weights of the shares that are added to the normalised score.
 EXPERT_WEIGHT, DOCUMENT_MATCH_WEIGHT, COMMENTER_WEIGHT = 0.1, 0.1, 0.3
 DOCUMENT_WEIGHTS = np.array([0, 0, 0.01, 0.01, 0.02, 0.04, 0.02, 0.005])
+_NO_WEIGHTS = np.zeros(EVER + 1)
 _EVERYBODY = np.zeros(0, np.int32)
 
 
@@ -128,7 +130,7 @@ def _score(
     for slot in range(len(scores)):
         total += scores[slot]
     for slot in range(len(scores)):
-        scores[slot] /= total
+        scores[slot] *= f32(1) / total
     for column in range(EVER + 1):
         activity_weights[column] /= total
     for variant in range(VARIANT_COUNT):
@@ -142,16 +144,36 @@ def _pool(index: Index, votes: Votes) -> Array:
     return np.concatenate([index.events["slot"][-LATEST_EVENTS:], votes.slots.astype(np.int32)])
 
 
-def _evidence_scores(query: Query, staleness: float) -> Array:
+@fastmath_kernel
+def _weighted_shares(authors: Array, sums: Array, documents: Array, weights: Array, pool: Array) -> Array:
+    """Return each slot's weighted shares of the expert-search scores and of the documents.
+
+    `authors` and `sums` are those of `Expertise`. `documents` is that of `Activity`, and has these `weights`
+    by column. It is read for the slots in `pool`, or for all if that is empty.
+    """
+    scores = np.zeros(len(documents), np.float32)
+    if weights[EVER]:
+        for place in range(len(pool) or len(documents)):
+            slot = pool[place] if len(pool) else place
+            if 0 <= slot < len(documents):
+                scores[slot] = activity_score(documents, slot, weights)
+    for column, weight in ((SCORE, EXPERT_WEIGHT), (DOCUMENT_SCORE, DOCUMENT_MATCH_WEIGHT)):
+        total = 1e-20
+        for row in range(len(sums)):
+            total += sums[row, column]
+        for place in range(len(authors)):
+            scores[authors[place]] += sums[place + 1, column] * (weight / total)
+    return scores
+
+
+def _evidence_scores(query: Query, staleness: float, pool: Array) -> Array:
     """Return each slot's weighted shares of the expert-search scores, the documents and the comments."""
-    index, found = query.index, query.expertise
-    scores = found.scores * np.float32(EXPERT_WEIGHT / (float(found.scores.sum()) + 1e-20))
-    if index.activity.all_documents.item(0, EVER):
-        scores += found.document_scores * (
-            DOCUMENT_MATCH_WEIGHT / (float(found.document_scores.sum()) + 1e-20)
-        )
-        weights = DOCUMENT_WEIGHTS * np.exp2(-staleness / ANSWER_HALF_LIVES / 4)
-        scores += index.activity.documents.array @ (weights / (index.activity.all_documents[0] + 1e-300))
+    index, found, activity = query.index, query.expertise, query.index.activity
+    weights = _NO_WEIGHTS
+    if activity.all_documents.item(0, EVER):
+        weights = DOCUMENT_WEIGHTS * np.exp2(-staleness / 4 / ANSWER_HALF_LIVES)
+        weights /= activity.all_documents[0] + 1e-300
+    scores = _weighted_shares(found.authors, found.sums, activity.documents.array, weights, pool)
     if len(commenters := query.commenters):
         scores[commenters] += COMMENTER_WEIGHT / len(commenters)
     scores[index.tombstones] = 0
@@ -176,17 +198,18 @@ def select_candidates(query: Query, now: float) -> Candidates:
     index = query.index
     answers = index.activity.answers.array
     votes = collect_votes(query, now)
+    pool = _pool(index, votes)
     staleness = min(max(query.time - now, 0.0), LONGEST_STALENESS)
     scores, activity_weights, vote_weights = _score(
         votes,
         answers,
         index.activity.all_answers,
         staleness,
-        _pool(index, votes),
+        pool,
         index.tombstones,
         index.slot(query.asker),
     )
-    evidence_scores = _evidence_scores(query, staleness)
+    evidence_scores = _evidence_scores(query, staleness, pool)
     scores += evidence_scores
     slots = top(scores, min(DEPTH, index.slots), 0.0, answers)
     depth = len(slots)

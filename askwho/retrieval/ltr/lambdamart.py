@@ -132,15 +132,6 @@ class QuickScorer(Serialisable):
             scorer._copy(number, tree["tree_structure"], 0)
         return scorer
 
-    def plus(self, other: "QuickScorer", weight: float) -> "QuickScorer":
-        """Return these trees followed by the other's, whose values are multiplied by `weight`."""
-        return QuickScorer(
-            np.concatenate([self.columns, other.columns]),
-            np.concatenate([self.thresholds, other.thresholds]),
-            np.concatenate([self.masks, other.masks]),
-            np.concatenate([self.leaves, other.leaves * np.float32(weight)]),
-        )
-
     def reading(self, columns: Array) -> "QuickScorer":
         """Return the same trees for a matrix in which their n-th feature is in the column `columns[n]`."""
         return QuickScorer(columns[self.columns].astype(np.uint32), self.thresholds, self.masks, self.leaves)

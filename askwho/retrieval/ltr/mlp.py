@@ -1,7 +1,7 @@
 """A multilayer perceptron with one hidden layer, trained with a listwise softmax loss."""
 
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,9 +14,10 @@ HIDDEN = 48
 EPOCHS = 10
 BATCH_QUESTIONS = 128
 LEARNING_RATE = 3e-3
-FINE_TUNING_EPOCHS = 6
-FINE_TUNING_RATE = 1e-3
 WEIGHT_DECAY = 0.5
+FINE_TUNING_EPOCHS = 6
+FINE_TUNING_RATE = 2e-3
+FINE_TUNING_DECAY = 1.0
 # For a larger product OpenBLAS wakes its threads, which costs more than they save.
 _ROWS_ON_ONE_THREAD = 50
 
@@ -66,7 +67,7 @@ def _forward(
     scores = np.empty(len(inputs), np.float32)
     for row in range(len(inputs)):
         score = f32(0)
-        for unit in range(HIDDEN):
+        for unit in range(len(biases)):
             hidden[row, unit] = max(hidden[row, unit] + biases[unit], f32(0))
             score += hidden[row, unit] * output_weights[unit]
         for column in range(len(skip_weights)):
@@ -114,7 +115,7 @@ class Mlp(Serialisable):
             biases=np.zeros(HIDDEN, np.float32),
             output_weights=(random.normal(size=HIDDEN) * 0.02).astype(np.float32),
         )
-        mlp._train(examples, initial_scores, EPOCHS, LEARNING_RATE, seed)
+        mlp._train(examples, initial_scores, EPOCHS, LEARNING_RATE, WEIGHT_DECAY, seed)
         return mlp
 
     def fine_tuned(self, examples: Examples, initial_scores: Array, seed: int = 0) -> "Mlp":
@@ -123,8 +124,14 @@ class Mlp(Serialisable):
         mlp.hidden_weights[ignored] = 0
         scaling = _scaling(examples.features[:, ignored])
         mlp.squash_scales[ignored], mlp.centres[ignored], mlp.scales[ignored] = scaling
-        mlp._train(examples, initial_scores, FINE_TUNING_EPOCHS, FINE_TUNING_RATE, seed)
+        mlp._train(examples, initial_scores, FINE_TUNING_EPOCHS, FINE_TUNING_RATE, FINE_TUNING_DECAY, seed)
         return mlp
+
+    def scaled(self, factor: float) -> "Mlp":
+        """Return the same network with its output multiplied by a factor."""
+        return replace(
+            self, skip_weights=self.skip_weights * factor, output_weights=self.output_weights * factor
+        )
 
     def reading(self, columns: Array, width: int) -> "Mlp":
         """Return the same network for a matrix of this width, with its n-th feature in `columns[n]`."""
@@ -139,7 +146,7 @@ class Mlp(Serialisable):
     def predict(self, features: Array) -> Array:
         """Return the correction for each row of a float32 feature matrix."""
         inputs = self._inputs(features)
-        hidden = np.empty((len(inputs), HIDDEN), np.float32)
+        hidden = np.empty((len(inputs), len(self.biases)), np.float32)
         for at in range(0, len(inputs), _ROWS_ON_ONE_THREAD):
             np.dot(
                 inputs[at : at + _ROWS_ON_ONE_THREAD],
@@ -154,7 +161,13 @@ class Mlp(Serialisable):
         return inputs
 
     def _train(
-        self, examples: Examples, initial_scores: Array, epochs: int, learning_rate: float, seed: int
+        self,
+        examples: Examples,
+        initial_scores: Array,
+        epochs: int,
+        learning_rate: float,
+        decay: float,
+        seed: int,
     ) -> None:
         """Run AdamW, with a learning rate that falls linearly to zero over the second half."""
         all_inputs, firsts = self._inputs(examples.features), np.cumsum(examples.sizes) - examples.sizes
@@ -181,4 +194,4 @@ class Mlp(Serialisable):
                 mean += 0.1 * (gradient - mean)
                 square += 0.01 * (gradient * gradient - square)
                 direction = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
-                part -= rate * (direction + WEIGHT_DECAY * part)
+                part -= rate * (direction + decay * part)

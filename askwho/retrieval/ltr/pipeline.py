@@ -1,24 +1,24 @@
 """The default method: select candidates, extract their features, rerank them and calibrate the scores."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
 from askwho._util.arrays import Array
+from askwho._util.parallel import on_threads
+from askwho.index.corpus.event_log import FIRST_ANSWERER
 from askwho.index.index import Index
 from askwho.retrieval.base import Method
-from askwho.retrieval.ltr.examples import Split
 from askwho.retrieval.ltr.features.extract import extract_features
 from askwho.retrieval.ltr.first_stage import Candidates, select_candidates
 from askwho.retrieval.ltr.reranker import MIN_QUESTIONS, PENALTY, PENALTY_IN_A_SMALL_COMMUNITY, Reranker
-from askwho.retrieval.ltr.situation import FRESH, SITUATIONS
+from askwho.retrieval.ltr.situation import SITUATIONS
 from askwho.retrieval.ltr.starting_ranker import load_rerankers
-from askwho.retrieval.ltr.training import replay_history
+from askwho.retrieval.ltr.training import FROM_SCRATCH, fine_tuning_budget, replay_history
 from askwho.retrieval.query import Query
 
-# A community is small if it has fewer training questions than this.
-SMALL_COMMUNITY_QUESTIONS = 2000
+# A community is small if it has fewer answered questions than this.
+SMALL_COMMUNITY_QUESTIONS = 3000
 
 
 class Reranked(NamedTuple):
@@ -47,23 +47,22 @@ class LearningToRank(Method):
         self.accepted_only = accepted_only
 
     def fit(self, index: Index) -> None:
-        import scipy.optimize  # noqa: F401 (loaded first, so that its BLAS is limited too)
-        from threadpoolctl import threadpool_limits
+        events = index.events[: index.refreshed]
+        answered = int(events["sign"].sum(where=events["order"] == FIRST_ANSWERER, dtype=int))
+        postings = int(index.history.posts.array["length"][events["row"]].astype(int) @ events["sign"])
+        budget = FROM_SCRATCH if self.accepted_only else fine_tuning_budget(postings)
+        penalty = PENALTY_IN_A_SMALL_COMMUNITY if answered < SMALL_COMMUNITY_QUESTIONS else PENALTY
+        self.staleness, splits = replay_history(index, budget, self.accepted_only, self.seed)
+        starting = load_rerankers()
 
-        with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
-            self.staleness, splits = replay_history(index, self.accepted_only, seed=self.seed)
-            starting = load_rerankers()
-            is_small = len(splits[FRESH].training.sizes) < SMALL_COMMUNITY_QUESTIONS
-            penalty = PENALTY_IN_A_SMALL_COMMUNITY if is_small else PENALTY
-            trained = pool.map(lambda name: self._train(starting[name], splits[name], penalty), SITUATIONS)
-            self.rerankers = dict(zip(SITUATIONS, trained, strict=True))
+        def train(situation: str) -> Reranker:
+            split = splits[situation]
+            if self.accepted_only and (questions := len(split.training.sizes)) >= MIN_QUESTIONS:
+                # The starting ranker has learned who answers, which is another question.
+                return Reranker.trained(split, min(round(1.5 * questions**0.5), 180), self.seed)
+            return starting[situation].adapted_to(split, penalty, self.seed)
 
-    def _train(self, starting: Reranker, split: Split, penalty: float) -> Reranker:
-        questions = len(split.training.sizes)
-        if self.accepted_only and questions >= MIN_QUESTIONS:
-            # The starting ranker has learned who answers, which is another question.
-            return Reranker.trained(split, rounds=min(round(1.5 * questions**0.5), 180), seed=self.seed)
-        return starting.adapted_to(split, penalty, self.seed)
+        self.rerankers = dict(zip(SITUATIONS, on_threads(train, SITUATIONS), strict=True))
 
     def rerank(self, query: Query) -> Reranked:
         """Run both stages. The result is cached on the query."""

@@ -1,13 +1,11 @@
 """The second stage: two learned models correct the first stage's score of each candidate."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 
 from askwho._util.arrays import Array
 from askwho.index.structures.serialisable import Serialisable
 from askwho.retrieval.ltr.calibration import Calibration
-from askwho.retrieval.ltr.examples import Examples, Split
+from askwho.retrieval.ltr.examples import Split
 from askwho.retrieval.ltr.features.schema import feature_columns
 from askwho.retrieval.ltr.lambdamart import QuickScorer, train_lambdamart
 from askwho.retrieval.ltr.mlp import Mlp
@@ -15,13 +13,11 @@ from askwho.retrieval.ltr.situation import LONGEST_STALENESS
 
 # With fewer training questions than this, a community uses the starting ranker as it is.
 MIN_QUESTIONS = 60
-# Shrinkage: after n training questions, a community's own trees are multiplied by n / (n + SHRINKAGE).
-SHRINKAGE = 300
 # The models predict who will answer, but an invitation should go to somebody who also knows the subject. So
 # people without topical evidence lose some of their log odds. The loss is larger in a small community, whose
 # few regulars would otherwise head every list. It grows as the index gets stale, since the record of who is
 # around ages faster than the record of who knows.
-PENALTY, PENALTY_IN_A_SMALL_COMMUNITY, PENALTY_AT_LONGEST_STALENESS = 0.15, 0.35, 1.2
+PENALTY, PENALTY_IN_A_SMALL_COMMUNITY, PENALTY_AT_LONGEST_STALENESS = 0.15, 0.35, 1.5
 (_HAS_EVIDENCE,), (_QUIET,) = feature_columns("has_evidence"), feature_columns("quiet")
 # These features sum to the first-stage score.
 _PRIOR_COLUMNS = feature_columns("text_prior", "activity_prior", "asker_prior", "evidence_prior")
@@ -74,22 +70,12 @@ class Reranker(Serialisable):
     def adapted_to(self, split: Split, penalty: float, seed: int = 0) -> "Reranker":
         """Return a copy that is corrected by a community's own examples, and calibrated on its held-out ones.
 
-        More trees are boosted on top of these, and the network is fine-tuned.
+        The network is fine-tuned as a part of the whole score, so that it corrects the trees too.
         """
-        trees, mlp = self.trees, self.mlp
-        if len(split.training.sizes) >= MIN_QUESTIONS:
-            prior = log_prior(split.training.features) + split.training.offsets
-            with ThreadPoolExecutor(1) as pool:
-                more_trees = pool.submit(self._more_trees, split.training, prior, seed)
-                mlp, trees = mlp.fine_tuned(split.training, prior, seed), more_trees.result()
-        adapted = Reranker(trees, mlp, self.calibration, penalty)
-        adapted.calibration = self.calibration.refitted(
-            split.held_out, adapted.scores(split.held_out.features)
-        )
+        (training, held_out), mlp = split, self.mlp
+        if len(training.sizes) >= MIN_QUESTIONS:
+            rest = log_prior(training.features) + training.offsets + self.trees.predict(training.features) / 2
+            mlp = mlp.scaled(0.5).fine_tuned(training, rest, seed).scaled(2)
+        adapted = Reranker(self.trees, mlp, self.calibration, penalty)
+        adapted.calibration = self.calibration.refitted(held_out, adapted.scores(held_out.features))
         return adapted
-
-    def _more_trees(self, examples: Examples, prior: Array, seed: int) -> QuickScorer:
-        questions = len(examples.sizes)
-        rounds = int(np.clip(0.6 * np.sqrt(questions), 5, 60))
-        booster = train_lambdamart(examples, prior + self.trees.predict(examples.features), rounds, seed)
-        return self.trees.plus(QuickScorer.of(booster), weight=questions / (questions + SHRINKAGE))

@@ -7,26 +7,43 @@ from typing import NamedTuple
 import numpy as np
 
 from askwho._util.arrays import Array
+from askwho._util.memory import limit_memory
 from askwho._util.progress import track
 from askwho._util.time import DAY, HOUR
 from askwho.index.index import Index
 from askwho.retrieval.ltr.examples import Examples, Split, examples_of
-from askwho.retrieval.ltr.first_stage import MAX_POOL
 from askwho.retrieval.ltr.situation import FRESH, LONGEST_STALENESS, SITUATIONS, STALE, WAITING, Staleness
 from askwho.retrieval.query import Query
 from askwho.retrieval.training_data import TrainingQueries
 
-# The most answered questions that are replayed in each situation. They are the latest ones.
-MAX_QUESTIONS = {FRESH: 20_000, WAITING: 2_500, STALE: 2_500}
-# Waiting and stale questions are drawn from this many of the latest questions.
-WINDOW = 24_000
-# Above `MAX_POOL` answerers a question costs several times as much, so only this share of them is used.
-SHARE_ON_A_LARGE_SITE = 0.25
-# One question in so many is held out for calibration, or fewer if that would give more than the maximum.
+# One question in so many is held out for calibration, or fewer if that would give more than the budget's.
 HOLD_OUT_ONE_IN = 4
-MAX_HELD_OUT = 1_000
+# The usual gaps between posts are measured before this many of the latest answered questions.
+QUESTIONS_FOR_STALENESS = 20_000
 # The waits after which a question that is still unanswered is replayed, and the share of those that are used.
 WAITS = {4 * HOUR: 0.25, DAY: 1.0, 5 * DAY: 0.5}
+
+
+class Budget(NamedTuple):
+    """How many of the latest questions are replayed. The time of training is proportional to these."""
+
+    answered: Mapping[str, int]  # the most answered questions in each situation
+    held_out: Mapping[str, int]  # about how many questions of each situation serve for calibration
+    window: int  # waiting and stale questions are drawn from this many questions
+
+
+def fine_tuning_budget(postings: int) -> Budget:
+    """Return the budget that corrects the starting ranker, given the number of postings of all the posts.
+
+    More questions gain a little accuracy. Training gets what indexing leaves of a wait of some seconds.
+    """
+    fresh = int(np.interp(postings, (1.3e6, 4e6), (5000, 1800)))
+    others = int(np.interp(postings, (1e6, 2.4e6), (1500, 300)))
+    held_out = {FRESH: max(fresh // 6, 550)} | dict.fromkeys((WAITING, STALE), max(others // 6, 100))
+    return Budget({FRESH: fresh, WAITING: others, STALE: others}, held_out, 3 * fresh)
+
+
+FROM_SCRATCH = Budget({FRESH: 20_000, WAITING: 2_500, STALE: 2_500}, dict.fromkeys(SITUATIONS, 1000), 24_000)
 
 
 class _Step(NamedTuple):
@@ -38,21 +55,21 @@ class _Step(NamedTuple):
 
 
 def replay_history(
-    index: Index, accepted_only: bool = False, max_questions: Mapping[str, int] = MAX_QUESTIONS, seed: int = 0
+    index: Index, budget: Budget, accepted_only: bool = False, seed: int = 0
 ) -> tuple[Staleness, dict[str, Split]]:
     """Make the training examples from what the index held at its last refresh.
 
     Args:
         index: The index to learn from, which is not changed.
+        budget: How many questions to replay.
         accepted_only: Label a candidate as positive only if their answer was accepted.
-        max_questions: As `MAX_QUESTIONS`.
         seed: The seed for sampling questions and negative examples.
 
     Returns:
         The rule for staleness, and the examples of each situation.
     """
     queries = TrainingQueries.of(index, accepted_only)
-    staleness, steps = _plan(queries, index, max_questions, seed)
+    staleness, steps = _plan(queries, index, budget, seed)
     # The replay's index is freed on return, before the examples are copied together.
     found = _replay(index, queries, staleness, steps, seed)
     return staleness, {
@@ -63,25 +80,23 @@ def replay_history(
 
 def staleness_of(index: Index) -> Staleness:
     """Return the rule for staleness that `replay_history` gives by default, without making any examples."""
-    return _plan(TrainingQueries.of(index), index, MAX_QUESTIONS, 0)[0]
+    return _plan(TrainingQueries.of(index), index, FROM_SCRATCH, 0)[0]
 
 
-def _plan(
-    queries: TrainingQueries, index: Index, max_questions: Mapping[str, int], seed: int
-) -> tuple[Staleness, list[_Step]]:
+def _plan(queries: TrainingQueries, index: Index, budget: Budget, seed: int) -> tuple[Staleness, list[_Step]]:
     """Choose the questions to replay, and order them by the time of the index that each is asked of."""
-    share = SHARE_ON_A_LARGE_SITE if index.slots_at_refresh > MAX_POOL else 1
-    most = {name: int(share * count) for name, count in max_questions.items()}
+    most, held_out = budget.answered, budget.held_out
     times, ingested_at = queries.questions["time"], index.history.ingested_at.array
     answered = queries.ends > queries.starts
     # Before the first answer there is nobody to rank.
     usable = np.flatnonzero(times > queries.answers["ingested_at"].min(initial=np.inf))
     fresh = usable[_latest(answered[usable], most[FRESH])]
-    staleness = Staleness(times[fresh] - ingested_at[ingested_at.searchsorted(times[fresh]) - 1])
+    usual = times[usable[_latest(answered[usable], QUESTIONS_FOR_STALENESS)]]
+    staleness = Staleness(usual - ingested_at[ingested_at.searchsorted(usual) - 1])
     if not len(fresh):
         return staleness, []
 
-    random, window = np.random.default_rng(seed), usable[-max(int(WINDOW * share), 1) :]
+    random, window = np.random.default_rng(seed), usable[-budget.window :]
     waiting, ranked_at = _waiting(queries, window, ingested_at[index.refreshed - 1], random)
     latest = _latest(answered[waiting], most[WAITING])
     stale = np.sort(random.permutation(window)[: int(most[STALE] / max(answered[window].mean(), 0.1))])
@@ -90,9 +105,9 @@ def _plan(
     # Squaring a uniform number favours short lags.
     index_times = times[stale] - staleness.threshold - longest_lags * random.random(len(stale)) ** 2
     steps = [
-        *_steps(FRESH, fresh, times[fresh], times[fresh], answered),
-        *_steps(WAITING, waiting[latest], ranked_at[latest], ranked_at[latest], answered),
-        *_steps(STALE, stale, index_times, times[stale], answered),
+        *_steps(FRESH, fresh, times[fresh], times[fresh], answered, held_out[FRESH]),
+        *_steps(WAITING, waiting[latest], ranked_at[latest], ranked_at[latest], answered, held_out[WAITING]),
+        *_steps(STALE, stale, index_times, times[stale], answered, held_out[STALE]),
     ]
     return staleness, sorted(steps, key=lambda step: step.index_time)
 
@@ -115,10 +130,10 @@ def _waiting(
 
 
 def _steps(
-    situation: str, questions: Array, index_times: Array, query_times: Array, answered: Array
+    situation: str, questions: Array, index_times: Array, query_times: Array, answered: Array, held_out: int
 ) -> Iterator[_Step]:
-    """Hold some questions out. Of the others, only the answered ones can be trained on."""
-    one_in = max(HOLD_OUT_ONE_IN, len(questions) // MAX_HELD_OUT)
+    """Hold about `held_out` questions out. Of the others, only the answered ones can be trained on."""
+    one_in = max(HOLD_OUT_ONE_IN, len(questions) // held_out)
     for question, index_time, query_time in zip(
         questions.tolist(), index_times.tolist(), query_times.tolist(), strict=True
     ):
@@ -134,8 +149,12 @@ def _replay(
     history = index.history
     found: dict[tuple[str, bool], list[Examples]] = defaultdict(list)
     random = np.random.default_rng(seed)
-    past = Index(history, history.position_before(steps[0].index_time), index.topics) if steps else index
+    if not steps:
+        return found
+    past = Index(history, history.position_before(steps[0].index_time), replay_of=index)
+    past.complete()
     for step in track(steps, "learning from past questions"):
+        limit_memory()
         past.advance(history.position_before(step.index_time))
         query = Query.from_row(past, queries.questions["row"][step.question], step.query_time)
         answerers, now = queries.answers_to(step.question)["slot"], staleness.feature_time(query)

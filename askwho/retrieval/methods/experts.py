@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from askwho._util.arrays import Array, BoolArray, Float32Array, StructArray
-from askwho._util.jit import f32, kernel
+from askwho._util.arrays import Array, BoolArray, Float32Array, Float64Array, StructArray
+from askwho._util.jit import f32, kernel, u64
 from askwho.index.corpus.batch import DOCUMENT
 from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.activity import EVER, LAST_DAYS
@@ -11,8 +11,14 @@ from askwho.index.views.passages import POSTINGS_KEPT
 from askwho.retrieval.base import Method
 from askwho.retrieval.evidence import POSTS_COMPARED, Explanation, explain
 from askwho.retrieval.query import Query
-from askwho.retrieval.signals.expansion import expanded
-from askwho.retrieval.signals.expertise import EVIDENCE_COVERAGE, best_rows_among, prior, slow_decay
+from askwho.retrieval.signals.expansion import expanded_cosines
+from askwho.retrieval.signals.expertise import (
+    EVIDENCE_COVERAGE,
+    RECENT_SCORE,
+    best_rows_among,
+    prior,
+    slow_decay,
+)
 from askwho.retrieval.signals.passage_search import Hits, KeyTerms, key_terms, search
 
 KEY_TERMS = 32
@@ -34,42 +40,56 @@ ACTIVITY_WEIGHT = 0.7
 
 
 @kernel
+def _live_cosines(hits: Hits, passages: StructArray, own: int) -> tuple[Array, bool]:
+    """Return each hit's cosine, or 0 if it is deleted, and whether one that can vote covers the key terms."""
+    numbers, cosines, coverages = hits
+    live, is_covered = np.empty(len(numbers), np.float32), False
+    for hit in range(len(numbers)):
+        passage = passages[numbers[hit]]
+        live[hit] = cosines[hit] * f32(passage["quality"] > 0)
+        is_covered |= (coverages[hit] >= EVIDENCE_COVERAGE) & (prior(passage, own) > 0)
+    return live, is_covered
+
+
+@kernel
 def _votes(
-    hits: Hits, passages: StructArray, clock: float, own: int, breadth: float, least_coverage: float
-) -> tuple[Array, Array, Array, Array]:
+    hits: Hits,
+    passages: StructArray,
+    answers: Float64Array,
+    documents: Float64Array,
+    clock: float,
+    own: int,
+    breadth: float,
+    least_coverage: float,
+) -> tuple[Array, Array, Array]:
     """Find the hits that cover the key terms, and those with `least_coverage` that are related.
 
-    `passages` holds the `PASSAGE` records, and answers to the question numbered `own` are left out.
-    `breadth` is the text's length as a share of `LONG_TEXT`, at most 1.
+    `passages` holds the `PASSAGE` records, and `answers` and `documents` are those of `Activity`. Answers to
+    the question numbered `own` are left out. `breadth` is the text's length as a share of `LONG_TEXT`, at
+    most 1.
 
     Returns:
-        Each one's history row, its author's slot, its vote, and whether it is merely related.
+        Each one's history row, its author's slot, and its vote.
     """
     numbers, cosines, coverages = hits
     rows, slots = np.empty(len(numbers), np.int32), np.empty(len(numbers), np.int64)
-    votes, is_related = np.empty(len(numbers), np.float32), np.empty(len(numbers), np.bool_)
+    votes = np.empty(len(numbers), np.float32)
     half_square = f32((breadth * HALF_VOTE_COSINES[0] + (1 - breadth) * HALF_VOTE_COSINES[1]) ** 2)
     done = 0
     for hit in range(len(numbers)):
-        covers = coverages[hit] >= EVIDENCE_COVERAGE
-        if covers or (cosines[hit] >= RELATED_COSINE and coverages[hit] >= least_coverage):
+        weight = coverages[hit]
+        covers = weight >= EVIDENCE_COVERAGE
+        if covers | ((cosines[hit] >= RELATED_COSINE) & (weight >= least_coverage)):
             passage, square = passages[numbers[hit]], cosines[hit] * cosines[hit]
-            match = (
-                square
-                / (square + half_square)
-                * (coverages[hit] if covers else f32(RELATED_WEIGHT * breadth))
-            )
-            rows[done], slots[done], is_related[done] = passage["row"], passage["slot"], not covers
+            slot = u64(passage["slot"])
+            if not covers:
+                posts = answers[slot, EVER] + documents[slot, EVER]
+                weight = f32(RELATED_WEIGHT * breadth) * np.sqrt(f32(PROLIFIC) / f32(PROLIFIC + posts))
+            rows[done], slots[done] = passage["row"], slot
+            match = square / (square + half_square) * weight
             votes[done] = match * prior(passage, own) * slow_decay(passage, clock)
             done += int(votes[done] > 0)
-    return rows[:done], slots[:done], votes[:done], is_related[:done]
-
-
-def _discounts(query: Query, slots: Array) -> Array:
-    """Return the factor for a related passage's vote, for each of these authors."""
-    activity = query.index.activity
-    posts = activity.answers.array[:, EVER][slots] + activity.documents.array[:, EVER][slots]
-    return np.sqrt(PROLIFIC / (PROLIFIC + posts))
+    return rows[:done], slots[:done], votes[:done]
 
 
 def _with_tag(query: KeyTerms, tag: int) -> KeyTerms:
@@ -82,20 +102,23 @@ def _with_tag(query: KeyTerms, tag: int) -> KeyTerms:
     )
 
 
-def _coauthors(posts: StructArray) -> Array:
-    """Return 1 for each answer, and for each document the number of these rows that have its text."""
-    authors = np.ones(len(posts))
-    documents = np.flatnonzero(posts["kind"] == DOCUMENT)
-    if len(documents):
-        _, texts, counts = np.unique(posts["digest"][documents], return_inverse=True, return_counts=True)
-        authors[documents] = counts[texts]
-    return authors
+@kernel
+def _weigh_posts(posts: StructArray, rows: Array, votes: Array, rated: bool) -> tuple[Array, Array]:
+    """Return the votes of these rows of the `POST` records, and the positions of the documents among them.
 
-
-def _ratings(posts: StructArray) -> Array:
-    """Return 1 for each post, plus 1 if it is accepted, plus or minus half of log(1 + its score's size)."""
-    scores = np.nan_to_num(posts["score"])
-    return np.maximum(1 + posts["accepted"] + np.sign(scores) * np.log1p(np.abs(scores)) / 2, 0.01)
+    If `rated`, a vote is multiplied by 1, plus 1 if its post is accepted, plus or minus half of
+    log(1 + the size of its score).
+    """
+    weighted, documents, count = np.empty(len(rows)), np.empty(len(rows) + 1, np.int64), 0
+    for place in range(len(rows)):
+        post, rating = posts[u64(rows[place])], f32(1)
+        if rated:
+            rating += f32(post["accepted"])
+            if abs(post["score"]) > 0:
+                rating += np.copysign(np.log(f32(1) + abs(post["score"])), post["score"]) / f32(2)
+        weighted[place], documents[count] = votes[place] * max(rating, 0.01), place
+        count += post["kind"] == DOCUMENT
+    return weighted, documents[:count]
 
 
 class ExpertSearch:
@@ -121,18 +144,24 @@ class ExpertSearch:
         if tag != ABSENT:
             terms = _with_tag(terms, tag)
         hits = search(postings, terms, POSTINGS_KEPT)
-        settings = (passages, index.clock, query.own, min(query.length / LONG_TEXT, 1.0))
-        rows, slots, votes, _ = _votes(hits, *settings, EVIDENCE_COVERAGE)
-        least_coverage = RELATED_COVERAGE / max(query.length, 1)
+        relevance, is_covered = _live_cosines(hits, passages, query.own)
+        least_coverage = min(RELATED_COVERAGE / max(query.length, 1), EVIDENCE_COVERAGE)
         # Without any passage on the subject, feedback would lead to another subject.
-        if len(rows) and least_coverage < EVIDENCE_COVERAGE:
-            is_live = passages["quality"][hits.passages] > 0
-            hits = search(postings, expanded(index, terms, hits, hits.cosines * is_live), POSTINGS_KEPT)
-            rows, slots, votes, is_related = _votes(hits, *settings, least_coverage)
-            votes[is_related] *= _discounts(query, slots[is_related])
+        if not is_covered:
+            least_coverage = EVIDENCE_COVERAGE
+        elif least_coverage < EVIDENCE_COVERAGE:
+            hits = hits._replace(cosines=expanded_cosines(index, terms, hits, relevance))
+        written = index.activity.answers.array, index.activity.documents.array
+        breadth = min(query.length / LONG_TEXT, 1.0)
+        rows, slots, votes = _votes(hits, passages, *written, index.clock, query.own, breadth, least_coverage)
         self.key_terms, self.rows, self.slots, self._votes = terms, rows, slots, votes
-        posts = index.history.posts.array.take(rows)
-        votes = votes / _coauthors(posts) * (_ratings(posts) if rated else 1)
+        posts = index.history.posts.array
+        votes, documents = _weigh_posts(posts, rows, votes, rated)
+        if len(documents):
+            # A document's authors share its vote. Their rows have the same text.
+            texts = posts["digest"][rows[documents]]
+            ordered = np.sort(texts)
+            votes[documents] /= ordered.searchsorted(texts, "right") - ordered.searchsorted(texts)
         self.scores: Float32Array = np.bincount(slots, votes, index.slots).astype(np.float32)
         self.has_evidence: BoolArray = self.scores > 0
 
@@ -166,4 +195,4 @@ class Voting(Method):
     def scores(self, query: Query) -> Array:
         activity, clock = query.index.activity, query.index.clock
         recent = activity.answer_counts(LAST_DAYS, clock) + activity.document_counts(LAST_DAYS, clock)
-        return _shares(query.expertise.recent_scores) + ACTIVITY_WEIGHT * _shares(recent)
+        return _shares(query.expertise.by_slot(RECENT_SCORE)) + ACTIVITY_WEIGHT * _shares(recent)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from askwho._util.arrays import Array
+from askwho._util.memory import limit_memory
 from askwho._util.progress import track
 from askwho.index.index import Index
 from askwho.index.views.activity import REPUTATION
@@ -83,9 +84,10 @@ class QRec(Method):
         if len(chosen) < MIN_QUESTIONS:
             return
         position = index.history.position_before(queries.questions["time"][chosen[0]])
-        before = Index(index.history, position, index.topics)
+        before = Index(index.history, position, replay_of=index)
         gram, right_side = np.zeros((4, 4)), np.zeros(4)
         for question in track(chosen, "fitting QRec"):
+            limit_memory()
             query = Query.from_row(before, queries.questions["row"][question])
             activity, *signals = self._signals(query)
             terms = np.vstack([np.ones_like(activity), *signals]) * activity

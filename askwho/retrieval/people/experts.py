@@ -28,19 +28,18 @@ def _tag_named(index: Index, topic: str) -> int:
     return int(tags[0]) if len(tags) else ABSENT
 
 
-def experts_on(index: Index, topic: str, k: int, without: Array) -> Answerers:
+def experts_on(query: Query, k: int, without: Array) -> Answerers:
     """Rank the people who have written on a topic. Their posts' scores and accepted marks count.
 
     Args:
-        index: The index to search.
-        topic: A word, a tag, a sentence or a longer text.
+        query: A query whose body is the topic: a word, a tag, a sentence or a longer text.
         k: The most people to list.
         without: Slots to leave out.
 
     Raises:
         InputError: No answer, answered question or document has any of the topic's words.
     """
-    query = Query.from_text(index, "", topic)
+    index, (_, topic) = query.index, query.text or ("", "")
     found = ExpertSearch(query, _tag_named(index, topic), rated=True)
     if not len(found.key_terms.terms):
         raise InputError(

@@ -1,6 +1,7 @@
 """Finds the person whom a user means by an id, a name, a login or a mail address."""
 
 import csv
+import logging
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -52,6 +53,8 @@ class _Keys(NamedTuple):
     names: Array
     name_of: Array
     texts: Array  # the start of both keys in UTF-8, each after a space, which `search` scans
+    prefixes: tuple[str, ...] = ()  # the keys of the sites' prefixes
+    version: int = -1  # the history's `people_version` that they are of
 
 
 class PersonResolver:
@@ -73,6 +76,8 @@ class PersonResolver:
             np.zeros(0, np.int32),
             np.zeros(0, f"S{_SEARCHED_BYTES}"),
         )
+        # Every key that a person has had.
+        self._known_keys: set[str] = set()
 
     def matches(self, text: str | int) -> list[str]:
         """Return the main ids of everybody whom the text fits. Near misses do not count."""
@@ -168,7 +173,7 @@ class PersonResolver:
         history, prefixes = self.index.history, self._prefixes()
         answers = np.zeros(len(history.people))
         answers[self.index.person_of] = self.index.activity.answers.array[: self.index.slots, EVER]
-        overlap = _overlap(self._current_keys(prefixes).texts, key)
+        overlap = _overlap(self._current_keys().texts, key)
         persons = np.flatnonzero(overlap)
         priority = overlap[persons] + answers[persons] / (answers.max(initial=0) + 1)
         persons = persons[np.argsort(-priority, kind="stable")[: max(k, _SEARCH_DEPTH)]]
@@ -210,6 +215,30 @@ class PersonResolver:
         if unknown := [author for author, id in ids.items() if id is None]:
             logger.info("%s", newcomer_note(unknown))
         return [ids.get(author) for author in authors]
+
+    def persons_asking(self, authors: Sequence[str | int | None]) -> list[int]:
+        """Return the person number of each question's author, or `ABSENT`. Otherwise it is as `askers`.
+
+        The store is read only for an author who may be in the index under another id, or who is to be noted.
+        """
+        persons = [self.index.person(None if author is None else str(author)) for author in authors]
+        unclear = [
+            place
+            for place, (author, person) in enumerate(zip(authors, persons, strict=True))
+            if person == ABSENT and author is not None
+            if logger.isEnabledFor(logging.INFO) or self._may_name_somebody(str(author))
+        ]
+        if unclear:
+            for place, id in zip(unclear, self.askers([authors[place] for place in unclear]), strict=True):
+                persons[place] = self.index.person(id)
+        return persons
+
+    def _may_name_somebody(self, text: str) -> bool:
+        """Return whether `accounts` could find a person of the index for a text that is not their id."""
+        if self.index.history.main_ids or "@" in text or " at " in text:
+            return True
+        keys, (key,) = self._current_keys(), name_keys([text])
+        return key in self._known_keys or key.startswith(keys.prefixes)
 
     def _single(self, text: str | int, ids: list[str]) -> str | None:
         if len(ids) > 1:
@@ -261,9 +290,10 @@ class PersonResolver:
 
     def _with_key(self, key: str, prefixes: Sequence[str]) -> list[str]:
         """Return the ids of the people in the index whose bare id or name has this key."""
-        if not key:
+        keys = self._current_keys()
+        if not key or key not in self._known_keys:
             return []
-        keys, (code,) = self._current_keys(prefixes), _hashes([key])
+        (code,) = _hashes([key])
         persons = np.flatnonzero((keys.ids == code) | (keys.names == code))
         found = zip(self.index.history.people.take(persons), *self._texts(persons, prefixes), strict=True)
         return [id for id, *theirs in found if key in theirs]
@@ -278,17 +308,19 @@ class PersonResolver:
         found = zip(ids, name_keys(bare), name_keys(names.get(id, "") for id in ids), strict=True)
         return [id for id, *theirs in found if key and key in theirs]
 
-    def _current_keys(self, prefixes: Sequence[str]) -> _Keys:
+    def _current_keys(self) -> _Keys:
         """Hash the people who are new or renamed. The arrays are replaced, as other threads may read them."""
-        keys, name_of = self._keys, self.index.history.name_of.array
-        if not np.array_equal(keys.name_of, name_of):
-            known = len(keys.name_of)
+        keys, history = self._keys, self.index.history
+        if keys.version != history.people_version:
+            name_of, known, prefixes = history.name_of.array, len(keys.name_of), self._prefixes()
             stale = np.r_[np.flatnonzero(keys.name_of != name_of[:known]), known : len(name_of)]
             grown = (np.resize(hashes, len(name_of)) for hashes in (keys.ids, keys.names))
-            keys = _Keys(next(grown), next(grown), name_of.copy(), np.resize(keys.texts, len(name_of)))
+            texts, prefix_keys = np.resize(keys.texts, len(name_of)), tuple(name_keys(prefixes))
+            keys = _Keys(next(grown), next(grown), name_of.copy(), texts, prefix_keys, history.people_version)
             ids, names = self._texts(stale, prefixes)
             keys.ids[stale], keys.names[stale] = _hashes(ids), _hashes(names)
             keys.texts[stale] = [f" {name} {id}".encode() for id, name in zip(ids, names, strict=True)]
+            self._known_keys.update(ids, names)
             self._keys = keys
         return keys
 

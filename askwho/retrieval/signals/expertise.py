@@ -1,9 +1,11 @@
 """Who has written on a question's subject: the passages that match it vote for their authors."""
 
+from functools import cached_property
+
 import numpy as np
 
 from askwho._util.arrays import Array, BoolArray, Float32Array, StructArray, StructRow
-from askwho._util.jit import f32, inlined, kernel
+from askwho._util.jit import f32, inlined, kernel, prefetch
 from askwho._util.time import DAY
 from askwho.index.index import Index
 from askwho.index.structures.sparse import Vector
@@ -21,6 +23,10 @@ SHORT_TEXT_TERMS, SHORT_TEXT_COVERAGE = 11, 0.5
 SLOW_DECAY = 365 * DAY
 # A recent vote has half of its weight at this age, a third at twice this age, and so on.
 FAST_DECAY = 14 * DAY
+# The columns of `Expertise.sums`: the sum of a person's votes, which compares between queries; the same with
+# a fast decay; the part of the first that comes from documents; and the highest coverage of the key terms
+# among their passages, from 0 to 1.
+SCORE, RECENT_SCORE, DOCUMENT_SCORE, BEST_MATCH = range(4)
 
 
 @inlined
@@ -43,33 +49,39 @@ def prior(passage: StructRow, own: int) -> float:
 
 def best_rows_among(rows: Array, authors: Array, votes: Array, slots: Array, n: int) -> list[Array]:
     """Return each slot's n rows with the highest votes. `rows`, `authors` and `votes` are of equal length."""
-    listed = np.flatnonzero(np.isin(authors, slots))
+    listed = np.flatnonzero(np.isin(authors, slots, kind="sort"))
     listed = listed[np.argsort(-votes[listed], kind="stable")]
     rows, authors = rows[listed], authors[listed]
     return [rows[authors == slot][:n] for slot in slots]
 
 
 @kernel
-def _tally(hits: Hits, passages: StructArray, slots: int, clock: float, own: int) -> tuple[Array, Array]:
+def _tally(hits: Hits, passages: StructArray, slots: int, clock: float, own: int) -> tuple[Array, ...]:
     """Add up the hits' votes by author. `passages` holds the `PASSAGE` records.
 
     Returns:
-        An array of shape (4, slots) with `scores`, `recent_scores`, `document_scores` and `best_match`, and
-        each hit's part of `scores`.
+        `authors`, `sums`, `votes` and `row_of_slot` of `Expertise`.
     """
-    sums, votes = np.zeros((4, slots), np.float32), np.zeros(len(hits.passages), np.float32)
     numbers, cosines, coverages = hits
+    authors, votes = np.empty(len(numbers), np.int64), np.zeros(len(numbers), np.float32)
+    sums, row_of_slot = np.zeros((min(len(numbers), slots) + 1, 4), np.float32), np.zeros(slots, np.uint16)
+    count = 0
     for hit in range(len(numbers)):
+        if hit + 16 < len(numbers):
+            prefetch(passages, numbers[hit + 16])
         passage = passages[numbers[hit]]
         vote, slot = cosines[hit] * cosines[hit] * prior(passage, own), np.uint32(passage["slot"])
         if vote > 0:
-            votes[hit] = vote * slow_decay(passage, clock)
-            sums[0, slot] += votes[hit]
-            sums[1, slot] += vote * _decay(passage, clock, FAST_DECAY)
+            if not row_of_slot[slot]:
+                authors[count] = slot
+                row_of_slot[slot] = count = count + 1
+            row, votes[hit] = row_of_slot[slot], vote * slow_decay(passage, clock)
+            sums[row, SCORE] += votes[hit]
+            sums[row, RECENT_SCORE] += vote * _decay(passage, clock, FAST_DECAY)
             if passage["question"] == ABSENT:
-                sums[2, slot] += votes[hit]
-            sums[3, slot] = max(sums[3, slot], coverages[hit])
-    return sums, votes
+                sums[row, DOCUMENT_SCORE] += votes[hit]
+            sums[row, BEST_MATCH] = max(sums[row, BEST_MATCH], coverages[hit])
+    return authors[:count], sums[: count + 1], votes, row_of_slot
 
 
 class Expertise:
@@ -85,15 +97,14 @@ class Expertise:
         own: The number of a question whose answers are left out, or `ABSENT`.
 
     Attributes:
-        scores: Each slot's sum of votes. Scores compare between queries.
-        recent_scores: The same with a fast decay.
-        document_scores: The part of `scores` that comes from documents.
-        best_match: The highest coverage of the key terms among each slot's passages, from 0 to 1.
-        has_evidence: Whether each slot has written on the subject.
+        authors: The slots that have a vote.
+        sums: A row of zeros, and then a row for each of `authors`, with the columns `SCORE` to `BEST_MATCH`.
+        row_of_slot: Each slot's row in `sums`. There are fewer rows than 2**16, as so few postings are read.
+        least_coverage: The `BEST_MATCH` from which a person has written on the subject.
         specificity: How rare the key terms are, from 0 (in every passage) to 1 (in none).
         key_terms: The terms that were searched for, best first.
         hits: The passages that have any of them.
-        votes: Each hit's part of `scores`.
+        votes: Each hit's part of its author's `SCORE`.
     """
 
     def __init__(self, index: Index, words: Vector, length: int, own: int = ABSENT) -> None:
@@ -102,19 +113,28 @@ class Expertise:
         self.key_terms = key_terms(words, length, view.terms.array, len(self._passages), KEY_TERMS)
         self.specificity: float = self.key_terms.specificity
         self.hits = search(view.postings.arrays, self.key_terms, POSTINGS_READ)
-        sums, self.votes = _tally(self.hits, self._passages, index.slots, index.clock, own)
-        self.scores: Float32Array = sums[0]
-        self.recent_scores: Float32Array = sums[1]
-        self.document_scores: Float32Array = sums[2]
-        self.best_match: Float32Array = sums[3]
-        self._least_coverage = SHORT_TEXT_COVERAGE if length < SHORT_TEXT_TERMS else EVIDENCE_COVERAGE
-        self.has_evidence: BoolArray = self.best_match >= self._least_coverage
+        tally = _tally(self.hits, self._passages, index.slots, index.clock, own)
+        self.authors, self.sums, self.votes, self.row_of_slot = tally
+        self.least_coverage = SHORT_TEXT_COVERAGE if length < SHORT_TEXT_TERMS else EVIDENCE_COVERAGE
+
+    def sums_of(self, slots: Array) -> Float32Array:
+        """Return these slots' rows of `sums`."""
+        return self.sums.take(self.row_of_slot.take(slots), axis=0)
+
+    def by_slot(self, column: int) -> Float32Array:
+        """Return a column of `sums` with an element for every slot."""
+        return self.sums[:, column].take(self.row_of_slot)
+
+    @cached_property
+    def has_evidence(self) -> BoolArray:
+        """Whether each slot has written on the subject."""
+        return self.by_slot(BEST_MATCH) >= self.least_coverage
 
     def best_rows(self, slots: Array, n: int) -> list[Array]:
         """Return, for each slot, the history rows of up to n answers and documents on the subject.
 
         The post with the highest vote comes first. A slot has rows exactly if it `has_evidence`.
         """
-        evidence = np.flatnonzero((self.hits.coverages >= self._least_coverage) & (self.votes > 0))
-        passages = self._passages[self.hits.passages[evidence]]
+        evidence = np.flatnonzero((self.hits.coverages >= self.least_coverage) & (self.votes > 0))
+        passages = self._passages.take(self.hits.passages.take(evidence))
         return best_rows_among(passages["row"], passages["slot"], self.votes[evidence], slots, n)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askwho._util.arrays import Float32Array, StructArray, StructRow, UInt32Array
-from askwho._util.jit import i64, inlined, kernel, u64
-from askwho.index.structures.sparse import PostingArrays, Vector, row_of
+from askwho._util.arrays import Array, Float32Array, StructArray, StructRow, UInt32Array
+from askwho._util.jit import i64, inlined, kernel, subroutine, u64
+from askwho.index.structures.sparse import SIZE, START, PostingArrays, Vector
 from askwho.index.views.passages import log_tf, passage_idf
 
 # A passage covers a text fully if the key terms that it has weigh as much as the text's best so many.
@@ -14,7 +14,8 @@ FULL_COVERAGE_TERMS = 5
 # A term's burstiness is smoothed towards 1 as if by this many more passages.
 BURSTINESS_PRIOR = 2
 # Passages are scored in windows of this many numbers, so that the accumulators stay in the cache.
-_WINDOW = 4096
+_WINDOW = 8192
+_NO_PASSAGE = 1 << 32
 
 
 class KeyTerms(NamedTuple):
@@ -27,7 +28,7 @@ class KeyTerms(NamedTuple):
 
 
 class Hits(NamedTuple):
-    """The passages that have a key term, in no particular order."""
+    """The passages that have a key term, by window and otherwise in no particular order."""
 
     passages: UInt32Array
     cosines: Float32Array  # each one's dot product with the query vector
@@ -68,53 +69,98 @@ def key_terms(words: Vector, length: int, statistics: StructArray, passages: int
             # A second factor of burstiness ranks better, but would let common words count as coverage.
             weights[place], importance[place] = weight * burstiness(term), weight**2
             seen += 1
-    best = np.argsort(-weights, kind="mergesort")[: min(most, seen)]
-    unseen_idf = passage_idf(passages, 0)
-    unseen = length - seen
+    unseen, unseen_idf = length - seen, passage_idf(passages, 0)
     unseen_square = unseen_idf**2 * min(unseen, FULL_COVERAGE_TERMS) * unseen / max(length, 1)
-    weights, importance = weights[best], importance[best]
-    return KeyTerms(
-        terms[best],
-        (weights / np.sqrt((weights**2).sum() + unseen_square)).astype(np.float32),
-        (importance / (importance[:FULL_COVERAGE_TERMS].sum() + unseen_square)).astype(np.float32),
-        ((importance * idfs[best]).sum() / unseen_idf + unseen_square)
-        / max(importance.sum() + unseen_square, 1e-12),
+    # These sums over the key terms start with the part of the unseen ones.
+    square = full_coverage = all_importance = rarity = unseen_square
+    size = min(most, seen)
+    keys, key_weights, shares = (
+        np.empty(size, np.uint32),
+        np.empty(size, np.float32),
+        np.empty(size, np.float32),
     )
+    for rank in range(size):
+        best = 0
+        for place in range(len(terms)):
+            best = place if weights[place] > weights[best] else best
+        keys[rank], key_weights[rank], shares[rank] = terms[best], weights[best], importance[best]
+        square, all_importance = square + weights[best] ** 2, all_importance + importance[best]
+        full_coverage += importance[best] * (rank < FULL_COVERAGE_TERMS)
+        rarity += importance[best] * idfs[best] / unseen_idf
+        weights[best] = -1
+    for rank in range(size):
+        key_weights[rank] /= np.sqrt(square)
+        shares[rank] /= full_coverage
+    return KeyTerms(keys, key_weights, shares, rarity / max(all_importance, 1e-12))
+
+
+@subroutine
+def _latest_postings(postings: PostingArrays, terms: UInt32Array, depth: int) -> tuple[Array, Array]:
+    """Return where each term's latest `depth` postings start and end in the pool."""
+    cursors, ends = np.empty(len(terms), np.int64), np.empty(len(terms), np.int64)
+    for place in range(len(terms)):
+        start, size = postings.spans[terms[place], START], postings.spans[terms[place], SIZE]
+        cursors[place], ends[place] = start + max(size - depth, 0), start + size
+    return cursors, ends
 
 
 @kernel
 def search(postings: PostingArrays, query: KeyTerms, depth: int) -> Hits:
     """Score the passages among each key term's latest `depth` postings, one window of passages at a time."""
-    terms, weights, shares, _ = query
-    cursors, total = np.empty(len(terms), np.int64), 0
+    (_, passages, values), (terms, weights, shares, _) = postings, query
+    cursors, ends = _latest_postings(postings, terms, depth)
+    total = 0
     for place in range(len(terms)):
-        size = len(row_of(postings, terms[place])[0])
-        cursors[place] = max(size - depth, 0)
-        total += size - cursors[place]
+        total += ends[place] - cursors[place]
     found = np.empty(total + 1, np.uint32)
     cosines, coverages = np.empty(total, np.float32), np.empty(total, np.float32)
     sums = np.zeros((_WINDOW, 2), np.float32)
-    done = start = 0
-    while total:
-        first, following = done, 1 << 32
+    done = following = 0
+    while following != _NO_PASSAGE:
+        first, window_end, following = done, (following // _WINDOW + 1) * _WINDOW, _NO_PASSAGE
         for place in range(len(terms)):
-            passages, values = row_of(postings, terms[place])
-            cursor, weight, share = cursors[place], weights[place], shares[place]
-            while cursor < len(passages) and i64(passages[u64(cursor)]) < start + _WINDOW:
-                offset = u64(i64(passages[u64(cursor)]) - start)
+            cursor, end, weight, share = cursors[place], ends[place], weights[place], shares[place]
+            while cursor < end and passages[u64(cursor)] < window_end:
+                offset = passages[u64(cursor)] % u64(_WINDOW)
                 # The passage is always written, but kept only on its first visit. This spares a branch.
                 found[u64(done)] = passages[u64(cursor)]
                 done += int(sums[offset, 0] == 0)
                 sums[offset, 0] += weight * values[u64(cursor)]
                 sums[offset, 1] += share
                 cursor += 1
-            total -= cursor - cursors[place]
             cursors[place] = cursor
-            if cursor < len(passages):
-                following = min(following, i64(passages[cursor]))
+            if cursor < end:
+                following = min(following, i64(passages[u64(cursor)]))
         for hit in range(u64(first), u64(done)):
-            offset = u64(i64(found[hit]) - start)
+            offset = found[hit] % u64(_WINDOW)
             cosines[hit], coverages[hit] = sums[offset, 0], min(sums[offset, 1], np.float32(1))
             sums[offset, 0] = sums[offset, 1] = 0
-        start = following
     return Hits(found[:done], cosines[:done], coverages[:done])
+
+
+@kernel
+def dot_products(postings: PostingArrays, query: Vector, depth: int, wanted: UInt32Array) -> Float32Array:
+    """Return a query's dot product with each of the `wanted` passages, which are in the order of `Hits`.
+
+    As in `search`, each term's latest `depth` postings are read.
+    """
+    (_, passages, values), (terms, weights) = postings, query
+    products, sums = np.empty(len(wanted), np.float32), np.empty(_WINDOW, np.float32)
+    cursors, ends = _latest_postings(postings, terms, depth)
+    done = 0
+    while done < len(wanted):
+        window_start = i64(wanted[done]) // _WINDOW * _WINDOW
+        for offset in range(_WINDOW):
+            sums[offset] = 0
+        for place in range(len(terms)):
+            cursor, end, weight = cursors[place], ends[place], weights[place]
+            while cursor < end and passages[u64(cursor)] < window_start:
+                cursor += 1
+            while cursor < end and passages[u64(cursor)] < window_start + _WINDOW:
+                sums[passages[u64(cursor)] % u64(_WINDOW)] += weight * values[u64(cursor)]
+                cursor += 1
+            cursors[place] = cursor
+        while done < len(wanted) and wanted[done] < window_start + _WINDOW:
+            products[done] = sums[wanted[done] % u64(_WINDOW)]
+            done += 1
+    return products

@@ -7,6 +7,7 @@ from askwho.index.views.activity import ANSWER_HALF_LIVES, EVER
 from askwho.retrieval.ltr.features.base import Feature, extractor
 from askwho.retrieval.ltr.first_stage import Candidates
 from askwho.retrieval.query import Query
+from askwho.retrieval.signals.expertise import BEST_MATCH
 
 
 @extractor(
@@ -20,12 +21,13 @@ from askwho.retrieval.query import Query
 def expertise(out: Array, query: Query, candidates: Candidates) -> None:
     found, slots = query.expertise, candidates.slots
     out["evidence_prior"] = candidates.evidence_scores.take(slots)
-    for column, scores in enumerate((found.scores, found.recent_scores, found.document_scores)):
-        own = scores.take(slots)
-        out["expert_scores"][:, column] = own
-        out["expert_shares"][:, column] = own / (scores.max(initial=0) + np.float32(1e-20))
-    out["best_match"] = found.best_match.take(slots)
-    out["has_evidence"] = found.has_evidence.take(slots)
+    sums = found.sums_of(slots)
+    out["expert_scores"] = sums[:, :BEST_MATCH]
+    out["expert_shares"] = sums[:, :BEST_MATCH] / [
+        found.sums[:, column].max() + 1e-20 for column in range(BEST_MATCH)
+    ]
+    out["best_match"] = sums[:, BEST_MATCH]
+    out["has_evidence"] = sums[:, BEST_MATCH] >= found.least_coverage
     out["specificity"] = found.specificity
 
 
@@ -40,8 +42,8 @@ def documents(out: Array, query: Query, candidates: Candidates) -> None:
     if not (total := view.all_documents.item(0, EVER)):
         return
     # The epoch of an index of undated documents lies infinitely far back.
-    decay = np.exp2(-np.clip(candidates.now - view.epoch, -1e6, 1e12) / ANSWER_HALF_LIVES)
+    decay = np.exp2(-min(max(candidates.now - view.epoch, -1e6), 1e12) / ANSWER_HALF_LIVES)
     out["document_shares"] = (
-        view.documents.array[candidates.slots] * decay / (view.all_documents * decay + 0.3)
+        view.documents.array.take(candidates.slots, axis=0) * decay / (view.all_documents * decay + 0.3)
     )
     out["document_weight"] = total / (total + view.all_answers.item(0, EVER))

@@ -46,7 +46,7 @@ def text_match(out: Array, query: Query, candidates: Candidates) -> None:
         ("answer_match", index.answer_profiles, query.words, WORD_SMOOTHING),
     ):
         mu = smoothing * profiles.total / answer_count + 1
-        _match(out[name], profiles.arrays, vector, candidates.slots, candidates.position_of, mu, SEEK_FROM)
+        out[name] = _match(profiles.arrays, vector, candidates.slots, candidates.position_of, mu, SEEK_FROM)
 
 
 @inlined
@@ -67,21 +67,21 @@ def _seek_all(sorted_keys: Array, size: int, keys: Array, found: Array) -> None:
 
 @kernel
 def _match(
-    out: Array,
     profiles: ProfileArrays,
     query: Vector,
     slots: Array,
     position_of: Array,
     mu: float,
     seek_from: int,
-) -> None:
+) -> Array:
     """Compute all columns of a match in one term-at-a-time pass over the postings.
 
-    `out` is float32 (candidates, `MATCH_WIDTH`) and starts as zeros. `slots` and `position_of` are those of
+    The result is float32 (candidates, `MATCH_WIDTH`). `slots` and `position_of` are those of
     `Candidates`, `mu` is the Dirichlet prior in tokens, and `seek_from` is `SEEK_FROM`.
     """
     postings, (all_lengths, squared_norms, term_totals), doc_freq, people, total = profiles
     terms, counts = query
+    out = np.zeros((len(slots), MATCH_WIDTH), np.float32)
     length_factor = bm25_length_factor(len(all_lengths), total)
     # The candidates who have the current term, and its frequency for each. Every posting is written here, and
     # kept only if it is a candidate's. That avoids a branch.
@@ -138,3 +138,4 @@ def _match(
         out[candidate, LIKELIHOOD] = log_ratio / np.sqrt(weight_sum + 1)
         out[candidate, TERM_SHARE] /= idf_sum
         out[candidate, TERM_LIFT] = out[candidate, TERM_SHARE] * (total + 1) / (length + 1)
+    return out
