@@ -6,6 +6,7 @@ never divides a Python number by zero.
 
 numba recompiles a kernel only when the kernel's own file changes. After editing a kernel, constant or named
 tuple that kernels in other files use, delete the cached code: `find askwho -name '*.nb[ic]' -delete`.
+After changing the types that a kernel is called with, run `python scripts/kernel_signatures.py`.
 """
 
 from collections.abc import Callable
@@ -16,13 +17,14 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic
+from numba.core import event
+from numba.extending import intrinsic, register_jitable
 
 from askwho._util.arrays import Array
 from askwho._util.kernel_folders import is_private, temporary_folder
-from askwho._util.progress import announce_compiling
+from askwho._util.precompile import FirstCompilation
 
-announce_compiling()
+event.register("numba:compile", FirstCompilation())
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _config: Any = numba.config
@@ -89,6 +91,11 @@ def _with_trusted_cache(function: Callable[..., Any], options: dict[str, Any]) -
 def inlined(function: Function) -> Function:
     """Decorate a small kernel so that it is compiled into its callers, which spares the cost of a call."""
     return kernel(function, inline="always")
+
+
+def subroutine(function: Function) -> Function:
+    """Decorate a function that only kernels call. It compiles faster, and is cached within them."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
 
 
 def fastmath_kernel(function: Function) -> Function:

@@ -27,24 +27,6 @@ logger = logging.getLogger("askwho")
 logger.addFilter(make_harmless)
 
 
-def announce_compiling() -> None:
-    """Log a note that explains the pause when numba first has to compile a kernel."""
-    from numba.core import event
-
-    class Announcer(event.Listener):
-        announced = False
-
-        def on_start(self, _: object) -> None:
-            if not self.announced:
-                logger.info("Compiling for this machine. It takes up to a minute, the first time only.")
-            self.announced = True
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    event.register("numba:compile", Announcer())
-
-
 def track(items: Iterable[Item], doing: str, total: int | None = None) -> Iterable[Item]:
     """Show a bar on a terminal's stderr once the loop has run for a second."""
     if not logger.isEnabledFor(logging.INFO):
