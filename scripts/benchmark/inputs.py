@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from peer_models import MARKUP
 from timing import ROUNDS, Work
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ class Workload:
         return self.folder / f"day-{number}.parquet"
 
     def listed(self, name: str) -> list[Any]:
-        """Load a list: `questions`, their `askers` who are in the graph, or the graph's `links`."""
+        """Load a list: `questions`, their `titles`, `texts` or `askers` in the graph, or its `links`."""
         return json.loads((self.folder / f"{name}.json").read_text())
 
 
@@ -122,11 +123,17 @@ def _posts(name: str, sources: Path, most: int | None) -> "pl.DataFrame":
     return askwho.read(pl.concat(simulate_site(questions, answers, people, WORDS_PER_QUESTION, 0)))
 
 
+def links_of(posts: "pl.DataFrame") -> list[tuple[str, str]]:
+    """Return the answerer and the asker of each answer that counts."""
+    from askwho.sources.answers import counted_answers
+
+    askers = posts.select(question="id", asker="author")
+    return counted_answers(posts).join(askers, on="question").select("person", "asker").drop_nulls().rows()
+
+
 def write_inputs(workload: Workload, sources: Path, most: int | None) -> str:
     """Write the workload's files, from the first `most` posts. Returns a description of their size."""
     import polars as pl
-
-    from askwho.sources.answers import counted_answers
 
     posts, time = _posts(workload.name, sources, most), pl.col("created_at")
     questions = posts.filter(pl.col("parent_id").is_null())
@@ -134,13 +141,17 @@ def write_inputs(workload: Workload, sources: Path, most: int | None) -> str:
     cut = asked["created_at"][0]
     past, later = posts.filter(time < cut), posts.filter(time >= cut)
     days = later.with_columns(day=(time - cut).dt.total_days()).partition_by("day", include_key=False)
-    askers = questions.select(question="id", asker="author")
-    links = counted_answers(past).join(askers, on="question").select("person", "asker").drop_nulls()
-    linked = {*links["person"], *links["asker"]}
+    links = links_of(past)
+    linked = {person for link in links for person in link}
+    text = pl.concat_str(
+        "title", pl.col("body").str.replace_all(MARKUP, " "), separator=" ", ignore_nulls=True
+    )
     lists = {
         "questions": asked.select("title", "body", "tags", "author").to_dicts(),
         "askers": [asker for asker in asked["author"] if asker in linked],
-        "links": links.rows(),
+        "links": links,
+        "titles": asked["title"].drop_nulls().to_list(),
+        "texts": asked.select(text).to_series().to_list(),
     }
     if min(len(days), len(lists["askers"])) < ROUNDS + 2:
         raise SystemExit(f"{workload.name}: too few posts to hold out a week and its askers: raise --posts")

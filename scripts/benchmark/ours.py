@@ -58,6 +58,20 @@ def router(workload: Workload) -> Work:
     )
 
 
+def experts(workload: Workload, topics: str) -> Work:
+    from askwho import InputError
+
+    router = _router(workload)
+
+    def top(topic: str) -> list[str]:
+        try:
+            return router.experts(topic).ids
+        except InputError:  # Nobody has used any of its words.
+            return []
+
+    return one_by_one(workload.listed(topics), top)
+
+
 def walk(workload: Workload) -> Work:
     from askwho.retrieval.signals.pagerank import ForwardPush
 
@@ -73,7 +87,7 @@ def walk_overlap(workload: Workload) -> float:
 
     from askwho.retrieval.signals.pagerank import ForwardPush
 
-    held, walks, shares = _router(workload).index, Walks(workload), []
+    held, walks, shares = _router(workload).index, Walks(workload.listed("links")), []
     people = np.array([held.person(person) for person in walks.node])
     askers = list(dict.fromkeys(workload.listed("askers")))
     for asker in askers[:: max(len(askers) // WALKS_CHECKED, 1)]:

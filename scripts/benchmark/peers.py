@@ -5,6 +5,7 @@ Imports are local, so that each peer's process holds its own library alone.
 
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -48,7 +49,7 @@ def _past_profiles(workload: Workload) -> "pl.DataFrame":
     return profiles_of(pl.read_parquet(workload.past))
 
 
-def _bm25s_model(profiles: "pl.DataFrame") -> Any:
+def bm25s_model(profiles: "pl.DataFrame") -> Any:
     import bm25s
     import Stemmer
 
@@ -59,7 +60,7 @@ def _bm25s_model(profiles: "pl.DataFrame") -> Any:
 
 
 def bm25s_index(workload: Workload) -> Work:
-    return building(workload, lambda posts: _bm25s_model(profiles_of(posts)))
+    return building(workload, lambda posts: bm25s_model(profiles_of(posts)))
 
 
 def save_models(workload: Workload) -> None:
@@ -68,7 +69,7 @@ def save_models(workload: Workload) -> None:
     from gensim.models import LdaModel
 
     profiles, folder = _past_profiles(workload), workload.models
-    _bm25s_model(profiles).save(folder)
+    bm25s_model(profiles).save(folder)
     np.save(folder / "people.npy", np.array(profiles["person"].to_list()))
     np.save(folder / "activity.npy", np.log1p(profiles["texts"].list.len().to_numpy(), dtype=np.float32))
     # Training is not timed, and its size does not change the cost of asking.
@@ -109,6 +110,51 @@ def plain_bm25s_singly(workload: Workload) -> Work:
 def bm25s_batch(workload: Workload) -> Work:
     model = Bm25s(workload.models)
     return all_at_once(workload.listed("questions"), lambda asked: model.top(asked, 100, workload.threads))
+
+
+def _bm25s_experts(workload: Workload, topics: str, depth: int | None) -> Work:
+    """Index each answer with its question as a document. A person's score is the sum of their documents'.
+
+    With `depth`, only the best so many documents count.
+    """
+    import bm25s
+    import numpy as np
+    import polars as pl
+
+    from askwho.sources.answers import counted_answers
+
+    posts = pl.read_parquet(workload.past)
+    text = pl.concat_str(
+        "title", pl.col("body").str.replace_all(MARKUP, " "), separator=" ", ignore_nulls=True
+    )
+    texts = dict(posts.select("id", text).iter_rows())
+    answers = counted_answers(posts)
+    people, authors = np.unique(answers["person"].to_list(), return_inverse=True)
+    documents = [
+        words_of(f"{texts[id]} {texts[question]}") for id, question in answers["id", "question"].rows()
+    ]
+    model = bm25s.BM25(backend="numba", csc_backend="scipy")
+    model.index(documents, show_progress=False)
+
+    def top(topic: str) -> Any:
+        words = words_of(topic) or [""]
+        if depth is None:
+            sums = np.bincount(authors, model.get_scores(words))
+        else:
+            found, scores = model.retrieve([words], k=min(depth, len(authors)), show_progress=False)
+            sums = np.bincount(authors[found[0]], scores[0], len(people))
+        best = np.argpartition(-sums, 10)[:10]
+        return people[best[np.argsort(-sums[best])]]
+
+    return one_by_one(workload.listed(topics), top)
+
+
+def bm25s_experts(topics: str) -> dict[str, Callable[[Workload], Work]]:
+    """Return the two ways to search for experts with bm25s, for a list of the workload's."""
+    return {
+        "bm25s + NumPy, all documents": partial(_bm25s_experts, topics=topics, depth=None),
+        "bm25s + NumPy, best 1,000": partial(_bm25s_experts, topics=topics, depth=1000),
+    }
 
 
 def _rank_bm25_model(profiles: "pl.DataFrame") -> Any:
@@ -185,16 +231,16 @@ def lucene_search(workload: Workload) -> Work:
 class Walks:
     """Personalised PageRank on the asker-answerer graph, in SciPy. `first` become the first nodes."""
 
-    def __init__(self, workload: Workload, first: Sequence[str] = ()) -> None:
+    def __init__(self, links: Sequence[Sequence[str]], first: Sequence[str] = ()) -> None:
         import numpy as np
         from scipy import sparse
 
-        answerers, askers = zip(*workload.listed("links"), strict=True)
+        answerers, askers = zip(*links, strict=True)
         self.node = {person: node for node, person in enumerate(dict.fromkeys([*first, *answerers, *askers]))}
         ends = [[self.node[person] for person in side] for side in (answerers, askers)]
-        links = sparse.coo_array((np.ones(len(askers)), ends), shape=(len(self.node),) * 2)
-        links = ((links + links.T) > 0).astype(float)
-        self.step = (links @ sparse.diags_array((1 - RESTART) / np.maximum(links.sum(axis=0), 1))).tocsr()
+        edges = sparse.coo_array((np.ones(len(askers)), ends), shape=(len(self.node),) * 2)
+        edges = ((edges + edges.T) > 0).astype(float)
+        self.step = (edges @ sparse.diags_array((1 - RESTART) / np.maximum(edges.sum(axis=0), 1))).tocsr()
         self.nobody = np.zeros(len(self.node))
 
     def _restarts(self, asker: str) -> Any:
@@ -220,15 +266,15 @@ class Walks:
 
 def can_factor(workload: Workload) -> bool:
     """Try the LU factorisation. Call it under a time limit, as a large graph's factors become dense."""
-    return Walks(workload).factored() is not None
+    return Walks(workload.listed("links")).factored() is not None
 
 
 def lu_walk(workload: Workload) -> Work:
-    return one_by_one(workload.listed("askers"), Walks(workload).factored())
+    return one_by_one(workload.listed("askers"), Walks(workload.listed("links")).factored())
 
 
 def iterated_walk(workload: Workload) -> Work:
-    return one_by_one(workload.listed("askers"), Walks(workload).iterated, 50)
+    return one_by_one(workload.listed("askers"), Walks(workload.listed("links")).iterated, 50)
 
 
 def networkx_walk(workload: Workload) -> Work:
@@ -242,7 +288,7 @@ def networkx_walk(workload: Workload) -> Work:
 def _qrec(workload: Workload, factored: bool) -> Work:
     model = AssembledQRec(workload.models)
     people = model.content.people.tolist()
-    walks = Walks(workload, people)
+    walks = Walks(workload.listed("links"), people)
     walk = walks.factored() if factored else walks.iterated
 
     def top(question: dict[str, Any]) -> Any:

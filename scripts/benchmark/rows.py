@@ -6,7 +6,7 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,15 +27,46 @@ class Row(NamedTuple):
 
     work: str
     costs: dict[str, Cost]
-    target: int | None = None
+    target: float | None = None
     accurate: bool = True
 
 
 class Bench:
     """One community's rows. An index is built when a row first needs it, unless `--keep` has it already."""
 
-    def __init__(self, workload: Workload) -> None:
-        self.workload = workload
+    def __init__(self, workload: Workload, source: Path, release: Path | None) -> None:
+        """`source` is the community's own file, and `release` a checkout of version 0.1.0."""
+        self.workload, self.source, self.release = workload, source, release
+
+    def first(self) -> Iterator[Row]:
+        source = self.source if self.source.is_file() else self.workload.whole
+        script = [sys.executable, SCRIPTS / "peer_index.py"]
+        title = self.workload.listed("titles")[0]
+        costs = in_turns(
+            {
+                US: lambda _: _first_list(source, title),
+                "bm25s": lambda _: command_cost([*script, "bm25s", source]),
+            }
+        )
+        yield Row("`index` and a first `ask`, beside a profile index alone", costs, 0.4)
+        qrec = command_cost([*script, "qrec", source])
+        yield Row(
+            "`index` and a first `ask`, beside QRec", {US: costs[US], "bm25s + gensim + SciPy": qrec}, 3
+        )
+
+    def eval(self) -> Iterator[Row]:
+        with tempfile.TemporaryDirectory() as folder:
+            early = in_subprocess(_write_early_posts, self.workload, folder)
+
+            def cost(**environment: str) -> Cost:
+                command = [sys.executable, "-P", "-m", "askwho", "eval", "--out", f"{folder}/results"]
+                command_cost([*command, early], **environment)
+                return command_cost([*command, self.workload.whole, "--sample", "2000"], **environment)
+
+            costs = {US: cost()} | (
+                {"askwho 0.1.0": cost(PYTHONPATH=str(self.release))} if self.release else {}
+            )
+        yield Row("`eval`, every method, 2,000 questions at most", costs, 3)
 
     @cached_property
     def rebuild(self) -> tuple[Cost, Cost]:
@@ -102,6 +133,11 @@ class Bench:
         self._need_models()
         yield Row("BM25 top 100, in batch", self._race(ours.batch, {"bm25s": peers.bm25s_batch}), 2)
 
+    def experts(self) -> Iterator[Row]:
+        for topics, work in (("titles", "a title"), ("texts", "a whole question")):
+            costs = self._race(partial(ours.experts, topics=topics), peers.bm25s_experts(topics))
+            yield Row(f"`experts`, {work} to ten people", costs, 2)
+
     def walk(self) -> Iterator[Row]:
         others = {"SciPy LU": peers.lu_walk} if self._can_factor else {}
         others |= {"SciPy iteration": peers.iterated_walk, "networkx": peers.networkx_walk}
@@ -167,12 +203,14 @@ class Bench:
             }
             for work, arguments in repeated.items():
                 yield Row(work, in_turns({US: lambda _, given=arguments: command_cost([ASKWHO, *given])}))
-            early = in_subprocess(_write_early_posts, workload, folder)
-            command_cost([ASKWHO, "eval", early, "--out", f"{folder}/warm-up"])
-            evaluation = [ASKWHO, "eval", workload.whole, "--sample", "2000", "--out", f"{folder}/results"]
-            yield Row("`eval`, every method, 2,000 questions at most", {US: command_cost(evaluation)})
-            first = command_cost(self._ask_command(question), NUMBA_CACHE_DIR=f"{folder}/numba")
-            yield Row("`ask`, first call after install", {US: first})
+
+
+def _first_list(source: Path, title: str, **environment: str) -> Cost:
+    """Return the cost of indexing a source into a new folder and asking one question."""
+    with tempfile.TemporaryDirectory() as folder:
+        index = command_cost([ASKWHO, "index", source, "--out", f"{folder}/index"], **environment)
+        ask = command_cost([ASKWHO, "ask", "--", f"{folder}/index", title], **environment)
+    return Cost(index.seconds + ask.seconds, max(index.peak_bytes, ask.peak_bytes))
 
 
 def _write_early_posts(workload: Workload, folder: str) -> Path:
@@ -189,10 +227,8 @@ def xml_rows(dump: Path, megabytes: int) -> Iterator[Row]:
         yield Row(f"Posts.xml to clean text, {large.stat().st_size / 1e6:.0f} MB", costs, 2)
 
 
-def dump_command_rows(dump: Path) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        command = [ASKWHO, "index", dump, "--out", f"{folder}/index"]
-        work = f"`index`, a dump of {dump.stat().st_size / 1e6:.1f} MB"
-        yield Row(work, in_turns({US: lambda _: command_cost(command)}))
-        first = command_cost(command, NUMBA_CACHE_DIR=f"{folder}/numba")
-        yield Row(f"{work}, first call after install", {US: first})
+def install_rows(source: Path) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as kernels:
+        for work in ("straight after install", "once compiled"):
+            cost = _first_list(source, "Which one should I choose?", NUMBA_CACHE_DIR=kernels)
+            yield Row(f"`index` and a first `ask`, {work}", {US: cost})

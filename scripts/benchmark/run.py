@@ -13,11 +13,24 @@ from pathlib import Path
 
 import peers
 from inputs import SIMULATED, Workload, write_inputs
-from rows import US, Bench, Row, dump_command_rows, xml_rows
+from rows import US, Bench, Row, install_rows, xml_rows
 from timing import in_subprocess, limit_threads
 
-COMMUNITIES = ("physics", "r-help", "slicer", SIMULATED)
-WORK = ("index", "bm25", "batch", "walk", "qrec", "router", "ask", "update", "xml")
+COMMUNITIES = ("titanium", "r-help", "slicer", "physics", SIMULATED)
+WORK = (
+    "first",
+    "eval",
+    "index",
+    "bm25",
+    "batch",
+    "experts",
+    "walk",
+    "qrec",
+    "router",
+    "ask",
+    "update",
+    "xml",
+)
 COLUMNS = ("data", "work", "askwho", "peak", "peer", "time", "peak", "ratio", "target")
 
 
@@ -38,7 +51,9 @@ def _options() -> argparse.Namespace:
     add(
         "--work", type=_names(every_work), metavar="a,b", help=f"of {', '.join(WORK)} (the default), commands"
     )
-    add("--dump", type=Path, metavar="Posts.xml", help="a small real dump, for xml and commands")
+    add("--dump", type=Path, metavar="Posts.xml", help="a small real dump, for xml")
+    add("--install", type=Path, metavar="SOURCE", help="time the first commands after an install on this")
+    add("--release", type=Path, metavar="DIR", help="a checkout of version 0.1.0, as the peer of eval")
     add("--megabytes", type=int, default=50, metavar="N", help="repeat the dump to this size (default: 50)")
     add(
         "--threads", type=int, default=os.cpu_count(), metavar="N", help="for every side (default: all cores)"
@@ -80,7 +95,9 @@ def _print_rows(data: str, rows: Iterable[Row]) -> None:
         for place, (ratio, name) in enumerate(ratios):
             verdict = f"{row.target}x: {'met' if ratio >= (row.target or 0) and row.accurate else 'MISSED'}"
             ours = [""] * 4 if place else [data, row.work, *shown[US]]
-            _print_cells([*ours, name, *shown[name], f"{ratio:,.1f}x", "" if place else verdict])
+            _print_cells(
+                [*ours, name, *shown[name], f"{ratio:,.{1 if ratio >= 1 else 2}f}x", "" if place else verdict]
+            )
 
 
 def main() -> None:
@@ -93,17 +110,21 @@ def main() -> None:
     for name in options.only:
         with tempfile.TemporaryDirectory(prefix="askwho-benchmark-") as scratch:
             folder = Path(options.keep or scratch, f"{name}-{options.posts or 'all'}")
-            bench = Bench(workload := Workload(name, folder, options.threads))
+            bench = Bench(
+                workload := Workload(name, folder, options.threads),
+                options.folder / f"{name}.parquet",
+                options.release,
+            )
             notes.append(f"{name}: {in_subprocess(write_inputs, workload, options.folder, options.posts)}.")
             for work in options.work:
                 if work != "xml":
                     _print_rows(name, getattr(bench, work)())
-    if options.dump is None and {"xml", "commands"} & set(options.work):
+    if options.dump is None and "xml" in options.work:
         print("The rows for a dump were left out: give --dump Posts.xml.", file=sys.stderr)
     if options.dump and "xml" in options.work:
         _print_rows("dump, repeated", xml_rows(options.dump, options.megabytes))
-    if options.dump and "commands" in options.work:
-        _print_rows("dump", dump_command_rows(options.dump))
+    if options.install:
+        _print_rows(options.install.name, install_rows(options.install))
     print(f"\nThreads for each side: {options.threads}.", *notes)
 
 

@@ -74,6 +74,7 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path, help="for the posts, the index and the results")
     parser.add_argument("--share", type=float, default=1.0, help="of the full size, such as 0.1")
     parser.add_argument("--steps", default="simulate,index,ask,eval", help="also: lucene,race")
+    parser.add_argument("--protocol", default="replay", help="of the evaluation")
     options = parser.parse_args()
     name, steps = f"{options.site}-{options.share:g}", options.steps.split(",")
     options.folder.mkdir(parents=True, exist_ok=True)
@@ -87,7 +88,14 @@ if __name__ == "__main__":
     if "ask" in steps:
         measured(f"simulated {name}, ask", "ask", index, "baba kiba loda", "--asker", 7, "-k", 1)
     if "eval" in steps:
-        sample = ("--methods", "router", "--sample", int(SAMPLE * options.share))
+        sample = (
+            "--methods",
+            "router",
+            "--protocol",
+            options.protocol,
+            "--sample",
+            int(SAMPLE * options.share),
+        )
         measured(
             f"simulated {name}, eval", "eval", posts, "--out", options.folder / f"{name}.results", *sample
         )

@@ -11,7 +11,7 @@ if __name__ == "__main__":
     seconds_file, source, folder = sys.argv[1:]
     posts = askwho.read(source)
     # The command pays for these imports. A library's later calls do not.
-    for module in ("askwho.router", "gensim.models", "lightgbm", "scipy.optimize"):
+    for module in ("askwho.router", "scipy.optimize"):
         import_module(module)
     start = time.perf_counter()
     router = askwho.Router.fit(posts)
