@@ -84,7 +84,7 @@ def oracle(plain, asked):
 
 @pytest.mark.parametrize(
     "asked",
-    ["w299", "w0", "w3 w150 w150 unseen", " ".join(WORDS[::7])],
+    ["w299", "w2", "w3 w150 w150 unseen", " ".join(WORDS[::7])],
     ids=["rare", "common", "mixed", "long"],
 )
 def test_expertise_equals_the_oracle(site, asked, monkeypatch):
