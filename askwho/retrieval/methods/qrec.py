@@ -32,8 +32,9 @@ SOLVERS: dict[str, Callable[..., PersonalisedPageRank]] = {"push": ForwardPush, 
 
 def order_targets(times: Array) -> Array:
     """Return the regression target 1/n for the n-th of these ascending answer times. Ties share the mean."""
-    _, groups, ties = np.unique(times, return_inverse=True, return_counts=True)
-    return (np.bincount(groups, 1 / np.arange(1, len(times) + 1)) / ties)[groups]
+    first_tied = times.searchsorted(times)
+    sums = np.bincount(first_tied, 1 / np.arange(1, len(times) + 1))
+    return sums[first_tied] / np.bincount(first_tied)[first_tied]
 
 
 class QRec(Method):
