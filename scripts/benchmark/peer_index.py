@@ -30,7 +30,8 @@ def qrec(posts: pl.DataFrame, profiles: pl.DataFrame) -> list[str]:
     lda = LdaModel(bags, TOPICS, dictionary, eval_every=None, random_state=0)
     shares, topics = lda.inference(bags)[0], np.zeros((len(people), TOPICS))
     shares /= shares.sum(axis=1, keepdims=True)
-    np.add.at(topics, answers["slot"], shares[answers["texts"].replace_strict(texts, range(len(texts)))])
+    numbers = answers["texts"].replace_strict(texts, range(len(texts)))
+    np.add.at(topics, answers["slot"].to_numpy(), shares[numbers.to_numpy()])
     topical = topics @ shares[-1] / np.linalg.norm(topics, axis=1)
     proximity = Walks(links_of(posts), people).iterated(people[-1])[: len(people)]
     activity = np.log1p(profiles["texts"].list.len().to_numpy())

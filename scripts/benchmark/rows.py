@@ -45,11 +45,11 @@ class Bench:
         costs = in_turns(
             {
                 US: lambda _: _first_list(source, title),
-                "bm25s": lambda _: command_cost([*script, "bm25s", source]),
+                "bm25s": lambda _: command_cost([*script, "bm25s", self.workload.whole]),
             }
         )
         yield Row("`index` and a first `ask`, beside a profile index alone", costs, 0.4)
-        qrec = command_cost([*script, "qrec", source])
+        qrec = command_cost([*script, "qrec", self.workload.whole])
         yield Row(
             "`index` and a first `ask`, beside QRec", {US: costs[US], "bm25s + gensim + SciPy": qrec}, 3
         )
