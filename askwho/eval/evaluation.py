@@ -1,17 +1,14 @@
 """What `evaluate` returns: the results, which can be printed as a table and written to a folder."""
 
 import json
-from functools import partial
 from pathlib import Path
-from urllib.parse import quote
 
 import polars as pl
 
-from askwho._util.parallel import together
 from askwho._util.progress import track
 from askwho.eval.report.text import text_table
 from askwho.eval.results import Results
-from askwho.eval.trec.io import open_output, write_qrels, write_run
+from askwho.eval.trec.io import file_name, open_output, write_qrels, write_run
 from askwho.eval.trec.topics import write_topics
 from askwho.sources import write_table
 
@@ -31,24 +28,18 @@ class Evaluation(Results):
 
         With workload limits it also writes METHOD.assignments.csv. The folder is created if it is missing.
         """
-        # Writing runs is mostly Polars' work, which goes on while Python draws the charts.
-        together([partial(self._write_report, Path(folder)), partial(self._write_lists, Path(folder))])
+        from askwho.eval.report.html import render_report
 
-    def _write_lists(self, folder: Path) -> None:
-        question_ids = self.tests.questions["id"].to_list()
+        folder, question_ids = Path(folder), self.tests.questions["id"].to_list()
         write_qrels(folder / "qrels.txt", question_ids, self.tests.answerers)
         write_topics(folder / "topics.txt", self.tests.questions)
         for method, run in track(self.runs.items(), "Writing runs"):
-            write_run(folder / f"{_file_name(method)}.run", question_ids, run, method)
+            write_run(folder / f"{file_name(method)}.run", question_ids, run, method)
         for method, simulation in self.simulations.items():
             sent = pl.DataFrame(
                 simulation.assignments, {"question_id": pl.String, "person": pl.String}, orient="row"
             )
-            write_table(sent, folder / f"{_file_name(method)}.assignments.csv")
-
-    def _write_report(self, folder: Path) -> None:
-        from askwho.eval.report.html import render_report
-
+            write_table(sent, folder / f"{file_name(method)}.assignments.csv")
         for name, text in {
             "metrics.json": json.dumps(self.metrics, indent=2, allow_nan=False),
             "details.json": json.dumps(self.details(), indent=2, allow_nan=False),
@@ -56,7 +47,3 @@ class Evaluation(Results):
         }.items():
             with open_output(folder / name) as file:
                 file.write(f"{text}\n".encode())
-
-
-def _file_name(method: str) -> str:
-    return quote(method, safe=" +,=()@")

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 from xml.etree import ElementTree
 
 import polars as pl
-import py7zr
 import pytest
+from dump_files import pack, save
 
 from askwho.errors import InputError
 from askwho.eval.experiment import Experiment
@@ -35,20 +35,6 @@ def files(tags="<c++><old>", title="First", hour=0):
         for kind, value in rows.items()
     ]
     return {"Posts.xml": xml(posts), "PostHistory.xml": xml(history)}
-
-
-def save(folder, contents):
-    folder.mkdir()
-    for name, content in contents.items():
-        (folder / name).write_bytes(content)
-    return folder
-
-
-def pack(path, contents):
-    with py7zr.SevenZipFile(path, "w", filters=[{"id": py7zr.FILTER_BZIP2}]) as archive:
-        for name, content in contents.items():
-            archive.writestr(content, name)
-    return path
 
 
 def texts(posts):

@@ -5,6 +5,7 @@ from xml.sax.saxutils import escape
 import polars as pl
 import py7zr
 import pytest
+from dump_files import pack, save
 from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
@@ -40,20 +41,6 @@ DUMP = {
     ),
     "Comments.xml": table("comments", f'Id="1" PostId="2" Text="=thanks" UserId="7" {AT}'),
 }
-
-
-def save(folder, files):
-    folder.mkdir(exist_ok=True)
-    for name, content in files.items():
-        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return folder
-
-
-def pack(path, files):
-    with py7zr.SevenZipFile(path, "w", filters=[{"id": py7zr.FILTER_BZIP2}]) as archive:
-        for name, content in files.items():
-            archive.writestr(content, name)
-    return path
 
 
 def assert_same(posts, expected):

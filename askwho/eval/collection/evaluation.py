@@ -3,11 +3,11 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
 
 import polars as pl
 
-from askwho.eval.trec.io import open_output, write_run
+from askwho.eval.report.text import align
+from askwho.eval.trec.io import file_name, open_output, write_run
 from askwho.eval.trec.run import Run
 from askwho.sources import write_table
 
@@ -50,13 +50,12 @@ class CollectionEvaluation:
             digits = {"topics": 0, "listed": 1}.get(name, 4)
             values = (means[name] for means in metrics.values())
             rows.append([name, *("-" if value is None else f"{value:.{digits}f}" for value in values)])
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows)
+        return "\n".join(align(rows))
 
     def write(self, folder: str | Path) -> None:
         """Write METHOD.run, metrics.json and per-topic.csv. The folder is created if it is missing."""
         for method, run in self.runs.items():
-            write_run(Path(folder, f"{quote(method, safe=' +,=()@')}.run"), self.topics, run, method)
+            write_run(Path(folder, f"{file_name(method)}.run"), self.topics, run, method)
         with open_output(Path(folder, "metrics.json")) as file:
             file.write(f"{json.dumps(self.metrics, indent=2)}\n".encode())
         write_table(self.per_topic, Path(folder, "per-topic.csv"))

@@ -25,6 +25,11 @@ _PIECE_SIZE = 2**20
 _LINES_PER_BLOCK = 250_000
 
 
+def file_name(method: str) -> str:
+    """Return a method's name with the characters that a file's name cannot hold percent-encoded."""
+    return quote(method, safe=" +,=()@")
+
+
 def encode_id(text: str) -> str:
     """Percent-encode whitespace, control characters and `%`, so that an id is one field of a line."""
     if not text:
