@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pyterrier as pt
 
-from askwho._util.text import listed
 from askwho.errors import InputError
 from askwho.eval.evaluation import Evaluation
 from askwho.retrieval.base import Method, slots_of
@@ -103,7 +102,7 @@ class Retriever(pt.Transformer):
         question = {name: first[column] for column, name in _QUESTION_COLUMNS.items() if column in first}
         question |= {name: _id(question[name]) for name in ("id", "author") if name in question}
         index = self.router.index
-        (query,) = Query.many(index, [question | {"tags": listed(question.get("tags"))}])
+        (query,) = Query.many(index, [question], [index.person(question.get("author"))])
         if query.time < index.last_post_at:
             asked, last = (datetime.fromtimestamp(time, UTC) for time in (query.time, index.last_post_at))
             raise InputError(

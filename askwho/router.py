@@ -6,9 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, date, datetime
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from askwho._util.arrays import Array
+from askwho._util.parallel import on_threads
 from askwho._util.text import People, listed, shortened
 from askwho._util.time import seconds
 from askwho.assignment.accounts import SiteAccounts
@@ -23,7 +25,7 @@ from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.activity import EVER
 from askwho.persistence.cached_index import CachedIndex
 from askwho.persistence.saving import Saver
-from askwho.retrieval.base import Method, rank, slots_of
+from askwho.retrieval.base import Method, rank, rank_many, slots_of
 from askwho.retrieval.people.coverage import Coverage, TopicCoverage, topic_coverage
 from askwho.retrieval.people.experts import experts_on
 from askwho.retrieval.people.profile import Person, describe
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
     from askwho.sources import Posts, Source
 
 _ROW_KEYS = ("title", "body", "tags", "id", "author", "created_at")
+_QUESTIONS_AT_ONCE = 128
 
 
 def _checked_k(k: int) -> int:
@@ -71,6 +74,7 @@ def _stored_posts(cached: CachedIndex) -> "Posts":
 
 
 def _reasons(method: Method, query: Query, slots: Array) -> Explanations:
+    """Explain a list by a copy of its query, so that many lists do not keep all their signals alive."""
     return method.reasons(query.copy(), slots)
 
 
@@ -286,18 +290,23 @@ class Router:
         Raises:
             InputError: A row has neither `title` nor `body`, and has a key that is not one of these.
         """
-        chosen, history = self.method(method), self.index.history
-        k, lists = _checked_k(k), []
-        rows = _checked_rows(questions)
+        chosen, k, rows = self.method(method), _checked_k(k), _checked_rows(questions)
         askers = self.people.persons_asking([row.get("author") for row in rows])
-        for query, asker in zip(Query.many(self.index, rows), askers, strict=True):
-            query.asker = asker
-            # Ranking and reasons each use a copy, so that the lists do not keep every query's signals alive.
-            slots, scores = rank(chosen, query.copy(), k, self._excluded(query, None))
-            reasons = partial(_reasons, chosen, query)
-            people = Answerers(history, slots, scores, reasons, chosen.chances(scores))
-            lists.append(people.about(query, self.cached.facts))
-        return lists
+
+        def ask_from(first: int) -> list[Answerers]:
+            part = slice(first, first + _QUESTIONS_AT_ONCE)
+            queries = Query.many(self.index, rows[part], askers[part])
+            rankings = rank_many(chosen, queries, k, [self._excluded(query, None) for query in queries])
+            history, facts = self.index.history, self.cached.facts
+            return [
+                Answerers(
+                    history, slots, scores, partial(_reasons, chosen, query), chosen.chances(scores)
+                ).about(query, facts)
+                for query, (slots, scores) in zip(queries, rankings, strict=True)
+            ]
+
+        run = on_threads if chosen.scores_in_batches else map
+        return list(chain.from_iterable(run(ask_from, range(0, len(rows), _QUESTIONS_AT_ONCE))))
 
     def answerers(
         self,

@@ -108,7 +108,7 @@ class Index(IndexState):
 
     def slot(self, person: int) -> int:
         """Return the slot for a person number, or `ABSENT` if the person has no answer or document yet."""
-        slot = ABSENT if person == ABSENT else int(self.history.slot_of.array[person])
+        slot = ABSENT if person == ABSENT else self.history.slot_of.array.item(person)
         return slot if slot < self.slots else ABSENT
 
     def complete(self) -> None:

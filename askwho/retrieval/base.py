@@ -1,6 +1,7 @@
 """The interface of all methods, and the step from a method's scores to a ranked list."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,10 @@ from askwho.index.structures.serialisable import Serialisable
 from askwho.index.structures.string_pool import ABSENT, pack
 from askwho.retrieval.evidence import POSTS_COMPARED, Explanation, explain
 from askwho.retrieval.query import Query
-from askwho.retrieval.topk import top
+from askwho.retrieval.topk import top, top_of_rows
+
+# A batch is scored in matrices of about this many elements, which fit the processor's cache.
+_SCORES_AT_ONCE = 200_000
 
 
 class Method(Serialisable):
@@ -31,6 +35,15 @@ class Method(Serialisable):
             An array of `query.index.slots` numbers, one for each slot. Higher is better.
         """
         raise NotImplementedError
+
+    def score_matrix(self, queries: Sequence[Query]) -> Array:
+        """Return a new float32 matrix with a row of `scores` for each query. It is called on any thread."""
+        raise NotImplementedError
+
+    @property
+    def scores_in_batches(self) -> bool:
+        """Whether its own class has a `score_matrix`. An inherited one could differ from its `scores`."""
+        return "score_matrix" in vars(type(self))
 
     def chances(self, scores: Array) -> Array | None:
         """Return the chance of an answer that each score stands for, or None if the method cannot tell."""
@@ -81,20 +94,45 @@ def rank(method: Method, query: Query, k: int, without: Array | None = None) -> 
     Raises:
         ValueError: The method did not return one score for each slot.
     """
-    index, only = query.index, query.only
+    index = query.index
     given = np.asarray(method.scores(query), method.score_type)
     if given.shape != (index.slots,):
         raise ValueError(f"{method.name}: scores() must give {index.slots} numbers, one for each slot")
     scores = _sort_keys(given)
-    if only is not None:
-        allowed = scores[only]
+    _leave_out(scores, query, without, index.tombstones)
+    slots = top(scores, min(k, index.slots), -np.inf, index.activity.answers.array)
+    return Ranking(slots, given.take(slots))
+
+
+def rank_many(
+    method: Method, queries: Sequence[Query], k: int, without: Sequence[Array | None]
+) -> Iterator[tuple[Array, Array]]:
+    """Yield the slots and scores that `rank` gives for each query. `without` has an element for each.
+
+    There is at least one query, and all are asked of one index. None of their signals is kept.
+    """
+    if not method.scores_in_batches:
+        yield from (rank(method, query.copy(), k, own) for query, own in zip(queries, without, strict=True))
+        return
+    index = queries[0].index
+    step, tombstones = _SCORES_AT_ONCE // (index.slots + 1) + 1, index.tombstones
+    for first in range(0, len(queries), step):
+        matrix = method.score_matrix(queries[first : first + step])
+        for number, row in enumerate(matrix, first):
+            _leave_out(row, queries[number], without[number], tombstones)
+        ends, slots, scores = top_of_rows(matrix, min(k, index.slots), -np.inf, index.activity.answers.array)
+        yield from ((slots[start:end], scores[start:end]) for start, end in pairwise([0, *ends.tolist()]))
+
+
+def _leave_out(scores: Array, query: Query, without: Array | None, tombstones: Array) -> None:
+    """Set the scores of the people who must not be listed to -inf."""
+    if query.only is not None:
+        allowed = scores[query.only]
         scores.fill(-np.inf)
-        scores[only] = allowed
+        scores[query.only] = allowed
     if without is not None:
         scores[without] = -np.inf
-    if len(index.tombstones):
-        scores[index.tombstones] = -np.inf
-    if (asker := index.slot(query.asker)) != ABSENT:
+    if len(tombstones):
+        scores[tombstones] = -np.inf
+    if (asker := query.index.slot(query.asker)) != ABSENT:
         scores[asker] = -np.inf
-    slots = top(scores, min(k, index.slots), -np.inf, index.activity.answers.array)
-    return Ranking(slots, given[slots])

@@ -116,15 +116,15 @@ class Query:
         return query
 
     @classmethod
-    def many(cls, index: Index, rows: Sequence[Mapping[str, Any]]) -> list["Query"]:
-        """Analyse rows with any of `title`, `body`, `tags`, `author` and `created_at` (default: now)."""
+    def many(cls, index: Index, rows: Sequence[Mapping[str, Any]], askers: Sequence[int]) -> list["Query"]:
+        """Analyse rows with any of `id`, `title`, `body`, `tags` and `created_at` (default: now).
+
+        `askers` has the person number of each row's author, or `ABSENT`.
+        """
         tags = [listed(row.get("tags")) for row in rows]
         texts = [(row.get("title") or "", row.get("body") or "") for row in rows]
         fields = ((*text, "\n".join(its)) for text, its in zip(texts, tags, strict=True))
         analysed = index.history.analyser.analyse_many(pack(chain.from_iterable(fields)), len(rows))
-        authors = (row.get("author") for row in rows)
-        ids = ("" if author is None else index.history.main_id(str(author)) for author in authors)
-        askers = index.history.people.find(pack(ids))
         dates = (row.get("created_at") for row in rows)
         now = current_time(index)
         times = [seconds(parse_moment(date)) if date else now for date in dates]
@@ -132,7 +132,7 @@ class Query:
         return [
             cls(index, words, length, asker, time, ABSENT, its, id, text)
             for (words, length), asker, time, its, id, text in zip(
-                analysed, askers.tolist(), times, tags, question_ids, texts, strict=True
+                analysed, askers, times, tags, question_ids, texts, strict=True
             )
         ]
 
@@ -215,4 +215,4 @@ class Query:
         index = self.index
         if self.asker == ABSENT or not index.graph.sizes[self.asker]:
             return np.zeros(index.slots, np.float32)
-        return pagerank.proximity(index.graph, self.asker).take(index.person_of)
+        return pagerank.proximity(index.graph, self.asker, index.person_of)

@@ -95,7 +95,7 @@ class Answerers(Sequence[Answerer]):
         self._when_empty = when_empty
         self._history = history
         self._reasons = reasons
-        self._citations: Citations | None = None
+        self._about: tuple[Query, Facts] | None = None
         self.slots = slots
         self.scores = scores
         self.chances = chances
@@ -104,7 +104,7 @@ class Answerers(Sequence[Answerer]):
 
     def about(self, query: Query, facts: Facts) -> "Answerers":
         """Set the question and the store that passages and the index's age come from, and return the list."""
-        self._citations = Citations(query, facts)
+        self._about = query, facts
         self._times = query.index.clock, query.time
         return self
 
@@ -140,7 +140,7 @@ class Answerers(Sequence[Answerer]):
         chances = None if self.chances is None else self.chances[places]
         reasons = [self.explanations[place] for place in places]
         chosen = Answerers(self._history, self.slots[places], self.scores[places], reasons, chances)
-        chosen._citations, chosen._times = self._citations, self._times
+        chosen._about, chosen._times = self._about, self._times
         return chosen
 
     def as_json(self, evidence: bool = True) -> dict[str, Any]:
@@ -153,9 +153,10 @@ class Answerers(Sequence[Answerer]):
         chances = [None] * len(self) if self.chances is None else self.chances.tolist()
         texts = [[reason.text for reason in own] for own in self.explanations]
         people = list(map(Answerer, self.ids, names, self.scores.tolist(), texts, chances))
-        if self._citations is not None:
+        if self._about is not None:
+            citations = Citations(*self._about)
             for person, own in zip(people, self.explanations, strict=True):
-                vars(person)["_look_up_evidence"] = partial(self._citations.reasons, own)
+                vars(person)["_look_up_evidence"] = partial(citations.reasons, own)
         return people
 
     def __len__(self) -> int:

@@ -7,7 +7,7 @@ threshold that at least k scores reach, and only the scores that reach it are so
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho._util.jit import i32, i64, inlined, kernel, prefetch, subroutine
+from askwho._util.jit import i32, i64, inlined, kernel, prefetch, subroutine, u64
 from askwho.index.views.activity import EVER
 
 _POSITION_BITS = 25
@@ -122,3 +122,16 @@ def top(scores: Array, k: int, least: float, answers: Array) -> Array:
     for found in range(len(best)):
         best[found] = _LAST_POSITION - (best[found] & _LAST_POSITION)
     return best
+
+
+@kernel
+def top_of_rows(scores: Array, k: int, least: float, answers: Array) -> tuple[Array, Array, Array]:
+    """Apply `top` to each row of a matrix, and return CSR arrays (row ends, positions, scores)."""
+    ends, done = np.empty(len(scores), np.int64), 0
+    positions, best = np.empty(len(scores) * k, np.int64), np.empty(len(scores) * k, np.float32)
+    for row in range(len(scores)):
+        for position in top(scores[row], k, least, answers):
+            positions[u64(done)], best[u64(done)] = position, scores[row, u64(position)]
+            done += 1
+        ends[row] = done
+    return ends, positions, best

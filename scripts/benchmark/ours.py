@@ -73,11 +73,14 @@ def experts(workload: Workload, topics: str) -> Work:
 
 
 def walk(workload: Workload) -> Work:
+    import numpy as np
+
     from askwho.retrieval.signals.pagerank import ForwardPush
 
     held, push = _router(workload).index, ForwardPush()
     people = [held.person(asker) for asker in workload.listed("askers")]
-    return one_by_one(people, lambda person: push.proximity(held.graph, person))
+    everybody = np.arange(len(held.history.people), dtype=np.int32)
+    return one_by_one(people, lambda person: push.proximity(held.graph, person, everybody))
 
 
 def walk_overlap(workload: Workload) -> float:
@@ -92,7 +95,7 @@ def walk_overlap(workload: Workload) -> float:
     askers = list(dict.fromkeys(workload.listed("askers")))
     for asker in askers[:: max(len(askers) // WALKS_CHECKED, 1)]:
         exact = walks.iterated(asker, steps=120)
-        found = ForwardPush().proximity(held.graph, held.person(asker))[people]
+        found = ForwardPush().proximity(held.graph, held.person(asker), people)
         k = min(100, np.count_nonzero(exact))
         best = np.argsort(-found)[:k]
         shares.append(np.mean((found[best] > 0) & (exact[best] >= np.sort(exact)[-k] * (1 - 1e-5))))

@@ -17,6 +17,7 @@ from askwho.index.views import passages
 from askwho.retrieval.methods.experts import Experts, ExpertSearch, Voting
 from askwho.retrieval.query import Query
 from askwho.retrieval.signals import expertise, passage_search
+from askwho.retrieval.signals.expansion import expanded_cosines
 
 WORDS = [f"w{number}" for number in range(300)]
 
@@ -110,6 +111,45 @@ def test_a_common_term_is_searched_in_its_latest_passages(site):
     hours = sorted(when for _, when, own, parent in plain if "w0" in f"{own} {parent}".split())
     times = index.passage_index.passages.array["time"][hits.passages]
     assert sorted(times) == [hour(when).timestamp() for when in hours[-expertise.POSTINGS_READ :]]
+
+
+def test_a_budget_shortens_the_common_terms_and_spares_the_rare(site):
+    index, _ = site
+    postings, terms = index.passage_index.postings, Query.from_text(index, "w0 w299").expertise.key_terms
+    rare, common = (postings[term].keys.tolist() for term in terms.terms)
+    found = set(passage_search.search(postings.arrays, terms, 10**6, 1000, 0.0).passages.tolist())
+    depth = 1000 - len(rare)
+    assert len(rare) < depth * 7 // 8 and len(common) > 1000
+    assert {*rare, *common[-(depth * 7 // 8) :]} <= found <= {*rare, *common[-depth:]}
+
+
+def test_a_search_leaves_out_the_passages_that_cover_too_little(site):
+    index, _ = site
+    postings, terms = index.passage_index.postings, Query.from_text(index, "w9 w40 w99").expertise.key_terms
+    every, some = (passage_search.search(postings.arrays, terms, 10**6, 10**6, least) for least in (0.0, 0.3))
+    kept = every.coverages >= 0.3
+    assert 0 < kept.sum() < len(kept)
+    assert [column.tolist() for column in some] == [column[kept].tolist() for column in every]
+
+
+def test_expansion_equals_rocchio_on_dense_vectors():
+    rng = random.Random(1)
+    texts = [text(rng, 30) for _ in range(200)]
+    documents = [{"id": n, "author": "a", "created_at": hour(n), "body": own} for n, own in enumerate(texts)]
+    index = index_of([question("q", "b", 0, "w0")], documents)
+    tfs = np.array([[own.split().count(word) for word in WORDS] for own in texts], float)
+    doc_freq, tfs = (tfs > 0).sum(axis=0), np.where(tfs, 1 + np.log(tfs.clip(1)), 0)
+    vectors = tfs * np.log(202 / (doc_freq + 1))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    found, query = Query.from_text(index, "w3 w20 w31").expertise, np.zeros(len(WORDS))
+    query[[int(word[1:]) for word in index.history.analyser.terms.take(found.key_terms.terms)]] = (
+        found.key_terms.weights
+    )
+    centroid = vectors[np.argsort(-vectors @ query)[:50]].sum(axis=0) * (tfs.sum(axis=0) + 2) / (doc_freq + 2)
+    centroid[np.argsort(-centroid)[96:]] = 0
+    query += 2 * centroid / np.linalg.norm(centroid)
+    ours = expanded_cosines(index, found.key_terms, found.hits, found.hits.cosines)
+    np.testing.assert_allclose(ours, vectors[found.hits.passages] @ query / np.linalg.norm(query), rtol=1e-4)
 
 
 def test_a_refresh_keeps_only_each_terms_latest_postings():

@@ -6,7 +6,10 @@ from threads import FIVE_THREADS, answer, hour, question
 
 import askwho
 from askwho import InputError, Router
+from askwho.assignment.limits import Preferences
 from askwho.cli.options import METHODS
+from askwho.retrieval import base
+from askwho.retrieval.methods.baselines import Bm25
 from askwho.retrieval.methods.qrec import QRec, order_targets
 from askwho.retrieval.methods.registry import NAMES
 from askwho.sources.simulated import EXAMPLE_QUESTIONS
@@ -72,6 +75,30 @@ def test_asking_many_equals_asking_each(router, method):
     rows = [{"title": title, "tags": tags, "author": asker} for title, tags in EXAMPLE_QUESTIONS]
     each = [router.ask(row["title"], tags=row["tags"], asker=asker, method=method) for row in rows]
     assert router.ask_many(rows, method=method) == each
+
+
+@pytest.mark.parametrize("k", [3, 10**6])
+def test_a_batch_of_many_parts_equals_asking_each(router, posts, monkeypatch, k):
+    monkeypatch.setattr(base, "_SCORES_AT_ONCE", 7 * router.index.slots)
+    away, muted = router.ask(TITLE, method="bm25").ids[:2]
+    limits = {away: Preferences(opt_out=True), muted: Preferences(muted_tags=EXAMPLE_QUESTIONS[0][1])}
+    monkeypatch.setattr(router, "preferences", limits)
+    rows = posts.drop_nulls("title").head(300).select("title", "tags", "author").to_dicts()
+    rows += [{"title": "", "tags": None, "author": "a newcomer"}]
+    each = [router.ask(row["title"], None, row["tags"], row["author"], k=k, method="bm25") for row in rows]
+    found = router.ask_many(rows, k, "bm25")
+    assert [(people.ids, people.scores.tolist()) for people in found] == [
+        (people.ids, people.scores.tolist()) for people in each
+    ]
+
+
+def test_a_batch_uses_the_scores_of_a_subclass(router):
+    class Worst(Bm25):
+        def scores(self, query):
+            return -super().scores(query)
+
+    (found,) = router.ask_many([{"title": TITLE}], method=Worst())
+    assert found.ids == router.ask(TITLE, method=Worst()).ids != router.ask(TITLE, method="bm25").ids
 
 
 def test_five_threads_are_enough(tiny, method):

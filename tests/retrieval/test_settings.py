@@ -40,7 +40,9 @@ def test_the_restart_agrees_with_networkx(router, walk):
     start = int(rows[0])
     links = networkx.Graph(zip(rows.tolist(), columns.tolist(), strict=True))
     expected = networkx.pagerank(links, 0.5, {start: 1}, tol=1e-12)
-    found = make_method("qrec", Settings(walk=walk, restart=0.5))._pagerank.proximity(graph, start)
+    found = make_method("qrec", Settings(walk=walk, restart=0.5))._pagerank.proximity(
+        graph, start, np.arange(len(graph.sizes))
+    )
     np.testing.assert_allclose(found[list(expected)], list(expected.values()), atol=0.01)
 
 

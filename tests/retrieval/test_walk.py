@@ -32,12 +32,14 @@ def graph(request):
 @pytest.mark.parametrize("tolerance", [1e-3, 1e-6])
 def test_push_is_within_its_stated_error(graph, start, tolerance):
     rows = as_rows(graph)
-    shortfall = exact(graph, start) - ForwardPush(tolerance).proximity(rows, start)
+    shortfall = exact(graph, start) - ForwardPush(tolerance).proximity(rows, start, np.arange(len(graph)))
     assert (np.abs(shortfall) <= tolerance * rows.sizes + 1e-6).all()
 
 
 def test_partition_is_exact_also_after_the_graph_grew(graph):
     walk = Partitioned()
     for start in (0, 599, 602):
-        np.testing.assert_allclose(walk.proximity(as_rows(graph), start), exact(graph, start), atol=1e-6)
+        np.testing.assert_allclose(
+            walk.proximity(as_rows(graph), start, np.arange(len(graph))), exact(graph, start), atol=1e-6
+        )
         graph.add_edge(start, len(graph))

@@ -11,7 +11,7 @@ from html.entities import name2codepoint
 import numpy as np
 
 from askwho._util.arrays import Array, Float32Array, Int32Array, Int64Array, UInt8Array
-from askwho._util.jit import i64, inlined, kernel, subroutine
+from askwho._util.jit import i64, inlined, kernel, subroutine, u64
 from askwho.index.structures.sparse import seek
 
 # Character classes: a separator, a part of a word, and a letter of a script that is written without spaces.
@@ -289,7 +289,7 @@ def count_terms(terms: Int32Array, weights: Float32Array, ends: Int64Array) -> t
     left out. A post's terms come in the order of their first use.
     """
     keys = np.empty(len(terms), np.uint32)
-    counts = np.empty(len(terms), np.float32)
+    counts = np.zeros(len(terms), np.float32)
     cell_ends = np.empty(len(ends), np.int64)
     longest = start = 0
     for end in ends:
@@ -299,20 +299,22 @@ def count_terms(terms: Int32Array, weights: Float32Array, ends: Int64Array) -> t
         mask = 2 * mask + 1
     # This is a hash table of terms. A bucket that points before the post's first cell counts as free, so the
     # table never has to be cleared.
-    cell_at = np.full(mask + 1, -1, np.int64)
+    cell_at = np.full(mask + 1, -1, np.int32)
     cells = start = 0
     for post in range(len(ends)):
         first = cells
-        for word in range(start, ends[post]):
+        for word in range(u64(start), u64(ends[post])):
             term = terms[word]
             if term < 0:
                 continue
-            place = term * 40503 & mask
-            while cell_at[place] >= first and keys[cell_at[place]] != term:
+            place = i64(term) * 40503 & mask
+            while (cell_at[u64(place)] >= first) & (keys[u64(max(cell_at[u64(place)], 0))] != term):
                 place = (place + 1) & mask
-            if cell_at[place] < first:
-                cell_at[place], keys[cells], counts[cells] = cells, term, 0
-                cells += 1
-            counts[cell_at[place]] += weights[word]
+            # A new term takes the next cell. This is written so that it needs no branch.
+            is_new = cell_at[u64(place)] < first
+            cell = u64(cells if is_new else cell_at[u64(place)])
+            cell_at[u64(place)], keys[cell] = cell, term
+            counts[cell] += weights[word]
+            cells += is_new
         cell_ends[post], start = cells, ends[post]
     return cell_ends, keys[:cells], counts[:cells]

@@ -31,6 +31,14 @@ class Vector(NamedTuple):
     values: Array
 
 
+class RowArrays(NamedTuple):
+    """`ForwardIndex` as kernels take it."""
+
+    starts: Int64Array
+    keys: UInt32Array
+    values: Array
+
+
 class PostingArrays(NamedTuple):
     """`MutablePostings` as kernels take it. `row_of` reads one posting list."""
 
@@ -53,9 +61,11 @@ def _gather(starts: Int64Array, keys: UInt32Array, values: Array, rows: Array) -
         if owner + 4 < len(rows):
             prefetch(keys, starts[rows[owner + 4]])
             prefetch(values, starts[rows[owner + 4]])
-        for cell in range(starts[rows[owner]], starts[rows[owner] + 1]):
-            owners[done], found_keys[done], found_values[done] = owner, keys[cell], values[cell]
-            done += 1
+        start, end = starts[rows[owner]], starts[rows[owner] + 1]
+        for offset in range(end - start):
+            place, cell = u64(done + offset), u64(start + offset)
+            owners[place], found_keys[place], found_values[place] = owner, keys[cell], values[cell]
+        done += end - start
     return owners, found_keys, found_values
 
 
@@ -130,6 +140,10 @@ class ForwardIndex(Serialisable):
         start, end = self.starts.array[row : row + 2]
         return Vector(self.keys.array[start:end], self.values.array[start:end].astype(np.float32))
 
+    @property
+    def arrays(self) -> RowArrays:
+        return RowArrays(self.starts.array, self.keys.array, self.values.array)
+
     def extend(self, ends: Int64Array, keys: UInt32Array, values: Array) -> None:
         """Append rows. `ends` gives the offset in `keys` and `values` at which each row ends."""
         self.starts.extend(ends + len(self.keys))
@@ -178,7 +192,7 @@ def seek(keys: UInt32Array, low: int, high: int, key: int) -> int:
     """Binary search: return the first position from `low` up to `high` whose key is at least `key`."""
     while low < high:
         middle = (low + high) >> 1
-        if keys[middle] < key:
+        if keys[u64(middle)] < key:
             low = middle + 1
         else:
             high = middle
@@ -265,16 +279,16 @@ def _add(
         row, key = rows[cell], at[cell]
         start, size, tail_size = spans[row, START], spans[row, SIZE], spans[row, TAIL]
         end = start + size
-        is_last = tail_size == 0 and (size == 0 or keys[end - 1] < key)
+        is_last = tail_size == 0 and (size == 0 or keys[u64(end - 1)] < key)
         if is_last:
             place = -1
-        elif keys[end - 1] == key:
+        elif keys[u64(end - 1)] == key:
             place = end - 1
         else:
             place = find_cell(spans, keys, row, key)
         if place >= 0:
-            before[cell] = values[place]
-            values[place] += amounts[cell]
+            before[u64(cell)] = values[u64(place)]
+            values[u64(place)] += amounts[u64(cell)]
             continue
         if size == spans[row, ROOM]:
             # The row is full, so it moves to the end of the pool.
@@ -291,7 +305,7 @@ def _add(
                 place = place if tail_size else end
                 spans[row, TAIL] = tail_size = tail_size + 1
             _move(keys, values, place, place + 1, end - place)
-        keys[place], values[place], before[cell] = key, amounts[cell], 0
+        keys[u64(place)], values[u64(place)], before[u64(cell)] = key, amounts[u64(cell)], 0
         spans[row, SIZE] += 1
         if tail_size * tail_size > 4 * size:
             _merge_tail(keys, values, start, end + 1 - tail_size, end + 1)

@@ -5,15 +5,13 @@ by date, and later ones follow in the order of the event log. As in Lucene, one 
 marked as deleted, and stays in the postings and the term statistics until the next refresh.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from askwho._util.arrays import Array, Int32Array, Int64Array, StructArray, UInt32Array
-from askwho._util.jit import inlined, kernel
+from askwho._util.arrays import Array, Int32Array, StructArray, StructRow
+from askwho._util.jit import f32, inlined, kernel, u32, u64
 from askwho.index.corpus.event_log import ANSWERED, DOCUMENTED
 from askwho.index.structures.growable import GrowableArray
-from askwho.index.structures.sparse import ROWS_AT_ONCE, MutablePostings
+from askwho.index.structures.sparse import ROWS_AT_ONCE, MutablePostings, RowArrays
 from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.base import EventBatch, IndexState, View
 
@@ -35,24 +33,21 @@ TERM = np.dtype(
     [
         ("doc_freq", "i4"),  # the number of passages with the term
         ("doc_freq_at_refresh", "i4"),
+        ("log_doc_freq", "f4"),  # log(1 + `doc_freq_at_refresh`), which spares one for each posting
         ("tf_sum", "f4"),  # the sum of its logarithmic term frequency over those passages
         ("count", "f4"),  # working space, which is 0 between passages
     ]
 )
 
 
-class _Texts(NamedTuple):
-    """The CSR arrays of `History.texts`."""
-
-    starts: Int64Array
-    keys: UInt32Array
-    counts: Array
+# A table spares a branch and a logarithm for the usual counts, which are small whole numbers.
+_LOG_TF = 1 + np.log(np.arange(256, dtype=np.float32).clip(1))
 
 
 @inlined
 def log_tf(count: float) -> float:
     """Return the logarithmic term frequency, 1 + log(count)."""
-    return 1.0 if count <= 1 else 1 + np.log(count)
+    return _LOG_TF[u32(count)] if count < len(_LOG_TF) else f32(1 + np.log(count))
 
 
 @inlined
@@ -61,9 +56,15 @@ def passage_idf(passages: int, doc_freq: int) -> float:
     return np.log((passages + 2) / (doc_freq + 1))
 
 
+@inlined
+def idf_at_refresh(term: StructRow, highest_idf: float) -> float:
+    """Return `passage_idf` as of the last refresh, given a `TERM` record and the IDF of an unseen term."""
+    return highest_idf - term["log_doc_freq"]
+
+
 @kernel
 def _postings_of(
-    texts: _Texts, rows: Int32Array, first: int, terms: StructArray, passages_at_refresh: int
+    texts: RowArrays, rows: Int32Array, first: int, terms: StructArray, passages_at_refresh: int
 ) -> tuple[Array, Array, Array]:
     """Count new passages into `terms`, the `TERM` records, and return their postings.
 
@@ -76,21 +77,21 @@ def _postings_of(
         total += 0 if row == ABSENT else starts[row + 1] - starts[row]
     found, owners = np.empty(total, np.uint32), np.empty(total, np.uint32)
     weights = np.empty(total, np.float32)
-    done = 0
+    done, highest_idf = 0, f32(passage_idf(passages_at_refresh, 0))
     for place in range(len(rows)):
         start = end = done
         for row in rows[place]:
             if row != ABSENT:
-                for cell in range(starts[row], starts[row + 1]):
-                    if terms[keys[cell]]["count"] == 0:
-                        found[end] = keys[cell]
-                        end += 1
-                    terms[keys[cell]]["count"] += counts[cell]
+                for cell in range(u64(starts[row]), u64(starts[row + 1])):
+                    # The term is always written, but kept only on its first visit. This spares a branch.
+                    term, found[u64(end)] = terms[keys[cell]], keys[cell]
+                    end += term["count"] == 0
+                    term["count"] += counts[cell]
         square = 0.0
         for cell in range(start, end):
             term = terms[found[cell]]
             tf = log_tf(term["count"])
-            weight = tf * passage_idf(passages_at_refresh, term["doc_freq_at_refresh"])
+            weight = tf * idf_at_refresh(term, highest_idf)
             square += weight * weight
             term["count"] = 0
             term["doc_freq"] += 1
@@ -147,6 +148,7 @@ class PassageIndex(View):
         self.terms = GrowableArray(TERM)
         self.terms.grow_to(len(doc_freq))
         self.terms.array["doc_freq_at_refresh"] = doc_freq
+        self.terms.array["log_doc_freq"] = np.log1p(doc_freq)
         self.passages_at_refresh = len(places)
         self.passages.reserve(len(places))
         for events in index.events_at(places):
@@ -174,7 +176,7 @@ class PassageIndex(View):
         _mark_deleted(
             self.passages.array, self.passage_of.array, events["row"].copy(), events["sign"].copy(), first
         )
-        texts = _Texts(history.texts.starts.array, history.texts.keys.array, history.texts.values.array)
+        texts = history.texts.arrays
         for start in range(0, len(added), ROWS_AT_ONCE):
             rows = _rows_of(added[start : start + ROWS_AT_ONCE])
             self.postings.add(

@@ -1,6 +1,7 @@
 """People's profiles as inverted indexes, which are searched with BM25 or TF-IDF cosine similarity."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -14,11 +15,13 @@ from askwho._util.arrays import (
     Int64Array,
     UInt32Array,
 )
-from askwho._util.jit import f32, inlined, kernel
+from askwho._util.jit import f32, inlined, kernel, u64
 from askwho._util.memory import MAPPED_WHILE_BUILDING, limit_memory
 from askwho.index.corpus.event_log import ANSWERED, DOCUMENTED
 from askwho.index.structures.growable import GrowableArray
 from askwho.index.structures.sparse import (
+    SIZE,
+    START,
     ForwardIndex,
     MutablePostings,
     PostingArrays,
@@ -77,28 +80,28 @@ def _bm25(
     total: float,
     terms: UInt32Array,
     counts: Float32Array,
+    ends: Int64Array,
     k1: float,
     b: float,
 ) -> Array:
-    """Return the float32 BM25 score of each slot, for a query's distinct `terms` and their `counts`.
+    """Return float32 BM25 scores of the shape (queries, slots).
 
-    The other arguments are fields of `ProfileArrays`. Passing that tuple would cost a fifth of a search.
+    `terms`, `counts` and `ends` are the queries as CSR arrays. The other arguments are fields of
+    `ProfileArrays`. Passing that tuple would cost a fifth of a search.
     """
-    postings = PostingArrays(spans, keys, values)
-    scores = np.zeros(len(lengths), np.float32)
+    scores = np.zeros((len(ends), len(lengths)), np.float32)
     per_length = bm25_length_factor(len(lengths), total, k1, b)
-    gains = np.empty(len(lengths), np.float32)
-    prefetch_rows(postings, terms)
-    for place in range(len(terms)):
-        slots, term_freqs = row_of(postings, terms[place])
-        weight = f32(counts[place] * (k1 + 1) * bm25_idf(people, doc_freq[terms[place]]))
-        # In a loop of their own, the divisions can be vectorised.
-        for posting in range(len(slots)):
-            gains[posting] = weight * bm25_saturation(
-                term_freqs[posting], lengths[slots[posting]], per_length, k1, b
-            )
-        for posting in range(len(slots)):
-            scores[slots[posting]] += gains[posting]
+    start = 0
+    for query, end in enumerate(ends):
+        prefetch_rows(PostingArrays(spans, keys, values), terms[start:end])
+        sums = scores[query]
+        for place in range(start, end):
+            term = terms[place]
+            weight = f32(counts[place] * (k1 + 1) * bm25_idf(people, doc_freq[term]))
+            for posting in range(u64(spans[term, START]), u64(spans[term, START] + spans[term, SIZE])):
+                slot = keys[posting]
+                sums[slot] += weight * bm25_saturation(values[posting], lengths[slot], per_length, k1, b)
+        start = end
     return scores
 
 
@@ -234,16 +237,20 @@ class Profiles(View):
 
     def bm25(self, query: Vector, k1: float = K1, b: float = B) -> Float32Array:
         """Return the BM25 score of each slot's profile for a query's term counts."""
+        return self._bm25(*query, np.array([len(query.keys)]), k1, b)[0]
+
+    def bm25_many(self, queries: Sequence[Vector], k1: float = K1, b: float = B) -> Float32Array:
+        """Return a matrix with a row of `bm25` for each query."""
+        terms, counts = zip(*queries, strict=True)
+        return self._bm25(np.concatenate(terms), np.concatenate(counts), np.cumsum([*map(len, terms)]), k1, b)
+
+    def _bm25(self, terms: UInt32Array, counts: Array, ends: Int64Array, k1: float, b: float) -> Array:
+        lists = self.postings
         return _bm25(
-            *self.postings.arrays,
-            self.lengths.array,
-            self.doc_freq.array,
-            self.people,
-            self.total,
-            *query,
-            k1,
-            b,
-        )
+            lists.spans.array, lists.keys.array, lists.values.array,
+            self.lengths.array, self.doc_freq.array, self.people, self.total,
+            terms, counts, ends, k1, b,
+        )  # fmt: skip
 
     def cosine(self, query: Vector) -> Float32Array:
         """Return the TF-IDF cosine similarity of each slot's profile with a query's term counts."""

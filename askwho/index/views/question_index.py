@@ -15,6 +15,7 @@ from askwho.index.structures.sparse import (
     row_of,
 )
 from askwho.index.views.base import EventBatch, IndexState, View
+from askwho.index.views.passages import log_tf
 
 # A refresh indexes at most this many of the latest questions.
 QUESTIONS_KEPT = 200_000
@@ -23,7 +24,7 @@ QUESTIONS_KEPT = 200_000
 @inlined
 def term_weight(count: float, questions: int, doc_freq: int) -> float:
     """Return the TF-IDF weight, with logarithmic term frequency and smoothed IDF."""
-    return (1 + np.log(count)) * np.log((questions + 2) / (doc_freq + 1))
+    return log_tf(count) * np.log(f32(questions + 2) / f32(doc_freq + 1))
 
 
 @kernel

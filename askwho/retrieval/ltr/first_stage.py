@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho._util.jit import f32, fastmath_kernel, inlined, u64
+from askwho._util.jit import f32, fastmath_kernel, inlined, prefetch, u64
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.activity import ANSWER_HALF_LIVES, EVER
@@ -83,12 +83,14 @@ def _score(
     pool: Array,
     tombstones: Array,
     asker: int,
+    evidence_scores: Array,
 ) -> tuple[Array, Array, Array]:
     """Return `scores`, `activity_weights` and `vote_weights` of `Candidates`.
 
     `answers` and `all_answers` are those of `ActivityArrays`. `staleness` is the question's distance from the
     index in seconds: the larger it is, the less the short half-lives count. `pool` holds the slots whose
     activity is read, or is empty for all. The slots in `tombstones` and the slot `asker` score 0.
+    `evidence_scores` are added once the rest has been normalised.
     """
     scores = np.zeros(len(answers), np.float32)
     activity_weights, vote_weights = np.empty(EVER + 1), np.empty(VARIANT_COUNT, np.float32)
@@ -100,7 +102,8 @@ def _score(
         count = all_answers[0, column]
         activity_weights[column] = (weight - passed_on) / count if count > 1e-200 else 0.0
     if len(pool):
-        for slot in pool:
+        for place, slot in enumerate(pool):
+            prefetch(answers, pool[min(place + 32, len(pool) - 1)] * (EVER + 1))
             if 0 <= slot < len(answers):
                 scores[slot] = activity_score(answers, slot, activity_weights)
     else:
@@ -130,7 +133,7 @@ def _score(
     for slot in range(len(scores)):
         total += scores[slot]
     for slot in range(len(scores)):
-        scores[slot] *= f32(1) / total
+        scores[slot] = scores[slot] * (f32(1) / total) + evidence_scores[slot]
     for column in range(EVER + 1):
         activity_weights[column] /= total
     for variant in range(VARIANT_COUNT):
@@ -200,6 +203,7 @@ def select_candidates(query: Query, now: float) -> Candidates:
     votes = collect_votes(query, now)
     pool = _pool(index, votes)
     staleness = min(max(query.time - now, 0.0), LONGEST_STALENESS)
+    evidence_scores = _evidence_scores(query, staleness, pool)
     scores, activity_weights, vote_weights = _score(
         votes,
         answers,
@@ -208,9 +212,8 @@ def select_candidates(query: Query, now: float) -> Candidates:
         pool,
         index.tombstones,
         index.slot(query.asker),
+        evidence_scores,
     )
-    evidence_scores = _evidence_scores(query, staleness, pool)
-    scores += evidence_scores
     slots = top(scores, min(DEPTH, index.slots), 0.0, answers)
     depth = len(slots)
     if query.only is not None:

@@ -1,6 +1,7 @@
 """The simple methods that any other has to beat."""
 
 import zlib
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -34,6 +35,10 @@ class Bm25(Method):
 
     def scores(self, query: Query) -> Array:
         return query.index.question_profiles.bm25(query.words, self.k1, self.b)
+
+    def score_matrix(self, queries: Sequence[Query]) -> Array:
+        profiles = queries[0].index.question_profiles
+        return profiles.bm25_many([query.words for query in queries], self.k1, self.b)
 
 
 class Lda(Method):

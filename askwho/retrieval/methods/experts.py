@@ -3,11 +3,11 @@
 import numpy as np
 
 from askwho._util.arrays import Array, BoolArray, Float32Array, Float64Array, StructArray
-from askwho._util.jit import f32, kernel, u64
+from askwho._util.jit import f32, kernel, prefetch, u64
 from askwho.index.corpus.batch import DOCUMENT
 from askwho.index.structures.string_pool import ABSENT
 from askwho.index.views.activity import EVER, LAST_DAYS
-from askwho.index.views.passages import POSTINGS_KEPT
+from askwho.index.views.passages import POSTINGS_KEPT, log_tf
 from askwho.retrieval.base import Method
 from askwho.retrieval.evidence import POSTS_COMPARED, Explanation, explain
 from askwho.retrieval.query import Query
@@ -22,6 +22,8 @@ from askwho.retrieval.signals.expertise import (
 from askwho.retrieval.signals.passage_search import Hits, KeyTerms, key_terms, search
 
 KEY_TERMS = 32
+# At most this many of their postings are read, so only the latest of the common terms count.
+POSTINGS_BUDGET = 40_000
 # A text with this many distinct terms describes a field. A shorter one names a matter, and is matched more
 # strictly.
 LONG_TEXT = 25
@@ -45,6 +47,8 @@ def _live_cosines(hits: Hits, passages: StructArray, own: int) -> tuple[Array, b
     numbers, cosines, coverages = hits
     live, is_covered = np.empty(len(numbers), np.float32), False
     for hit in range(len(numbers)):
+        if hit + 32 < len(numbers):
+            prefetch(passages, numbers[hit + 32])
         passage = passages[numbers[hit]]
         live[hit] = cosines[hit] * f32(passage["quality"] > 0)
         is_covered |= (coverages[hit] >= EVIDENCE_COVERAGE) & (prior(passage, own) > 0)
@@ -72,23 +76,24 @@ def _votes(
         Each one's history row, its author's slot, and its vote.
     """
     numbers, cosines, coverages = hits
-    rows, slots = np.empty(len(numbers), np.int32), np.empty(len(numbers), np.int64)
-    votes = np.empty(len(numbers), np.float32)
+    # Conditions are added in as 0 or 1, because branches on them could not be predicted.
+    voters, count = np.empty(len(numbers) + 1, np.uint32), 0
+    for hit in range(len(numbers)):
+        is_related = (cosines[hit] >= RELATED_COSINE) & (coverages[hit] >= least_coverage)
+        voters[u64(count)] = hit
+        count += is_related | (coverages[hit] >= EVIDENCE_COVERAGE)
+    rows, slots, votes = np.empty(count, np.int32), np.empty(count, np.int64), np.empty(count, np.float32)
     half_square = f32((breadth * HALF_VOTE_COSINES[0] + (1 - breadth) * HALF_VOTE_COSINES[1]) ** 2)
     done = 0
-    for hit in range(len(numbers)):
-        weight = coverages[hit]
-        covers = weight >= EVIDENCE_COVERAGE
-        if covers | ((cosines[hit] >= RELATED_COSINE) & (weight >= least_coverage)):
-            passage, square = passages[numbers[hit]], cosines[hit] * cosines[hit]
-            slot = u64(passage["slot"])
-            if not covers:
-                posts = answers[slot, EVER] + documents[slot, EVER]
-                weight = f32(RELATED_WEIGHT * breadth) * np.sqrt(f32(PROLIFIC) / f32(PROLIFIC + posts))
-            rows[done], slots[done] = passage["row"], slot
-            match = square / (square + half_square) * weight
-            votes[done] = match * prior(passage, own) * slow_decay(passage, clock)
-            done += int(votes[done] > 0)
+    for hit in voters[:count]:
+        passage, square = passages[numbers[hit]], cosines[hit] * cosines[hit]
+        slot, covers = u64(passage["slot"]), f32(coverages[hit] >= EVIDENCE_COVERAGE)
+        posts = answers[slot, EVER] + documents[slot, EVER]
+        related = f32(RELATED_WEIGHT * breadth) * np.sqrt(f32(PROLIFIC) / f32(PROLIFIC + posts))
+        match = square / (square + half_square) * (covers * coverages[hit] + (f32(1) - covers) * related)
+        vote = match * prior(passage, own) * slow_decay(passage, clock)
+        rows[u64(done)], slots[u64(done)], votes[u64(done)] = passage["row"], slot, vote
+        done += vote > 0
     return rows[:done], slots[:done], votes[:done]
 
 
@@ -111,11 +116,14 @@ def _weigh_posts(posts: StructArray, rows: Array, votes: Array, rated: bool) -> 
     """
     weighted, documents, count = np.empty(len(rows)), np.empty(len(rows) + 1, np.int64), 0
     for place in range(len(rows)):
+        if place + 32 < len(rows):
+            # The fields that are read lie at a record's end, which is where the next one starts.
+            prefetch(posts, rows[place + 32] + 1)
         post, rating = posts[u64(rows[place])], f32(1)
         if rated:
             rating += f32(post["accepted"])
-            if abs(post["score"]) > 0:
-                rating += np.copysign(np.log(f32(1) + abs(post["score"])), post["score"]) / f32(2)
+            if not np.isnan(post["score"]):
+                rating += np.copysign(log_tf(1 + abs(post["score"])) - f32(1), post["score"]) / f32(2)
         weighted[place], documents[count] = votes[place] * max(rating, 0.01), place
         count += post["kind"] == DOCUMENT
     return weighted, documents[:count]
@@ -131,7 +139,6 @@ class ExpertSearch:
 
     Attributes:
         scores: Each slot's sum of votes, which compares between queries. It is 0 without evidence.
-        has_evidence: Whether each slot has a passage that votes.
         key_terms: The text's key terms, best first, without those that expansion adds.
         rows: The history row of each answer and document that votes.
         slots: The author of each of those.
@@ -143,9 +150,9 @@ class ExpertSearch:
         terms = key_terms(query.words, query.length, view.terms.array, len(passages), KEY_TERMS)
         if tag != ABSENT:
             terms = _with_tag(terms, tag)
-        hits = search(postings, terms, POSTINGS_KEPT)
-        relevance, is_covered = _live_cosines(hits, passages, query.own)
         least_coverage = min(RELATED_COVERAGE / max(query.length, 1), EVIDENCE_COVERAGE)
+        hits = search(postings, terms, POSTINGS_KEPT, POSTINGS_BUDGET, least_coverage)
+        relevance, is_covered = _live_cosines(hits, passages, query.own)
         # Without any passage on the subject, feedback would lead to another subject.
         if not is_covered:
             least_coverage = EVIDENCE_COVERAGE
@@ -163,7 +170,11 @@ class ExpertSearch:
             ordered = np.sort(texts)
             votes[documents] /= ordered.searchsorted(texts, "right") - ordered.searchsorted(texts)
         self.scores: Float32Array = np.bincount(slots, votes, index.slots).astype(np.float32)
-        self.has_evidence: BoolArray = self.scores > 0
+
+    @property
+    def has_evidence(self) -> BoolArray:
+        """Whether each slot has a passage that votes."""
+        return self.scores > 0
 
     def best_rows(self, slots: Array, n: int) -> list[Array]:
         """Return, for each slot, the history rows of the n answers and documents that match best."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho._util.jit import f32, kernel
+from askwho._util.jit import f32, fastmath_kernel
 from askwho._util.progress import track
 from askwho.index.corpus.event_log import ANSWERED, live_events
 from askwho.index.corpus.history import TOPICS
@@ -18,7 +18,7 @@ ITERATIONS = 40
 SMOOTHING = 1e-3
 
 
-@kernel
+@fastmath_kernel
 def _e_step(terms: Array, slots: Array, counts: Array, by_term: Array, by_slot: Array) -> tuple[Array, Array]:
     """Share each count out among the aspects, and return the sums by term and by slot.
 

@@ -1,7 +1,5 @@
 """Lists the people who have written most and best on a word, a tag or a longer text."""
 
-import numpy as np
-
 from askwho._util.arrays import Array
 from askwho._util.text import shortened
 from askwho.errors import InputError
@@ -49,7 +47,7 @@ def experts_on(query: Query, k: int, without: Array) -> Answerers:
     def explain(slots: Array) -> list[list[Explanation]]:
         return explain_expertise(index, slots, found.best_rows(slots, len(found.rows)), found.key_terms)
 
-    scores: Array = np.array(found.scores)
+    scores = found.scores
     scores[without] = 0
     slots = top(scores, min(k, index.slots), 0.0, index.activity.answers.array)
     return Answerers(index.history, slots, scores[slots], explain, when_empty=_NOBODY)

@@ -221,7 +221,11 @@ class PersonResolver:
 
         The store is read only for an author who may be in the index under another id, or who is to be noted.
         """
-        persons = [self.index.person(None if author is None else str(author)) for author in authors]
+        history = self.index.history
+        ids = ["" if author is None else history.main_id(str(author)) for author in authors]
+        persons: list[int] = history.people.find(pack(ids)).tolist()
+        if ABSENT not in persons:
+            return persons
         unclear = [
             place
             for place, (author, person) in enumerate(zip(authors, persons, strict=True))

@@ -67,8 +67,9 @@ def _tally(hits: Hits, passages: StructArray, slots: int, clock: float, own: int
     sums, row_of_slot = np.zeros((min(len(numbers), slots) + 1, 4), np.float32), np.zeros(slots, np.uint16)
     count = 0
     for hit in range(len(numbers)):
-        if hit + 16 < len(numbers):
-            prefetch(passages, numbers[hit + 16])
+        if hit + 48 < len(numbers):
+            prefetch(passages, numbers[hit + 48])
+            prefetch(row_of_slot, passages[numbers[hit + 16]]["slot"])
         passage = passages[numbers[hit]]
         vote, slot = cosines[hit] * cosines[hit] * prior(passage, own), np.uint32(passage["slot"])
         if vote > 0:
@@ -112,7 +113,9 @@ class Expertise:
         self._passages = view.passages.array
         self.key_terms = key_terms(words, length, view.terms.array, len(self._passages), KEY_TERMS)
         self.specificity: float = self.key_terms.specificity
-        self.hits = search(view.postings.arrays, self.key_terms, POSTINGS_READ)
+        self.hits = search(
+            view.postings.arrays, self.key_terms, POSTINGS_READ, KEY_TERMS * POSTINGS_READ, 0.0
+        )
         tally = _tally(self.hits, self._passages, index.slots, index.clock, own)
         self.authors, self.sums, self.votes, self.row_of_slot = tally
         self.least_coverage = SHORT_TEXT_COVERAGE if length < SHORT_TEXT_TERMS else EVIDENCE_COVERAGE

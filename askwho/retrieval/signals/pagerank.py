@@ -5,7 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from askwho._util.arrays import Array
-from askwho._util.jit import f32, kernel
+from askwho._util.jit import f32, kernel, u64
 from askwho.index.structures.sparse import SIZE, MutablePostings, PostingArrays, row_of
 
 RESTART = 0.15
@@ -14,24 +14,26 @@ RESTART = 0.15
 class PersonalisedPageRank(Protocol):
     """A solver of personalised PageRank."""
 
-    def proximity(self, graph: MutablePostings, start: int) -> Array:
-        """Return each person's PageRank as float32, with restarts at `start`, who must have a neighbour."""
+    def proximity(self, graph: MutablePostings, start: int, people: Array) -> Array:
+        """Return these people's PageRank as float32, with restarts at `start`, who must have a neighbour."""
 
 
 @kernel
-def _push(graph: PostingArrays, start: int, tolerance: float, per_edge: float, restart: float) -> Array:
-    """Push residuals until each is below `tolerance` times its person's degree, and return the estimates.
+def _push(
+    graph: PostingArrays, start: int, people: Array, tolerance: float, per_edge: float, restart: float
+) -> Array:
+    """Push residuals until each is below `tolerance` times the degree, and return `people`'s estimates.
 
     `per_edge` is the share of the remaining residual that a reached person gets for each of their edges.
     """
     spans = graph.spans
-    estimates = np.zeros(len(spans), np.float32)
+    # Only the elements of people who have been seen are set, because clearing large arrays takes longer.
+    seen, estimates = np.zeros(len(spans), np.bool_), np.empty(len(spans), np.float32)
     # Each person's residual, minus the threshold at which it is pushed. A person is queued on reaching 0.
-    excess = np.zeros(len(spans), np.float32)
-    seen = np.zeros(len(spans), np.bool_)
+    excess = np.empty(len(spans), np.float32)
     queue = np.empty(len(spans) + 1, np.uint32)
     reached = np.empty(len(spans), np.uint32)
-    queue[0], reached[0], seen[start] = start, start, True
+    queue[0], reached[0], seen[start], estimates[start] = start, start, True, 0
     excess[start] = 1 - tolerance * spans[start, SIZE]
     head, tail, count = 0, 1, 1
     while head != tail:
@@ -45,7 +47,7 @@ def _push(graph: PostingArrays, start: int, tolerance: float, per_edge: float, r
         for other in neighbours:
             if not seen[other]:
                 seen[other], reached[count], excess[other] = True, other, -tolerance * spans[other, SIZE]
-                count += 1
+                estimates[other], count = 0, count + 1
             before = excess[other]
             excess[other] = after = before + share
             queue[tail] = other
@@ -58,7 +60,10 @@ def _push(graph: PostingArrays, start: int, tolerance: float, per_edge: float, r
         remaining -= estimates[person]
     for person in reached[:count]:
         estimates[person] += remaining * per_edge * spans[person, SIZE]
-    return estimates
+    wanted = np.empty(len(people), np.float32)
+    for place in range(len(people)):
+        wanted[place] = estimates[u64(people[place])] if seen[u64(people[place])] else f32(0)
+    return wanted
 
 
 class ForwardPush:
@@ -78,10 +83,10 @@ class ForwardPush:
         self.tolerance = tolerance
         self.spread_residual = spread_residual
 
-    def proximity(self, graph: MutablePostings, start: int) -> Array:
+    def proximity(self, graph: MutablePostings, start: int, people: Array) -> Array:
         tolerance = self.tolerance or min(max(3 / graph.count, 2e-5), 1e-4)
         per_edge = 1 / graph.count if self.spread_residual else 0.0
-        return _push(graph.arrays, start, tolerance, per_edge, self.restart)
+        return _push(graph.arrays, start, people, tolerance, per_edge, self.restart)
 
 
 class Partitioned:
@@ -97,7 +102,7 @@ class Partitioned:
         self._members = np.zeros(0, np.int64)
         self._edge_count = 0
 
-    def proximity(self, graph: MutablePostings, start: int) -> Array:
+    def proximity(self, graph: MutablePostings, start: int, people: Array) -> Array:
         from scipy import sparse
         from scipy.sparse.linalg import LinearOperator, cg
 
@@ -118,7 +123,7 @@ class Partitioned:
         restarts[start] = self.restart
         within = LinearOperator(system.shape, solve_within, dtype=float)
         per_degree, _ = cg(system, restarts, rtol=self.tolerance, M=within)
-        return (per_degree * degrees).astype(np.float32)
+        return (per_degree * degrees).take(people).astype(np.float32)
 
     def _partition(self, links: Any, system: Any) -> None:
         import networkx

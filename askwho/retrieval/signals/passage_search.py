@@ -6,7 +6,7 @@ import numpy as np
 
 from askwho._util.arrays import Array, Float32Array, StructArray, StructRow, UInt32Array
 from askwho._util.jit import i64, inlined, kernel, subroutine, u64
-from askwho.index.structures.sparse import SIZE, START, PostingArrays, Vector
+from askwho.index.structures.sparse import SIZE, START, PostingArrays, Vector, seek
 from askwho.index.views.passages import log_tf, passage_idf
 
 # A passage covers a text fully if the key terms that it has weigh as much as the text's best so many.
@@ -15,6 +15,8 @@ FULL_COVERAGE_TERMS = 5
 BURSTINESS_PRIOR = 2
 # Passages are scored in windows of this many numbers, so that the accumulators stay in the cache.
 _WINDOW = 8192
+# With one accumulator and many short lists, fewer and wider windows are faster.
+_WIDE_WINDOW = 16 * _WINDOW
 _NO_PASSAGE = 1 << 32
 
 
@@ -95,20 +97,35 @@ def key_terms(words: Vector, length: int, statistics: StructArray, passages: int
 
 
 @subroutine
-def _latest_postings(postings: PostingArrays, terms: UInt32Array, depth: int) -> tuple[Array, Array]:
-    """Return where each term's latest `depth` postings start and end in the pool."""
+def _latest_postings(
+    postings: PostingArrays, terms: UInt32Array, depth: int, budget: int
+) -> tuple[Array, Array]:
+    """Return where each term's latest `depth` postings start and end in the pool.
+
+    The depth is lowered, for all terms alike, until they have at most `budget` postings together.
+    """
     cursors, ends = np.empty(len(terms), np.int64), np.empty(len(terms), np.int64)
-    for place in range(len(terms)):
-        start, size = postings.spans[terms[place], START], postings.spans[terms[place], SIZE]
-        cursors[place], ends[place] = start + max(size - depth, 0), start + size
+    for place, term in enumerate(terms):
+        cursors[place] = postings.spans[term, START]
+        ends[place] = cursors[place] + postings.spans[term, SIZE]
+    total = budget + 1
+    while total > budget:
+        total = 0
+        for place in range(len(terms)):
+            cursors[place] = max(cursors[place], ends[place] - depth)
+            total += ends[place] - cursors[place]
+        depth = depth * 7 // 8
     return cursors, ends
 
 
 @kernel
-def search(postings: PostingArrays, query: KeyTerms, depth: int) -> Hits:
-    """Score the passages among each key term's latest `depth` postings, one window of passages at a time."""
+def search(postings: PostingArrays, query: KeyTerms, depth: int, budget: int, least_coverage: float) -> Hits:
+    """Score the passages among each key term's latest `depth` postings, one window of passages at a time.
+
+    At most `budget` postings are read. Passages that cover less than `least_coverage` are left out.
+    """
     (_, passages, values), (terms, weights, shares, _) = postings, query
-    cursors, ends = _latest_postings(postings, terms, depth)
+    cursors, ends = _latest_postings(postings, terms, depth, budget)
     total = 0
     for place in range(len(terms)):
         total += ends[place] - cursors[place]
@@ -131,36 +148,43 @@ def search(postings: PostingArrays, query: KeyTerms, depth: int) -> Hits:
             cursors[place] = cursor
             if cursor < end:
                 following = min(following, i64(passages[u64(cursor)]))
-        for hit in range(u64(first), u64(done)):
-            offset = found[hit] % u64(_WINDOW)
-            cosines[hit], coverages[hit] = sums[offset, 0], min(sums[offset, 1], np.float32(1))
+        visited, done = done, first
+        for hit in range(u64(first), u64(visited)):
+            passage, offset = found[hit], found[hit] % u64(_WINDOW)
+            cosine, coverage = sums[offset, 0], min(sums[offset, 1], np.float32(1))
+            found[u64(done)], cosines[u64(done)], coverages[u64(done)] = passage, cosine, coverage
+            done += int(coverage >= least_coverage)
             sums[offset, 0] = sums[offset, 1] = 0
     return Hits(found[:done], cosines[:done], coverages[:done])
 
 
-@kernel
-def dot_products(postings: PostingArrays, query: Vector, depth: int, wanted: UInt32Array) -> Float32Array:
+@subroutine
+def dot_products(
+    postings: PostingArrays, query: Vector, depth: int, budget: int, wanted: UInt32Array
+) -> Float32Array:
     """Return a query's dot product with each of the `wanted` passages, which are in the order of `Hits`.
 
-    As in `search`, each term's latest `depth` postings are read.
+    As in `search`, each term's latest `depth` postings are read, and at most `budget` in all.
     """
     (_, passages, values), (terms, weights) = postings, query
-    products, sums = np.empty(len(wanted), np.float32), np.empty(_WINDOW, np.float32)
-    cursors, ends = _latest_postings(postings, terms, depth)
+    products, sums = np.empty(len(wanted), np.float32), np.zeros(_WIDE_WINDOW, np.float32)
+    cursors, ends = _latest_postings(postings, terms, depth, budget)
     done = 0
     while done < len(wanted):
-        window_start = i64(wanted[done]) // _WINDOW * _WINDOW
-        for offset in range(_WINDOW):
-            sums[offset] = 0
+        first, window_start = done, i64(wanted[done]) // _WIDE_WINDOW * _WIDE_WINDOW
+        # Only the wanted passages' sums are read, so only theirs are cleared.
+        while done < len(wanted) and wanted[u64(done)] < window_start + _WIDE_WINDOW:
+            sums[wanted[u64(done)] % u64(_WIDE_WINDOW)] = 0
+            done += 1
         for place in range(len(terms)):
             cursor, end, weight = cursors[place], ends[place], weights[place]
             while cursor < end and passages[u64(cursor)] < window_start:
                 cursor += 1
-            while cursor < end and passages[u64(cursor)] < window_start + _WINDOW:
-                sums[passages[u64(cursor)] % u64(_WINDOW)] += weight * values[u64(cursor)]
-                cursor += 1
-            cursors[place] = cursor
-        while done < len(wanted) and wanted[done] < window_start + _WINDOW:
-            products[done] = sums[wanted[done] % u64(_WINDOW)]
-            done += 1
+            if cursor < end and passages[end - 1] >= window_start + _WIDE_WINDOW:
+                end = seek(passages, cursor, end, window_start + _WIDE_WINDOW)
+            for posting in range(u64(cursor), u64(end)):
+                sums[passages[posting] % u64(_WIDE_WINDOW)] += weight * values[posting]
+            cursors[place] = end
+        for hit in range(u64(first), u64(done)):
+            products[hit] = sums[wanted[hit] % u64(_WIDE_WINDOW)]
     return products

@@ -20,7 +20,7 @@ def graph(out: Array, query: Query, candidates: Candidates) -> None:
     contacts, exchanges = query.index.graph[query.asker]
     if not len(contacts):
         return
-    out["pagerank"] = PAGERANK.proximity(query.index.graph, query.asker).take(candidates.persons)
+    out["pagerank"] = PAGERANK.proximity(query.index.graph, query.asker, candidates.persons)
     found = contacts.searchsorted(candidates.persons)
     is_contact = contacts.take(found, mode="clip") == candidates.persons
     out["exchanges"] = exchanges.take(found, mode="clip") * is_contact
