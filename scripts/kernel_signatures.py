@@ -17,7 +17,7 @@ import polars as pl
 from numba.extending import is_jitted
 
 import askwho
-from askwho._util.precompile import SIGNATURES, FirstCompilation, type_of
+from askwho._util.precompile import SIGNATURES, FirstCompilation, listed_kernels, type_of
 from askwho.cli import main
 from askwho.sources.simulated import EXAMPLE_QUESTIONS, simulate
 
@@ -84,6 +84,8 @@ def listing() -> str:
 
 if __name__ == "__main__":
     FirstCompilation.has_happened = True
+    # Otherwise the commands would load the kernels of the old list.
+    listed_kernels().clear()
     with tempfile.TemporaryDirectory() as scratch:
         run_common_commands(scratch)
     if "--check" not in sys.argv:

@@ -10,14 +10,20 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from pkgutil import resolve_name
+from threading import Event
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.extending import is_jitted
 
 from askwho._util.progress import logger
 
@@ -53,14 +59,37 @@ def type_of(argument: Any) -> Any:
     return numba.typeof(example_of(argument))
 
 
+def _load(name: str) -> None:
+    """Load a listed kernel from the cache, or compile it."""
+    if is_jitted(kernel := resolve_name(name)):
+        for arguments in listed_kernels()[name]:
+            kernel.compile(tuple(map(type_of, arguments)))
+
+
+@contextmanager
+def loading_kernels() -> Iterator[None]:
+    """Load kernels on another thread for as long as the block runs, so that their first calls do not wait."""
+    has_ended = Event()
+
+    def load() -> None:
+        # The shortest comes first: if the cache is empty, it is compiled only after the workers have ended.
+        for name in takewhile(lambda _: not has_ended.is_set(), reversed(listed_kernels())):
+            _load(name)
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(load)  # An error comes up again when the kernel is called.
+        try:
+            yield
+        finally:
+            has_ended.set()
+
+
 def work(names: list[str]) -> None:
     """Compile kernels into the cache. Each byte of standard input is the position of one among these."""
     FirstCompilation.has_happened = True
     gc.disable()  # Compiling makes millions of objects, and the process is about to end.
     while position := os.read(0, 1):
-        name = names[position[0]]
-        for arguments in listed_kernels()[name]:
-            resolve_name(name).compile(tuple(map(type_of, arguments)))
+        _load(names[position[0]])
 
 
 def _compile_in_workers(names: list[str]) -> None:

@@ -145,11 +145,13 @@ class CachedIndex:
             settings.topics,
             settings.seed,
         )
+        self.facts.written = None
         self.fitted = FittedIndex(index, settings)
         self.change, self._edition, self._needs_rebuild, self.snapshot = change, edition, False, None
-        self.fitted.prepare()
         if is_cached:
             self.write_snapshot()
+        else:
+            self.fitted.prepare()
 
     def adopt(self, other: "CachedIndex", change: int) -> None:
         """Cache the index of another store, which holds the same posts as this one did at `change`."""
@@ -170,17 +172,19 @@ class CachedIndex:
 
     def _save(self) -> None:
         index = self.fitted.index
-        state = {
-            "methods": self.fitted.prepare(),
-            "index": index,
-            "settings": vars(self.fitted.settings),
-            "change": self.change,
-            "edition": self._edition,
-            "is_worn": self._needs_rebuild,
-            "position": index.position,
-            "refreshed": index.refreshed,
-        }
-        self.snapshot = Snapshot.write(self._directory.cache, state, self._stamp())
+        # The index is written while the router is still being trained.
+        with self.fitted.preparing() as methods:
+            state = {
+                "index": index,
+                "methods": methods,
+                "settings": vars(self.fitted.settings),
+                "change": self.change,
+                "edition": self._edition,
+                "is_worn": self._needs_rebuild,
+                "position": index.position,
+                "refreshed": index.refreshed,
+            }
+            self.snapshot = Snapshot.write(self._directory.cache, state, self._stamp())
 
     def catch_up(self) -> None:
         """Apply what has been written to the facts since `change`."""

@@ -9,6 +9,7 @@ from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
+from askwho._util.precompile import loading_kernels
 from askwho._util.progress import logger
 from askwho.index.analysis.languages import stop_words_of
 from askwho.index.build import nobody_to_ask, posts_before, require_votes
@@ -25,9 +26,13 @@ from askwho.store.migrations import open_facts
 from askwho.store.roster import has_other_documents
 from askwho.store.schema import PEOPLE, Changes, milliseconds
 from askwho.store.sites import stored_sites
+from askwho.store.written_rows import WrittenRows
 
 if TYPE_CHECKING:
     from askwho.sources import Posts
+
+# A new store's rows stay in memory until they are indexed, if they take less than this as Python objects.
+_MAX_KEPT_BYTES, _BYTES_PER_ROW = 500 * 2**20, 500
 
 
 def stage_update(facts: Facts, posts: "Posts", seen_at: int | None = None) -> tuple[IngestCounts, Changes]:
@@ -110,11 +115,19 @@ def import_whole(facts: Facts, posts: "Posts", until: date | str | None, setting
     held, known, sites = HeldPosts(facts), facts.state("sites"), list(map(list, sites_of(posts)))
     is_same = known is not None and is_same_community(posts, known, held.posts, held.names)
     stage_merges(facts, posts)
-    replace_and_publish(
-        facts, incoming_of(posts), is_same, covers_until, {"settings": vars(settings), "sites": sites}
-    )
+    if facts.last_change == 0 and _fits_in_memory_twice(posts):
+        facts.written = WrittenRows()
+    with loading_kernels():
+        replace_and_publish(
+            facts, incoming_of(posts), is_same, covers_until, {"settings": vars(settings), "sites": sites}
+        )
     if had_documents and posts.side.documents.is_empty():
         logger.info("The index's documents were dropped, as none were given; --documents adds them again.")
+
+
+def _fits_in_memory_twice(posts: "Posts") -> bool:
+    tables = [posts, *posts.side.filled().values()]
+    return sum(table.estimated_size() + _BYTES_PER_ROW * len(table) for table in tables) < _MAX_KEPT_BYTES
 
 
 def _without_descriptions(facts: Facts, posts: "Posts") -> "Posts":

@@ -1,6 +1,9 @@
 """An index together with the methods that are fitted to it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -71,22 +74,32 @@ class FittedIndex:
         # A user's own methods come last, as they may ask for the others' scores while they are fitted.
         return fit(wanted)
 
-    def prepare(self) -> dict[str, Method]:
-        """Fit the methods that are saved with an index, and build all of its views. Returns those methods."""
-        index = self.index
+    def prepare(self) -> None:
+        """Fit the methods that are saved with an index, and build all of its views."""
+        with self.preparing():
+            pass
 
-        def build_views() -> None:
+    @contextmanager
+    def preparing(self) -> Iterator[dict[str, Method | Future[Method]]]:
+        """Do as `prepare` does, and give those methods. The router may train until the block ends."""
+        index = self.index
+        methods: dict[str, Method | Future[Method]] = {}
+        is_fitted = all(self._fitted_at.get(name) == index.refreshed for name in SAVED)
+        if is_fitted or not self._can_use_threads:
+            methods.update(
+                zip(SAVED, map(self.method, SAVED) if is_fitted else self.methods(SAVED), strict=True)
+            )
+            index.complete()
+            yield methods
+            return
+        with one_blas_thread(), ThreadPoolExecutor(1) as pool:
+            training = pool.submit(copy_context().run, self.method, DEFAULT)
             # The router's training waits for the topic model, so that comes first.
             index.view(Topics)
             index.complete()
-
-        if any(self._fitted_at.get(name) != index.refreshed for name in SAVED):
-            if self._can_use_threads:
-                together([partial(self.methods, SAVED), build_views])
-            else:
-                self.methods(SAVED)
-        index.complete()
-        return {name: self._methods[name] for name in SAVED}
+            methods.update((name, training if name == DEFAULT else self.method(name)) for name in SAVED)
+            yield methods
+            training.result()
 
     @property
     def _can_use_threads(self) -> bool:

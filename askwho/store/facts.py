@@ -12,6 +12,7 @@ from askwho.store.database import Database, checksums
 from askwho.store.rows import latest_believable_time
 from askwho.store.schema import DOCUMENTS, POSTS, TABLES, Changes, Row, Table
 from askwho.store.versions import Provenance, winning_version
+from askwho.store.written_rows import WrittenRows
 
 ROWS_PER_QUERY = 10_000
 # Times in milliseconds that lie before and after all others.
@@ -39,6 +40,8 @@ class Facts:
         self._staged_since = 0
         # When the latest post that has been staged was written.
         self._staged_until = 0
+        # If this is set while the store is empty, `scan_by_time` reads from it for as long as it is complete.
+        self.written: WrittenRows | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
         """A cluster's worker opens the same file."""
@@ -159,6 +162,9 @@ class Facts:
         They are read in short transactions. Rows written after `up_to_change` are left out, so
         `changes_after` gives exactly the rest.
         """
+        if self.written and self.written.count == up_to_change:
+            yield from self.written.between(table, start, end)
+            return
         following = "(created_at, change) > (?, ?) AND created_at < ? AND +change <= ?"
         condition, last = f"{following} ORDER BY created_at, change LIMIT {ROWS_PER_QUERY}", (start, 0)
         while True:
@@ -222,6 +228,8 @@ class Facts:
                 columns[name] = values
         self.database.insert(table.versions, columns)
         self.set_state("last_change", first + len(rows) - 1)
+        if self.written:
+            self.written.add(table, rows)
 
     def _written_among(self, table: Table, ids: list[str]) -> list[str]:
         parts = (ids[start : start + ROWS_PER_QUERY] for start in range(0, len(ids), ROWS_PER_QUERY))
@@ -235,6 +243,7 @@ class Facts:
     def wipe(self, table: Table, ids: Sequence[str]) -> None:
         """Within a transaction: overwrite every column of these rows, ids included."""
         if ids:
+            self.written = None
             nothing = ", ".join(f"{column} = NULL" for column in (*table.columns, "checksum"))
             self.database.run_many(f"UPDATE {table.versions} SET {nothing} WHERE id = ?", zip(ids))
             self.set_state("wiped_rows", self.state("wiped_rows", 0) + len(ids))

@@ -10,6 +10,7 @@ import mmap
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -49,8 +50,9 @@ class Snapshot:
     def write(cls, folder: Path, state: dict[str, Any], stamp: Mapping[str, Any]) -> "Snapshot":
         """Replace the folder's snapshot. The caller keeps other writers out.
 
-        `state` holds arrays, JSON values, `Serialisable` objects and dicts of these. `stamp` is any JSON
-        object that describes what made them.
+        `state` holds arrays, JSON values, `Serialisable` objects and dicts of these. It is written in
+        order, and a `Future` in it is waited for when its turn comes. `stamp` is any JSON object that
+        describes what made them.
         """
         folder.mkdir(exist_ok=True)
         snapshot = cls(folder, f"arrays-{uuid.uuid4().hex}.bin")
@@ -163,6 +165,8 @@ class Snapshot:
         if isinstance(value, Serialisable):
             public = {name: field for name, field in vars(value).items() if not name.startswith("_")}
             return {"class": value.stored_name(), **self._describe(public, file)}
+        if isinstance(value, Future):
+            return self._describe(value.result(), file)
         if isinstance(value, dict):
             return {"fields": {name: self._describe(field, file) for name, field in value.items()}}
         return value
