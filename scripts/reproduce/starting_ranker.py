@@ -22,6 +22,7 @@ from askwho.index.build import build_index, posts_before
 from askwho.index.index import Index
 from askwho.index.structures.string_pool import pack
 from askwho.retrieval.ltr.examples import Examples, Split, examples_of
+from askwho.retrieval.ltr.mlp import FROM_RANDOM_WEIGHTS, HIDDEN, Schedule
 from askwho.retrieval.ltr.reranker import Reranker
 from askwho.retrieval.ltr.situation import FRESH, SITUATIONS, STALE, WAITING, Staleness
 from askwho.retrieval.ltr.starting_ranker import save_rerankers
@@ -30,12 +31,16 @@ from askwho.retrieval.query import Query
 from askwho.sources import parse_moment
 from askwho.sources.answers import IS_QUESTION, counted_answers
 
-BUDGET = FROM_SCRATCH._replace(answered={FRESH: 7000, WAITING: 3500, STALE: 2000})
+BUDGET = FROM_SCRATCH._replace(answered={FRESH: 16_000, WAITING: 3500, STALE: 3000})
 FIRST_QUESTIONS, SAMPLED_QUESTIONS = 900, 1100
 # From each fifth of a community's history on, one thread in so many is taken.
 THINNINGS, QUESTIONS_OF_A_PERIOD = (1, 4, 12, 1), 700
 QUESTIONS_FOR_DOCUMENTS_ALONE = 2000
 TREES = {FRESH: 170, WAITING: 160, STALE: 140}
+# There are far fewer examples of the other situations.
+NETWORKS = {FRESH: (128, Schedule(20, 3e-3, 0.15))} | dict.fromkeys(
+    (WAITING, STALE), (HIDDEN, FROM_RANDOM_WEIGHTS)
+)
 
 
 def examples_from(folder: Path, name: str) -> dict[str, dict[str, Split]]:
@@ -109,11 +114,11 @@ def _asked_at(
         yield from ((times[place], questions[place]) for place in np.argsort(times))
 
 
-def train(splits: list[Split], trees: int) -> Reranker:
+def train(communities: list[dict[str, Split]], situation: str) -> Reranker:
     """Train one situation's reranker on the examples of all the communities."""
-    return Reranker.trained(
-        Split(*(Examples.join(list(parts)) for parts in zip(*splits, strict=True))), trees
-    )
+    parts = zip(*(each[situation] for each in communities), strict=True)
+    joined = Split(*(Examples.join(list(part)) for part in parts))
+    return Reranker.trained(joined, TREES[situation], 0, *NETWORKS[situation])
 
 
 if __name__ == "__main__":
@@ -123,7 +128,5 @@ if __name__ == "__main__":
         communities = [splits for some in found for splits in some.values()]
     threadpool_limits(1)
     with ThreadPoolExecutor(2) as threads_pool:
-        rerankers = threads_pool.map(
-            lambda name: train([each[name] for each in communities], TREES[name]), SITUATIONS
-        )
+        rerankers = threads_pool.map(partial(train, communities), SITUATIONS)
         save_rerankers(dict(zip(SITUATIONS, rerankers, strict=True)))

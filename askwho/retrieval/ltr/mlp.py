@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,16 +11,22 @@ from askwho._util.jit import f32, fastmath_kernel, kernel
 from askwho.index.structures.serialisable import Serialisable
 from askwho.retrieval.ltr.examples import Examples
 
-HIDDEN = 48
-EPOCHS = 10
 BATCH_QUESTIONS = 128
-LEARNING_RATE = 3e-3
-WEIGHT_DECAY = 0.5
-FINE_TUNING_EPOCHS = 6
-FINE_TUNING_RATE = 2e-3
-FINE_TUNING_DECAY = 1.0
+
+
+class Schedule(NamedTuple):
+    """How long and how fast AdamW trains."""
+
+    epochs: int
+    learning_rate: float
+    weight_decay: float
+
+
+# The size and the schedule for one community's examples alone.
+HIDDEN, FROM_RANDOM_WEIGHTS = 48, Schedule(10, 3e-3, 0.5)
+FINE_TUNING = Schedule(6, 1e-3, 0.0)
 # For a larger product OpenBLAS wakes its threads, which costs more than they save.
-_ROWS_ON_ONE_THREAD = 50
+_PRODUCTS_ON_ONE_THREAD = 350_000
 
 
 @kernel
@@ -61,7 +68,7 @@ def _forward(
 ) -> Array:
     """Finish the forward pass, and return a float32 score for each row of `inputs`.
 
-    `hidden` is float32 (rows, HIDDEN). It comes in as `inputs` times the hidden weights, and is overwritten
+    `hidden` is float32 (rows, units). It comes in as `inputs` times the hidden weights, and is overwritten
     with the ReLU activations. `skip_weights` connect the inputs directly to the output.
     """
     scores = np.empty(len(inputs), np.float32)
@@ -74,6 +81,19 @@ def _forward(
             score += inputs[row, column] * skip_weights[column]
         scores[row] = score
     return scores
+
+
+@kernel
+def _backward(hidden: Array, output_weights: Array, score_gradient: Array) -> tuple[Array, Array]:
+    """Overwrite the activations in `hidden` with their gradient. Returns the biases' and outputs'."""
+    of_biases, of_weights = np.zeros_like(output_weights), np.zeros_like(output_weights)
+    for row in range(len(hidden)):
+        gradient = score_gradient[row]
+        for unit in range(len(output_weights)):
+            of_weights[unit] += gradient * hidden[row, unit]
+            hidden[row, unit] = gradient * output_weights[unit] * f32(hidden[row, unit] > 0)
+            of_biases[unit] += hidden[row, unit]
+    return of_biases, of_weights
 
 
 def _scaling(features: Array) -> tuple[Array, Array, Array]:
@@ -99,23 +119,25 @@ class Mlp(Serialisable):
     squash_scales: Array  # (features,)
     centres: Array  # (features,)
     scales: Array  # (features,): 0 for a feature that never varied in training, so that it is ignored
-    hidden_weights: Array  # (features, HIDDEN)
+    hidden_weights: Array  # (features, units)
     skip_weights: Array  # (features,): from the inputs straight to the output
-    biases: Array  # (HIDDEN,)
-    output_weights: Array  # (HIDDEN,)
+    biases: Array  # (units,)
+    output_weights: Array  # (units,)
 
     @classmethod
-    def trained(cls, examples: Examples, initial_scores: Array, seed: int = 0) -> "Mlp":
+    def trained(
+        cls, examples: Examples, initial_scores: Array, seed: int, hidden: int, schedule: Schedule
+    ) -> "Mlp":
         """Train a network from random weights. `initial_scores` has the score to correct for each example."""
         random, width = np.random.default_rng(seed), examples.features.shape[1]
         mlp = cls(
             *_scaling(examples.features),
-            hidden_weights=(random.normal(size=(width, HIDDEN)) * 0.7 / np.sqrt(width)).astype(np.float32),
+            hidden_weights=(random.normal(size=(width, hidden)) * 0.7 / np.sqrt(width)).astype(np.float32),
             skip_weights=np.zeros(width, np.float32),
-            biases=np.zeros(HIDDEN, np.float32),
-            output_weights=(random.normal(size=HIDDEN) * 0.02).astype(np.float32),
+            biases=np.zeros(hidden, np.float32),
+            output_weights=(random.normal(size=hidden) * 0.02).astype(np.float32),
         )
-        mlp._train(examples, initial_scores, EPOCHS, LEARNING_RATE, WEIGHT_DECAY, seed)
+        mlp._train(examples, initial_scores, schedule, seed)
         return mlp
 
     def fine_tuned(self, examples: Examples, initial_scores: Array, seed: int = 0) -> "Mlp":
@@ -124,7 +146,7 @@ class Mlp(Serialisable):
         mlp.hidden_weights[ignored] = 0
         scaling = _scaling(examples.features[:, ignored])
         mlp.squash_scales[ignored], mlp.centres[ignored], mlp.scales[ignored] = scaling
-        mlp._train(examples, initial_scores, FINE_TUNING_EPOCHS, FINE_TUNING_RATE, FINE_TUNING_DECAY, seed)
+        mlp._train(examples, initial_scores, FINE_TUNING, seed)
         return mlp
 
     def scaled(self, factor: float) -> "Mlp":
@@ -147,12 +169,9 @@ class Mlp(Serialisable):
         """Return the correction for each row of a float32 feature matrix."""
         inputs = self._inputs(features)
         hidden = np.empty((len(inputs), len(self.biases)), np.float32)
-        for at in range(0, len(inputs), _ROWS_ON_ONE_THREAD):
-            np.dot(
-                inputs[at : at + _ROWS_ON_ONE_THREAD],
-                self.hidden_weights,
-                hidden[at : at + _ROWS_ON_ONE_THREAD],
-            )
+        step = _PRODUCTS_ON_ONE_THREAD // self.hidden_weights.size
+        for at in range(0, len(inputs), step):
+            np.dot(inputs[at : at + step], self.hidden_weights, hidden[at : at + step])
         return _forward(hidden, inputs, self.biases, self.output_weights, self.skip_weights)
 
     def _inputs(self, features: Array) -> Array:
@@ -160,16 +179,9 @@ class Mlp(Serialisable):
         _standardise(np.arcsinh(inputs, out=inputs), self.centres, self.scales)
         return inputs
 
-    def _train(
-        self,
-        examples: Examples,
-        initial_scores: Array,
-        epochs: int,
-        learning_rate: float,
-        decay: float,
-        seed: int,
-    ) -> None:
+    def _train(self, examples: Examples, initial_scores: Array, schedule: Schedule, seed: int) -> None:
         """Run AdamW, with a learning rate that falls linearly to zero over the second half."""
+        epochs, learning_rate, decay = schedule
         all_inputs, firsts = self._inputs(examples.features), np.cumsum(examples.sizes) - examples.sizes
         weights = self.hidden_weights, self.biases, self.output_weights, self.skip_weights
         means, squares = ([np.zeros_like(part) for part in weights] for _ in range(2))
@@ -182,13 +194,8 @@ class Mlp(Serialisable):
             hidden = inputs @ self.hidden_weights
             scores = _forward(hidden, inputs, self.biases, self.output_weights, self.skip_weights)
             score_gradient = _softmax_gradient(scores + initial_scores[rows], examples.labels[rows], sizes)
-            hidden_gradient = (hidden > 0) * self.output_weights * score_gradient[:, None]
-            gradients = (
-                inputs.T @ hidden_gradient,
-                hidden_gradient.sum(axis=0),
-                score_gradient @ hidden,
-                score_gradient @ inputs,
-            )
+            bias_gradient, output_gradient = _backward(hidden, self.output_weights, score_gradient)
+            gradients = inputs.T @ hidden, bias_gradient, output_gradient, score_gradient @ inputs
             rate = learning_rate * min(1, 2 * (1 - step / steps))
             for part, gradient, mean, square in zip(weights, gradients, means, squares, strict=True):
                 mean += 0.1 * (gradient - mean)

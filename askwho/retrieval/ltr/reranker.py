@@ -8,7 +8,7 @@ from askwho.retrieval.ltr.calibration import Calibration
 from askwho.retrieval.ltr.examples import Split
 from askwho.retrieval.ltr.features.schema import feature_columns
 from askwho.retrieval.ltr.lambdamart import QuickScorer, train_lambdamart
-from askwho.retrieval.ltr.mlp import Mlp
+from askwho.retrieval.ltr.mlp import FROM_RANDOM_WEIGHTS, HIDDEN, Mlp, Schedule
 from askwho.retrieval.ltr.situation import LONGEST_STALENESS
 
 # With fewer training questions than this, a community uses the starting ranker as it is.
@@ -46,14 +46,21 @@ class Reranker(Serialisable):
         self.trees, self.mlp, self.calibration, self.penalty = trees, mlp, calibration, penalty
 
     @classmethod
-    def trained(cls, split: Split, rounds: int, seed: int = 0) -> "Reranker":
-        """Train a reranker with so many trees from scratch, and calibrate it on the held-out examples."""
+    def trained(
+        cls,
+        split: Split,
+        rounds: int,
+        seed: int = 0,
+        hidden: int = HIDDEN,
+        schedule: Schedule = FROM_RANDOM_WEIGHTS,
+    ) -> "Reranker":
+        """Train so many trees and hidden units from scratch, and calibrate them on the held-out examples."""
         training, held_out = split
         prior = log_prior(training.features) + training.offsets
         trees = QuickScorer.of(train_lambdamart(training, prior, rounds, seed))
         reranker = cls(
             trees,
-            Mlp.trained(training, prior, seed),
+            Mlp.trained(training, prior, seed, hidden, schedule),
             Calibration.untrained(held_out if len(held_out.sizes) else training),
         )
         scores = reranker.scores(held_out.features)
