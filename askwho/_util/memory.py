@@ -16,6 +16,10 @@ LARGE_BYTES = 32 * 2**20
 KEPT_FREE_BYTES = 2**30
 # How much of the files may be resident: in general, and beside a view that is being built in memory.
 MAX_MAPPED_BYTES, MAPPED_WHILE_BUILDING = 1536 * 2**20, 128 * 2**20
+# A replay may always keep this share of the files resident, so that it does not stall on a larger site.
+REPLAY_SHARE = 0.25
+# Its limit is checked between steps, and one step can make about so much more resident.
+_REPLAY_STEP_BYTES = 500 * 10**6
 
 _mappings: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 _mapped_after_release = 0
@@ -50,9 +54,10 @@ def belongs_in_file(size: int) -> bool:
     return sys.platform == "linux" and size >= LARGE_BYTES and disk_has_room(size)
 
 
-def _mapped_bytes() -> int:
-    """Return how much of the process's resident memory is backed by files."""
-    return int(Path("/proc/self/statm").read_text().split()[2]) * mmap.PAGESIZE
+def _resident_bytes() -> tuple[int, int]:
+    """Return the process's resident memory, and how much of that is backed by files."""
+    _, whole, mapped, *_ = Path("/proc/self/statm").read_text().split()
+    return int(whole) * mmap.PAGESIZE, int(mapped) * mmap.PAGESIZE
 
 
 def release_memory() -> None:
@@ -63,13 +68,28 @@ def release_memory() -> None:
     if _mappings:
         for mapping in list(_mappings):
             mapping.madvise(mmap.MADV_DONTNEED)
-        _mapped_after_release = _mapped_bytes()
+        _mapped_after_release = _resident_bytes()[1]
 
 
 def limit_memory(most: int = MAX_MAPPED_BYTES) -> None:
     """Release memory if over `most` bytes of the array files are resident. Long loops call this each step."""
-    if _mappings and _mapped_bytes() > _mapped_after_release + most:
+    if _mappings and _resident_bytes()[1] > _mapped_after_release + most:
         release_memory()
+
+
+def limit_replay_memory(most: float) -> None:
+    """Keep the whole process under `most` bytes, in a loop whose steps read and write all over the files.
+
+    Pages that are released are soon needed again. So it releases only as many files as it must, and always
+    the same ones, the largest, so that the others stay resident.
+    """
+    largest_first = sorted(_mappings, key=len, reverse=True)
+    least = REPLAY_SHARE * sum(map(len, largest_first))
+    for mapping in largest_first:
+        whole, mapped = _resident_bytes()
+        if whole <= most - _REPLAY_STEP_BYTES or mapped <= least:
+            return
+        mapping.madvise(mmap.MADV_DONTNEED)
 
 
 def reuse_freed_memory() -> None:

@@ -48,6 +48,13 @@ def add_commands(commands: Commands) -> None:
     add("--candidates", type=_candidates, metavar="all|N", help="rank everybody (the default) or N people")
     add("--depth", type=positive, default=1000, metavar="N", help="people in each list (default: 1000)")
     add("--scores", action="store_true", help="write the methods' own scores in the runs, for fusion")
+    add(
+        "--memory",
+        type=float,
+        default=4,
+        metavar="GB",
+        help="more is faster on millions of posts (default: 4)",
+    )
     add_limits(parser)
     add_settings(parser)
 
@@ -69,7 +76,7 @@ def evaluate(options: Options) -> None:
     resolve_methods(options.methods, options.ablation, Settings())
     Path(options.out).mkdir(parents=True, exist_ok=True)
     names = ("cut", "protocol", "ablation", "retraining", "candidates", "sample", "depth", "after", "scores")
-    chosen = {name: getattr(options, name) for name in (*names, "last_edit")}
+    chosen = {name: getattr(options, name) for name in (*names, "last_edit", "memory")}
     chosen |= {"limits": limits_of(options), **settings_of(options)}
     evaluation = Experiment(lambda: posts_of(options), options.methods, **chosen).run()
     evaluation.write(options.out)

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from askwho._util.arrays import Array
-from askwho._util.memory import limit_memory
+from askwho._util.memory import limit_replay_memory
 from askwho._util.parallel import one_blas_thread, spread, workers
 from askwho._util.progress import track
 from askwho._util.text import listed
@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from askwho.sources import Source
 
 PROTOCOLS = ("replay", "frozen")
+_EVENTS_A_STEP = 64
 
 
 class StreamQuestion(NamedTuple):
@@ -78,6 +79,7 @@ class Plan(NamedTuple):
     limits: Limits | None
     wait: float  # seconds from a question to the time at which it is ranked
     keeps_scores: bool
+    memory: float  # in bytes
     posts: Posts | None  # kept only for a user's own methods, which may read the text
 
 
@@ -105,6 +107,7 @@ class Experiment:
         after: float | None = None,
         scores: bool = False,
         last_edit: bool = False,
+        memory: float = 4,
         **settings: Any,
     ) -> None:
         chosen = Settings(**settings)
@@ -112,6 +115,8 @@ class Experiment:
             raise InputError(f"protocol is {protocol!r}: use {' or '.join(PROTOCOLS)}")
         if depth < 1:
             raise InputError(f"depth is {depth}: use 1 or more")
+        if not memory > 0:
+            raise InputError(f"memory is {memory}: give a number of gigabytes, such as 16")
         if after is not None and protocol != "replay":
             raise InputError(
                 "--after ranks a question knowing the posts up to that hour: use --protocol replay"
@@ -153,6 +158,7 @@ class Experiment:
             limits,
             (after or 0) * HOUR,
             scores,
+            memory * 1e9,
             table if keeps_text else None,
         )
 
@@ -211,7 +217,7 @@ def evaluate(
             method that needs no Java. The others are tested for significance against the first.
         **options: The options of `askwho eval`, which docs/evaluation.md describes: `cut`, `protocol`,
             `candidates`, `sample`, `depth`, `ablation`, `retraining`, `limits`, `after`, `scores`,
-            `last_edit` and `documents`, and any field of `Settings`, such as `truth` and `seed`.
+            `last_edit`, `memory` and `documents`, and any field of `Settings`, such as `truth` and `seed`.
 
     Returns:
         A mapping from each method's name to its metrics, which can also write the runs and the report.
@@ -259,10 +265,8 @@ def _rank_shard(
     for asked in track(stream, "ranking test questions"):
         time = history.posts.array["time"].item(asked.row) + plan.wait
         if plan.replay:
-            # This writes all over the posting lists, so any memory that was released would be needed at once.
-            index.advance(history.position_before(time), plan.retraining)
-        else:
-            limit_memory()
+            _advance(index, history.position_before(time), plan)
+        limit_replay_memory(plan.memory)
         if fitted_at != index.refreshed:
             # Fit every method before querying any. Training builds a second index, which is freed before
             # the first query builds this one's views.
@@ -280,6 +284,15 @@ def _rank_shard(
                     scores[name][number, : len(ranking.slots)] = ranking.scores
             number += 1
     return lists, scores, simulations
+
+
+def _advance(index: Index, position: int, plan: Plan) -> None:
+    """Move the index on. A large one takes short steps, since each event makes more of its files resident."""
+    while index.history.is_large and index.views and index.position + _EVENTS_A_STEP < position:
+        limit_replay_memory(plan.memory)
+        index.advance(index.position + _EVENTS_A_STEP, plan.retraining)
+    limit_replay_memory(plan.memory)
+    index.advance(position, plan.retraining)
 
 
 def _ranked(method: Method, query: Query, depth: int, pool: Array | None) -> Ranking:

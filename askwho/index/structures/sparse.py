@@ -254,6 +254,7 @@ def _add(
     values: Float32Array,
     used: int,
     keeps_tails: bool,
+    appends: bool,
     rows: UInt32Array,
     at: UInt32Array,
     amounts: Float32Array,
@@ -264,7 +265,7 @@ def _add(
 
     Those four arrays have one element for each change, and the changes up to `first` have been made. The
     first three arguments are those of `PostingArrays`, and `used` is the size of the pool's occupied part.
-    Postings that reach zero stay.
+    Postings that reach zero stay. `appends` is as for `MutablePostings.add`.
 
     Returns:
         The number of changes that were made before the pool ran out of room, and the new `used`. Once all
@@ -279,7 +280,7 @@ def _add(
         row, key = rows[cell], at[cell]
         start, size, tail_size = spans[row, START], spans[row, SIZE], spans[row, TAIL]
         end = start + size
-        is_last = tail_size == 0 and (size == 0 or keys[u64(end - 1)] < key)
+        is_last = appends or (tail_size == 0 and (size == 0 or keys[u64(end - 1)] < key))
         if is_last:
             place = -1
         elif keys[u64(end - 1)] == key:
@@ -367,8 +368,12 @@ class MutablePostings(Serialisable):
         places = np.arange(len(owners)) + (starts - (np.cumsum(sizes) - sizes))[owners]
         return owners, self.keys.array[places], self.values.array[places]
 
-    def add(self, rows: Array, keys: UInt32Array, amounts: Array) -> Array:
-        """Add amounts to the postings (row, key) in order, and return the value that each had before."""
+    def add(self, rows: Array, keys: UInt32Array, amounts: Array, appends: bool = False) -> Array:
+        """Add amounts to the postings (row, key) in order, and return the value that each had before.
+
+        `appends` promises that each key is above all of its row's. The rows are then written without being
+        read, which in a mapped file makes far fewer pages resident.
+        """
         if not len(rows):
             return _NO_VALUES
         rows, keys = np.ascontiguousarray(rows, np.uint32), np.ascontiguousarray(keys, np.uint32)
@@ -378,7 +383,7 @@ class MutablePostings(Serialisable):
         while True:
             matrix = self.spans.array, self.keys.array, self.values.array
             done, self.used, gained, emptied = _add(
-                *matrix, self.used, self.tails, rows, keys, amounts, before, done
+                *matrix, self.used, self.tails, appends, rows, keys, amounts, before, done
             )
             if done == len(rows):
                 break

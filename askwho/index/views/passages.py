@@ -179,6 +179,5 @@ class PassageIndex(View):
         texts = history.texts.arrays
         for start in range(0, len(added), ROWS_AT_ONCE):
             rows = _rows_of(added[start : start + ROWS_AT_ONCE])
-            self.postings.add(
-                *_postings_of(texts, rows, first + start, self.terms.array, self.passages_at_refresh)
-            )
+            postings = _postings_of(texts, rows, first + start, self.terms.array, self.passages_at_refresh)
+            self.postings.add(*postings, appends=True)
