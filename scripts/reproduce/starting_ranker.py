@@ -31,7 +31,7 @@ from askwho.retrieval.query import Query
 from askwho.sources import parse_moment
 from askwho.sources.answers import IS_QUESTION, counted_answers
 
-BUDGET = FROM_SCRATCH._replace(answered={FRESH: 16_000, WAITING: 3500, STALE: 3000})
+BUDGET = FROM_SCRATCH._replace(answered={FRESH: 16_000, WAITING: 3500, STALE: 2000})
 FIRST_QUESTIONS, SAMPLED_QUESTIONS = 900, 1100
 # From each fifth of a community's history on, one thread in so many is taken.
 THINNINGS, QUESTIONS_OF_A_PERIOD = (1, 4, 12, 1), 700
