@@ -2,18 +2,20 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from itertools import chain, islice
 from pathlib import Path
+from threading import Event
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
 # The client of the cluster that `askwho.cluster` has connected to, if any.
 dask_client: ContextVar[Any] = ContextVar("client", default=None)
+_cancelled: ContextVar[Event | None] = ContextVar("cancelled", default=None)
 _MAX_THREADS = 4
 
 
@@ -48,13 +50,27 @@ def on_threads(work: Callable[..., Result], pieces: Iterable[Any], *shared: Any)
     return _spread(None, work, iter(pieces), shared)
 
 
-def together(tasks: Sequence[Callable[[], object]]) -> None:
-    """Run the tasks on a thread each, and wait for all of them. The first runs on the calling thread."""
-    with ThreadPoolExecutor(len(tasks)) as pool:
-        others = [pool.submit(copy_context().run, task) for task in tasks[1:]]
-        tasks[0]()
-        for other in others:
-            other.result()
+@contextmanager
+def in_background(task: Callable[[], Result]) -> Iterator[Future[Result]]:
+    """Run a task on another thread during the block, and wait for it at the end.
+
+    If the block fails or is interrupted, the task ends at its next call of `stop_if_cancelled`.
+    """
+    context, cancelled = copy_context(), Event()
+    context.run(_cancelled.set, cancelled)
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(context.run, task)
+        try:
+            yield future
+            future.result()
+        finally:
+            cancelled.set()
+
+
+def stop_if_cancelled() -> None:
+    """Raise `CancelledError` in a task of `in_background` that nobody waits for any more."""
+    if (cancelled := _cancelled.get()) and cancelled.is_set():
+        raise CancelledError
 
 
 def _spread(

@@ -1,13 +1,12 @@
 """An index together with the methods that are fitted to it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager
-from contextvars import copy_context
 from functools import partial
 from typing import TYPE_CHECKING
 
-from askwho._util.parallel import one_blas_thread, together
+from askwho._util.parallel import in_background, one_blas_thread
 from askwho.index.index import Index
 from askwho.index.views.topics import Topics
 from askwho.retrieval.base import Method
@@ -68,7 +67,8 @@ class FittedIndex:
 
         with one_blas_thread():
             if self._can_use_threads:
-                together([partial(fit, others), partial(fit, routers)])
+                with in_background(partial(fit, routers)):
+                    fit(others)
             else:
                 fit(built_in)
         # A user's own methods come last, as they may ask for the others' scores while they are fitted.
@@ -83,23 +83,18 @@ class FittedIndex:
     def preparing(self) -> Iterator[dict[str, Method | Future[Method]]]:
         """Do as `prepare` does, and give those methods. The router may train until the block ends."""
         index = self.index
-        methods: dict[str, Method | Future[Method]] = {}
         is_fitted = all(self._fitted_at.get(name) == index.refreshed for name in SAVED)
         if is_fitted or not self._can_use_threads:
-            methods.update(
-                zip(SAVED, map(self.method, SAVED) if is_fitted else self.methods(SAVED), strict=True)
-            )
+            if not is_fitted:
+                self.methods(SAVED)
             index.complete()
-            yield methods
+            yield {name: self._methods[name] for name in SAVED}
             return
-        with one_blas_thread(), ThreadPoolExecutor(1) as pool:
-            training = pool.submit(copy_context().run, self.method, DEFAULT)
+        with one_blas_thread(), in_background(partial(self.method, DEFAULT)) as training:
             # The router's training waits for the topic model, so that comes first.
             index.view(Topics)
             index.complete()
-            methods.update((name, training if name == DEFAULT else self.method(name)) for name in SAVED)
-            yield methods
-            training.result()
+            yield {name: training if name == DEFAULT else self.method(name) for name in SAVED}
 
     @property
     def _can_use_threads(self) -> bool:

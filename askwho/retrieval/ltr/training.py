@@ -8,6 +8,7 @@ import numpy as np
 
 from askwho._util.arrays import Array
 from askwho._util.memory import limit_memory
+from askwho._util.parallel import stop_if_cancelled
 from askwho._util.progress import track
 from askwho._util.time import DAY, HOUR
 from askwho.index.index import Index
@@ -154,6 +155,7 @@ def _replay(
     past = Index(history, history.position_before(steps[0].index_time), replay_of=index)
     past.complete()
     for step in track(steps, "learning from past questions"):
+        stop_if_cancelled()
         limit_memory()
         past.advance(history.position_before(step.index_time))
         query = Query.from_row(past, queries.questions["row"][step.question], step.query_time)
