@@ -14,7 +14,7 @@ import polars as pl
 from askwho._util.arrays import Array
 from askwho._util.memory import limit_replay_memory
 from askwho._util.parallel import one_blas_thread, spread, workers
-from askwho._util.progress import track
+from askwho._util.progress import logger, track
 from askwho._util.text import listed
 from askwho._util.time import HOUR
 from askwho.assignment.limits import Limits
@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from askwho.sources import Source
 
 PROTOCOLS = ("replay", "frozen")
+DEFAULT_MEMORY = 4  # in gigabytes
 _EVENTS_A_STEP = 64
 
 
@@ -107,7 +108,7 @@ class Experiment:
         after: float | None = None,
         scores: bool = False,
         last_edit: bool = False,
-        memory: float = 4,
+        memory: float = DEFAULT_MEMORY,
         **settings: Any,
     ) -> None:
         chosen = Settings(**settings)
@@ -176,6 +177,10 @@ class Experiment:
             StreamQuestion(id, row, id in pools, pools.get(id)) for id, row in zip(ids, rows, strict=True)
         ]
         history.seal()
+        if history.is_large and memory <= DEFAULT_MEMORY:
+            logger.info(
+                "Keeping to %g GB of memory. With more, as in --memory 16, ranking is faster.", memory
+            )
 
     def run(self) -> Evaluation:
         """Rank people for every test question with every method, and measure the lists."""

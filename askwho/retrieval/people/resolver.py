@@ -4,6 +4,7 @@ import csv
 import logging
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -226,23 +227,21 @@ class PersonResolver:
         persons: list[int] = history.people.find(pack(ids)).tolist()
         if ABSENT not in persons:
             return persons
-        unclear = [
-            place
-            for place, (author, person) in enumerate(zip(authors, persons, strict=True))
-            if person == ABSENT and author is not None
-            if logger.isEnabledFor(logging.INFO) or self._may_name_somebody(str(author))
-        ]
+        unclear = [place for place, person in enumerate(persons) if person == ABSENT and ids[place]]
+        if unclear and not logger.isEnabledFor(logging.INFO):
+            unclear = list(compress(unclear, self._may_name_somebody([ids[place] for place in unclear])))
         if unclear:
             for place, id in zip(unclear, self.askers([authors[place] for place in unclear]), strict=True):
                 persons[place] = self.index.person(id)
         return persons
 
-    def _may_name_somebody(self, text: str) -> bool:
-        """Return whether `accounts` could find a person of the index for a text that is not their id."""
-        if self.index.history.main_ids or "@" in text or " at " in text:
-            return True
-        keys, (key,) = self._current_keys(), name_keys([text])
-        return key in self._known_keys or key.startswith(keys.prefixes)
+    def _may_name_somebody(self, texts: list[str]) -> list[bool]:
+        """Return whether `accounts` could find a person of the index for each text, which is not their id."""
+        prefixes, has_merges = self._current_keys().prefixes, bool(self.index.history.main_ids)
+        return [
+            has_merges or "@" in text or " at " in text or key in self._known_keys or key.startswith(prefixes)
+            for text, key in zip(texts, name_keys(texts), strict=True)
+        ]
 
     def _single(self, text: str | int, ids: list[str]) -> str | None:
         if len(ids) > 1:
