@@ -16,8 +16,8 @@ LARGE_BYTES = 32 * 2**20
 KEPT_FREE_BYTES = 2**30
 # How much of the files may be resident: in general, and beside a view that is being built in memory.
 MAX_MAPPED_BYTES, MAPPED_WHILE_BUILDING = 1536 * 2**20, 128 * 2**20
-# A replay may always keep this share of the files resident, so that it does not stall on a larger site.
-REPLAY_SHARE = 0.25
+# The files may always take this share of a replay's limit, even if the rest of the process needs more.
+REPLAY_SHARE = 0.3
 # Its limit is checked between steps, and one step can make about so much more resident.
 _REPLAY_STEP_BYTES = 500 * 10**6
 
@@ -83,11 +83,9 @@ def limit_replay_memory(most: float) -> None:
     Pages that are released are soon needed again. So it releases only as many files as it must, and always
     the same ones, the largest, so that the others stay resident.
     """
-    largest_first = sorted(_mappings, key=len, reverse=True)
-    least = REPLAY_SHARE * sum(map(len, largest_first))
-    for mapping in largest_first:
+    for mapping in sorted(_mappings, key=len, reverse=True):
         whole, mapped = _resident_bytes()
-        if whole <= most - _REPLAY_STEP_BYTES or mapped <= least:
+        if whole <= most - _REPLAY_STEP_BYTES or mapped <= REPLAY_SHARE * most:
             return
         mapping.madvise(mmap.MADV_DONTNEED)
 
