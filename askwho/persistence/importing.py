@@ -115,9 +115,10 @@ def import_whole(facts: Facts, posts: "Posts", until: date | str | None, setting
     held, known, sites = HeldPosts(facts), facts.state("sites"), list(map(list, sites_of(posts)))
     is_same = known is not None and is_same_community(posts, known, held.posts, held.names)
     stage_merges(facts, posts)
-    if facts.last_change == 0 and _fits_in_memory_twice(posts):
+    has_memory_to_spare = _fits_in_memory_twice(posts)
+    if facts.last_change == 0 and has_memory_to_spare:
         facts.written = WrittenRows()
-    with loading_kernels():
+    with loading_kernels() if has_memory_to_spare else nullcontext():
         replace_and_publish(
             facts, incoming_of(posts), is_same, covers_until, {"settings": vars(settings), "sites": sites}
         )
