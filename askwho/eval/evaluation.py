@@ -1,10 +1,12 @@
 """What `evaluate` returns: the results, which can be printed as a table and written to a folder."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
+from askwho._util.parallel import in_background
 from askwho._util.progress import track
 from askwho.eval.report.text import text_table
 from askwho.eval.results import Results
@@ -28,9 +30,12 @@ class Evaluation(Results):
 
         With workload limits it also writes METHOD.assignments.csv. The folder is created if it is missing.
         """
-        from askwho.eval.report.html import render_report
+        # Writing runs is mostly Polars' work, which goes on while Python draws the charts.
+        with in_background(partial(self._write_lists, Path(folder))):
+            self._write_report(Path(folder))
 
-        folder, question_ids = Path(folder), self.tests.questions["id"].to_list()
+    def _write_lists(self, folder: Path) -> None:
+        question_ids = self.tests.questions["id"].to_list()
         write_qrels(folder / "qrels.txt", question_ids, self.tests.answerers)
         write_topics(folder / "topics.txt", self.tests.questions)
         for method, run in track(self.runs.items(), "Writing runs"):
@@ -40,6 +45,10 @@ class Evaluation(Results):
                 simulation.assignments, {"question_id": pl.String, "person": pl.String}, orient="row"
             )
             write_table(sent, folder / f"{file_name(method)}.assignments.csv")
+
+    def _write_report(self, folder: Path) -> None:
+        from askwho.eval.report.html import render_report
+
         for name, text in {
             "metrics.json": json.dumps(self.metrics, indent=2, allow_nan=False),
             "details.json": json.dumps(self.details(), indent=2, allow_nan=False),
