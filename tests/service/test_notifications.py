@@ -195,13 +195,13 @@ def test_a_failed_delivery_is_visible_and_the_place_goes_to_somebody_else(
     with serve() as client:
         assert client.get("/v1/deliveries").json() == listed
         assert "askwho_failed_deliveries 1.0" in client.get("/metrics").text
-    # SQLite stores a row's cells one after the other.
-    contact = f"{first}{first}@example.org".encode()
-    assert contact in (folder / "facts.sqlite").read_bytes()
+    # SQLite stores a row's cells one after the other. Other people's rows may end in the same digits.
+    contact = re.compile(rf"(?<!\d){first}{first}@example\.org".encode())
+    assert contact.search((folder / "facts.sqlite").read_bytes())
     askwho.forget(folder, first)
     with closing(sqlite3.connect(folder / "facts.sqlite")) as facts:
         assert not facts.execute("SELECT * FROM failed_deliveries").fetchall()
-    assert contact not in (folder / "facts.sqlite").read_bytes()
+    assert not contact.search((folder / "facts.sqlite").read_bytes())
 
 
 @pytest.mark.parametrize("has_arrived", [True, False])
