@@ -87,7 +87,7 @@ def assigning(
         tags = []
         for question, (chosen, _) in zip(questions, planned, strict=True):
             query = question.query(index)
-            chosen.about(query.copy(), facts)
+            chosen.about(query, facts)
             tags.append(query.tags())
         with facts.database.transaction():
             in_force = _limits_in_force(facts, limits)

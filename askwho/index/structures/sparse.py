@@ -152,7 +152,7 @@ class ForwardIndex(Serialisable):
 
     def cells(self, rows: Array) -> tuple[Array, Array, Array]:
         """Return three arrays over these rows' cells: the position in `rows`, the key and the value."""
-        return _gather(self.starts.array, self.keys.array, self.values.array, rows.astype(np.int64))
+        return _gather(*self.arrays, rows.astype(np.int64))
 
     def postings_in_chunks(
         self, rows: Array, targets: Array, signs: Int8Array
@@ -172,7 +172,7 @@ class ForwardIndex(Serialisable):
 
         The values must be whole numbers. `width` is the number of keys. Targets come in ascending order.
         """
-        matrix, sums = (self.starts.array, self.keys.array, self.values.array), np.zeros(width, np.int32)
+        matrix, sums = self.arrays, np.zeros(width, np.int32)
         by_target = np.argsort(targets, kind="stable")
         for start in range(0, len(rows), ROWS_AT_ONCE):
             chunk = by_target[start : start + ROWS_AT_ONCE]

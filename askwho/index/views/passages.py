@@ -33,7 +33,7 @@ TERM = np.dtype(
     [
         ("doc_freq", "i4"),  # the number of passages with the term
         ("doc_freq_at_refresh", "i4"),
-        ("log_doc_freq", "f4"),  # log(1 + `doc_freq_at_refresh`), which spares one for each posting
+        ("log_doc_freq", "f4"),  # log(1 + `doc_freq_at_refresh`), so that no posting needs a logarithm
         ("tf_sum", "f4"),  # the sum of its logarithmic term frequency over those passages
         ("count", "f4"),  # working space, which is 0 between passages
     ]

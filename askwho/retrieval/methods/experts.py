@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askwho._util.arrays import Array, BoolArray, Float32Array, Float64Array, StructArray
+from askwho._util.arrays import Array, Float32Array, Float64Array, StructArray
 from askwho._util.jit import f32, kernel, prefetch, u64
 from askwho.index.corpus.batch import DOCUMENT
 from askwho.index.structures.string_pool import ABSENT
@@ -170,11 +170,6 @@ class ExpertSearch:
             ordered = np.sort(texts)
             votes[documents] /= ordered.searchsorted(texts, "right") - ordered.searchsorted(texts)
         self.scores: Float32Array = np.bincount(slots, votes, index.slots).astype(np.float32)
-
-    @property
-    def has_evidence(self) -> BoolArray:
-        """Whether each slot has a passage that votes."""
-        return self.scores > 0
 
     def best_rows(self, slots: Array, n: int) -> list[Array]:
         """Return, for each slot, the history rows of the n answers and documents that match best."""
